@@ -1,0 +1,44 @@
+# What all folders share. Each folder lists its own files in a build.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+
+moduledir = $(libdir)/sky-launch
+
+# Modules see the public headers and their own files, and nothing of core/.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = $(SANITIZER_FLAGS)
+
+# libltdl binds lazily, so without these a missing symbol would show only when it is first called.
+SHARED_LDFLAGS = $(AM_LDFLAGS) -no-undefined -Wl,-z,defs -Wl,-z,now
+MODULE_LDFLAGS = $(SHARED_LDFLAGS) -module -avoid-version -export-symbols-regex '^sky_module_entry$$'
+MODULE_LIBS = libsky-launch.la $(JANSSON_LIBS)
+MODULE_CPPFLAGS = $(AM_CPPFLAGS) -DMODULE_VERSION='"$(VERSION)"'
+
+bin_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+module_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES = $(BUILT_SOURCES)
+EXTRA_DIST = LICENSE README.md bootstrap docs m4/embed
+
+# FILE.inc holds the bytes of FILE and a NUL, to be included between the braces of an array.
+EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/m4/embed
+
+include include/build.mk
+include core/build.mk
+include modules/aws-common/build.mk
+include modules/aws-ec2/build.mk
+include modules/config-matcher/build.mk
+include modules/local/build.mk
+include modules/runner/build.mk
+include conf/build.mk
+include tests/build.mk
+
+# Libtool links a module again as it installs it, against the installed libraries.
+install_modules = install-moduleLTLIBRARIES
+$(install_modules): install-libLTLIBRARIES

@@ -1,0 +1,150 @@
+/* Signals, turned into descriptors that waits can poll. */
+#include "core/base/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static int interrupt_pipe[2] = {-1, -1};
+static int child_pipe[2] = {-1, -1};
+static volatile sig_atomic_t seen;
+static volatile sig_atomic_t holding;
+
+/* A signal handler cannot allocate. Cluster names are short enough for this. */
+static char parting_words[1024];
+static volatile sig_atomic_t parting_size;
+
+static void open_pipe(int ends[2])
+{
+    if (ends[0] < 0 && pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) {
+        perror("sky-launch: cannot make a pipe");
+        abort();
+    }
+}
+
+/* For a write whose failure leaves nothing to do: a full pipe is awake already. */
+static void send_bytes(int descriptor, const char *bytes, size_t size)
+{
+    int saved = errno;
+    ssize_t count = write(descriptor, bytes, size);
+    (void)count;
+    errno = saved;
+}
+
+static void on_interrupt(int number)
+{
+    if (seen && number != SIGHUP) {
+        send_bytes(STDERR_FILENO, parting_words, (size_t)parting_size);
+        _exit(EXIT_INTERRUPTED);
+    }
+    seen = true;
+    if (!holding) {
+        send_bytes(interrupt_pipe[1], "", 1);
+    }
+}
+
+static void on_child_exit(int number)
+{
+    (void)number;
+    send_bytes(child_pipe[1], "", 1);
+}
+
+static void on_broken_pipe(int number)
+{
+    (void)number;
+}
+
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, NULL);
+}
+
+void interrupt_catch(void)
+{
+    open_pipe(interrupt_pipe);
+    handle(SIGINT, on_interrupt);
+    handle(SIGTERM, on_interrupt);
+
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
+        handle(SIGHUP, on_interrupt);
+    }
+    /* Output that nobody reads must not end a launch half way. Unlike SIG_IGN, a handler is not
+     * passed on to children. */
+    handle(SIGPIPE, on_broken_pipe);
+}
+
+int child_exit_descriptor(void)
+{
+    if (child_pipe[0] < 0) {
+        open_pipe(child_pipe);
+        handle(SIGCHLD, on_child_exit);
+        handle(SIGPIPE, on_broken_pipe);
+    }
+    return child_pipe[0];
+}
+
+int sky_interrupt_descriptor(void)
+{
+    open_pipe(interrupt_pipe);
+    return interrupt_pipe[0];
+}
+
+bool interrupt_seen(void)
+{
+    return seen;
+}
+
+void interrupt_hold(bool held)
+{
+    holding = held;
+    char byte;
+    while (held && read(sky_interrupt_descriptor(), &byte, 1) > 0) {
+    }
+    if (!held && seen) {
+        send_bytes(interrupt_pipe[1], "", 1);
+    }
+}
+
+void interrupt_set_parting_words(const char *text)
+{
+    parting_size = 0;
+    if (text != NULL) {
+        snprintf(parting_words, sizeof parting_words, "\n%s\n", text);
+        parting_size = (sig_atomic_t)strlen(parting_words);
+    }
+}
+
+sky_status sky_check_interrupt(sky_call *call)
+{
+    return seen && !holding ? sky_fail(call, SKY_CANCELLED, "interrupted") : SKY_SUCCESS;
+}
+
+double sky_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+sky_status sky_sleep(sky_call *call, double seconds)
+{
+    double end = sky_clock() + seconds;
+    for (;;) {
+        SKY_TRY(sky_check_interrupt(call));
+        double left = end - sky_clock();
+        if (left <= 0) {
+            return SKY_SUCCESS;
+        }
+        struct pollfd wake = {.fd = sky_interrupt_descriptor(), .events = POLLIN};
+        poll(&wake, 1, left < 60 ? (int)(left * 1000) + 1 : 60000);
+    }
+}

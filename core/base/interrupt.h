@@ -1,0 +1,26 @@
+/* Ctrl-C. The first asks every wait to end; the second leaves at once. SIGTERM and SIGHUP act as a
+ * first Ctrl-C, so that a closed terminal rolls back too. */
+#ifndef CORE_BASE_INTERRUPT_H
+#define CORE_BASE_INTERRUPT_H
+
+#include <sky/process.h>
+
+#define EXIT_INTERRUPTED 130
+
+/* Installs the handlers. */
+void interrupt_catch(void);
+
+/* Whether there has been an interrupt, held or not. */
+bool interrupt_seen(void);
+
+/* While interrupts are held, waits go on as if there had been none, so that a step can be undone.
+ * A second Ctrl-C still leaves. */
+void interrupt_hold(bool held);
+
+/* What to print on leaving at once; NULL for nothing. It is copied. */
+void interrupt_set_parting_words(const char *text);
+
+/* A descriptor that becomes readable when a child ends. Read it empty before looking for one. */
+int child_exit_descriptor(void);
+
+#endif

@@ -1,0 +1,205 @@
+/* Progress, messages, questions and data. */
+#include "core/base/output.h"
+
+#include <sky/process.h>
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct console console = {.exit_code = -1};
+
+static json_t *already_said; /* the set of notes and warnings shown, and the last progress */
+static bool progress_shown;
+
+#define FORMAT_ARGUMENTS(text, call, format)                                                       \
+    SKY_SCRATCH(scratch, call);                                                                    \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    const char *text = sky_vformat(scratch, format, arguments);                                    \
+    va_end(arguments)
+
+static bool on_terminal(void)
+{
+    return isatty(STDERR_FILENO) && !sky_equal(sky_getenv("TERM"), "dumb");
+}
+
+static void flush_data(void)
+{
+    if (fflush(stdout) != 0 && console.write_error == 0) {
+        console.write_error = errno;
+    }
+}
+
+static void clear_progress(void)
+{
+    if (progress_shown) {
+        fputs("\r\033[K", stderr);
+        progress_shown = false;
+    }
+}
+
+static void show(const char *colour, const char *label, const char *text)
+{
+    clear_progress();
+    if (*label != '\0' && on_terminal() && sky_getenv("NO_COLOR") == NULL) {
+        fprintf(stderr, "\033[%sm%s\033[0m%s\n", colour, label, text);
+    } else {
+        fprintf(stderr, "%s%s\n", label, text);
+    }
+}
+
+/* Remembers `text` under `key`, and says whether that is news. */
+static bool is_news(const char *key, const char *text)
+{
+    if (already_said == NULL) {
+        already_said = json_object();
+    }
+    bool news = !sky_equal(sky_get_text(already_said, key), text);
+    json_object_set_new_nocheck(already_said, key, json_string_nocheck(text));
+    return news;
+}
+
+void sky_progress(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, call, format);
+    if (!on_terminal() || console.trace) {
+        if (is_news("", text)) {
+            show("", "", text);
+        }
+        return;
+    }
+    /* A line that wraps cannot be taken back. */
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    fprintf(stderr, "\r\033[K%.*s...", window.ws_col > 8 ? window.ws_col - 4 : 76, text);
+    progress_shown = true;
+}
+
+void sky_say(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, call, format);
+    show("", "", text);
+}
+
+void sky_note(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, call, format);
+    if (is_news(text, "shown")) {
+        show("1;36", "note: ", text);
+    }
+}
+
+void sky_warn(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, call, format);
+    if (is_news(text, "shown")) {
+        show("1;33", "warning: ", text);
+    }
+}
+
+void sky_trace(sky_call *call, const char *format, ...)
+{
+    if (console.trace) {
+        FORMAT_ARGUMENTS(text, call, format);
+        show("2", "trace: ", text);
+    }
+}
+
+void output_error(const char *reason)
+{
+    show("1;31", "error: ", reason);
+}
+
+/* Reads a line of the terminal without stdio, which would not wake for Ctrl-C. */
+static sky_status read_answer(sky_call *call, sky_buffer *answer)
+{
+    for (;;) {
+        struct pollfd watched[] = {{STDIN_FILENO, POLLIN}, {sky_interrupt_descriptor(), POLLIN}};
+        poll(watched, SKY_COUNT(watched), -1);
+        SKY_TRY(sky_check_interrupt(call));
+        if (watched[0].revents == 0) {
+            continue;
+        }
+        char letter = 0;
+        if (read(STDIN_FILENO, &letter, 1) <= 0) {
+            return sky_fail(call, SKY_CANCELLED, "no answer; nothing was done");
+        }
+        if (letter == '\n') {
+            return SKY_SUCCESS;
+        }
+        sky_buffer_add_bytes(answer, &letter, 1);
+    }
+}
+
+sky_status sky_confirm(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(question, call, format);
+    if (console.assume_yes) {
+        return SKY_SUCCESS;
+    }
+    if (!isatty(STDIN_FILENO)) {
+        return sky_fail(call, SKY_INVALID,
+                        "there is no terminal on which to ask \"%s\"; pass -y to say yes",
+                        question);
+    }
+    clear_progress();
+    for (;;) {
+        fprintf(stderr, "%s [y/N] ", question);
+        sky_buffer line = sky_buffer_new(scratch);
+        if (read_answer(call, &line) != SKY_SUCCESS) {
+            fputc('\n', stderr);
+            return SKY_CANCELLED;
+        }
+        const char *answer = sky_lower(scratch, sky_trim(scratch, line.data));
+        if (sky_equal(answer, "y") || sky_equal(answer, "yes")) {
+            return SKY_SUCCESS;
+        }
+        if (*answer == '\0' || sky_equal(answer, "n") || sky_equal(answer, "no")) {
+            return sky_fail(call, SKY_CANCELLED, "declined; nothing was done");
+        }
+    }
+}
+
+void sky_print_bytes(sky_call *call, const void *bytes, size_t size)
+{
+    (void)call;
+    clear_progress();
+    if (fwrite(bytes, 1, size, stdout) != size && console.write_error == 0) {
+        console.write_error = errno;
+    }
+    flush_data();
+}
+
+void sky_print(sky_call *call, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, call, format);
+    sky_print_bytes(call, text, strlen(text));
+}
+
+void sky_print_json(sky_call *call, const json_t *value)
+{
+    SKY_SCRATCH(scratch, call);
+    sky_print(scratch, "%s\n", sky_json_dump(scratch, value, true));
+}
+
+bool sky_wants_json(const sky_call *call)
+{
+    (void)call;
+    return console.json;
+}
+
+void sky_set_exit_code(sky_call *call, int code)
+{
+    (void)call;
+    console.exit_code = code;
+}
+
+void output_finish(void)
+{
+    clear_progress();
+    flush_data();
+}

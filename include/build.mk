@@ -1,0 +1,14 @@
+skyincludedir = $(includedir)/sky
+skyinclude_HEADERS = \
+	include/sky/call.h \
+	include/sky/cluster.h \
+	include/sky/file.h \
+	include/sky/json.h \
+	include/sky/module.h \
+	include/sky/node.h \
+	include/sky/output.h \
+	include/sky/process.h \
+	include/sky/resources.h \
+	include/sky/settings.h \
+	include/sky/status.h \
+	include/sky/text.h

@@ -1,0 +1,39 @@
+/* Files, and the folders in which sky-launch keeps its own. */
+#ifndef SKY_FILE_H
+#define SKY_FILE_H
+
+#include <sky/text.h>
+
+#include <sys/types.h>
+
+/* Declares a descriptor that is closed, unless negative, at the end of the enclosing block. */
+#define SKY_AUTO_CLOSE __attribute__((cleanup(sky_close)))
+void sky_close(int *descriptor);
+
+/* Reads a whole file of at most `limit` bytes. A file that does not exist gives SKY_IGNORE, with a
+ * reason for callers to whom that is a failure. */
+SKY_MUST_USE sky_status sky_read_file(sky_call *call, const char *path, size_t limit,
+                                      sky_buffer *content);
+
+/* Replaces a file atomically and durably, making its folders if need be. */
+SKY_MUST_USE sky_status sky_write_file(sky_call *call, const char *path, const void *bytes,
+                                       size_t size, mode_t mode);
+
+/* Makes a folder and its parents, each for the user alone. */
+SKY_MUST_USE sky_status sky_make_folder(sky_call *call, const char *path);
+
+/* Removes a tree, read-only folders too, without following links or entering other mounts. */
+SKY_MUST_USE sky_status sky_remove_tree(sky_call *call, const char *path);
+
+/* An absolute form of `path`, with a leading ~ expanded. The file need not exist. */
+char *sky_absolute_path(sky_call *call, const char *path);
+
+/* The absolute path of `name` in the state folder, whose loss loses clusters, or in the cache
+ * folder, whose loss costs only time. Nothing is created. */
+char *sky_state_path(sky_call *call, const char *name);
+char *sky_cache_path(sky_call *call, const char *name);
+
+const char *sky_home(sky_call *call);
+const char *sky_login_name(sky_call *call);
+
+#endif

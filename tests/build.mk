@@ -1,0 +1,23 @@
+# The unit tests, which `make check` runs. A folder adds one with:
+#   unit_tests += tests/unit/test-NAME
+#   tests_unit_test_NAME_CPPFLAGS = $(UNIT_CPPFLAGS)
+#   tests_unit_test_NAME_LDADD = $(UNIT_LIBS)
+
+UNIT_CPPFLAGS = $(CORE_CPPFLAGS) $(CUNIT_CFLAGS) -DSOURCE_DIR='"$(abs_srcdir)"'
+UNIT_LIBS = tests/unit/libunit.la libcore.la $(CUNIT_LIBS)
+
+if HAVE_TEST_LIBRARIES
+unit_tests =
+check_PROGRAMS += $(unit_tests)
+TESTS += $(unit_tests)
+
+check_LTLIBRARIES += tests/unit/libunit.la
+tests_unit_libunit_la_SOURCES = tests/unit/unit.c tests/unit/unit.h
+tests_unit_libunit_la_CPPFLAGS = $(UNIT_CPPFLAGS)
+
+include tests/unit/core.mk
+include tests/unit/aws.mk
+else
+check-local:
+	@echo "The tests need CUnit and Linux-PAM 1.4 or later, with headers." >&2; exit 1
+endif
