@@ -1,0 +1,36 @@
+"""The addresses, paths and keys that are the same in every closed world."""
+
+import ipaddress
+import os
+from pathlib import Path
+
+GATE = ("127.0.0.1", 4566)
+CHECKIP = ("127.0.0.1", 4567)
+GATE_URL = f"http://{GATE[0]}:{GATE[1]}"
+CHECKIP_URL = f"http://{CHECKIP[0]}:{CHECKIP[1]}/"
+# An abstract socket belongs to the network namespace, so each world has its own.
+CONTROL = "\0sky-launch-bed"
+
+SCRATCH = Path("/run/bed")
+HOME = SCRATCH / "home"
+TMP = SCRATCH / "tmp"
+DISKS = SCRATCH / "disks"
+GATE_LOG = SCRATCH / "gate.log"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+# All three lie in ranges that are reserved for documentation and testing.
+PUBLIC_RANGE = ipaddress.ip_network("198.18.0.0/15")
+CALLER_ADDRESS = "203.0.113.7"
+INTERNET_ADDRESS = "192.0.2.1"
+
+ACCOUNT = "123456789012"
+REGION = "us-east-1"
+ACCESS_KEY = "AKIATESTBEDTESTBED00"
+SECRET_KEY = "testbed/testbed+testbed/testbed+testbed0"
+# This prefix followed by an account id is the key of the tests' own clients.
+OBSERVER_PREFIX = "OBSERVER"
+
+
+def inside():
+    """Whether this process runs in a closed world."""
+    return os.environ.get("SKY_LAUNCH_BED") == str(SCRATCH) and SCRATCH.is_dir()

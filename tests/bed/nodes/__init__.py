@@ -1,0 +1,1 @@
+"""Real machines for running instances."""
