@@ -120,7 +120,8 @@ def _lines(own_side, other_side, rules, others, verdict):
     for traffic, peer in rules:
         for way, candidates in others.items():
             if allowed := [wire for wire, *seen in candidates if _covers(peer, *seen)]:
-                yield f"{own_side} {other_side} {{ {', '.join(allowed)} }} {way} {traffic} {verdict}"
+                addresses = "{ " + ", ".join(allowed) + " }"
+                yield f"{own_side} {other_side} {addresses} {way} {traffic} {verdict}"
 
 
 def _ingress(host, hosts, caller, insider):

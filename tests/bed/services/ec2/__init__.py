@@ -1,16 +1,11 @@
-"""EC2. Importing a module registers its actions."""
+"""EC2. Each module registers its actions as it is imported."""
 
-from bed.services.ec2 import catalog, groups, instances, keys, launch, lifecycle, placement, spot
+import importlib
+import pkgutil
+
 from bed.services.ec2.dispatch import SERVICE
 
-__all__ = [
-    "SERVICE",
-    "catalog",
-    "groups",
-    "instances",
-    "keys",
-    "launch",
-    "lifecycle",
-    "placement",
-    "spot",
-]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["SERVICE"]

@@ -76,19 +76,3 @@ class Ec2(Service):
 
 
 SERVICE = Ec2("ec2")
-
-
-@SERVICE.action("CreateTags", "DeleteTags")
-def change_tags(call):
-    region = Region.of(call)
-    for resource in call.params["Resources"]:
-        if resource.startswith("i-"):  # moto tags instances that do not exist
-            region.instance(resource)
-    return call.moto()
-
-
-@SERVICE.action("CreateVpc")
-def create_vpc(call):
-    result = call.moto()
-    Region.of(call).furnish_default_group(result["Vpc"]["VpcId"])
-    return result

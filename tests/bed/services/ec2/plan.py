@@ -58,9 +58,13 @@ def with_template(region, params):
     if "LaunchTemplate" not in params:
         return params
     try:
-        return region.backend._get_template_from_args(params["LaunchTemplate"]).data | params
+        data = region.backend._get_template_from_args(params["LaunchTemplate"]).data
     except (HTTPException, ServiceException, LookupError):
         raise not_found("lt", params["LaunchTemplate"]) from None
+    given = {name: value for name, value in data.items() if value is not None}
+    if "UserData" in given:  # moto wraps it
+        given["UserData"] = str(given["UserData"])
+    return given | params
 
 
 def named_zone(region, params):

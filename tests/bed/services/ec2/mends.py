@@ -1,0 +1,30 @@
+"""Actions that moto serves well but for one mistake."""
+
+from bed.services.ec2.dispatch import SERVICE
+from bed.services.ec2.region import Region
+
+
+@SERVICE.action("CreateTags", "DeleteTags")
+def change_tags(call):
+    region = Region.of(call)
+    for resource in call.params["Resources"]:
+        if resource.startswith("i-"):  # moto tags instances that do not exist
+            region.instance(resource)
+    return call.moto()
+
+
+@SERVICE.action("CreateVpc")
+def create_vpc(call):
+    """moto's default group lacks the rule that lets its members in."""
+    result = call.moto()
+    Region.of(call).furnish_default_group(result["Vpc"]["VpcId"])
+    return result
+
+
+@SERVICE.action("CreateSubnet")
+def create_subnet(call):
+    """moto takes a zone's first subnet for its default one, in any VPC."""
+    described = call.moto()["Subnet"]
+    subnet = Region.of(call).subnets[described["SubnetId"]]
+    subnet.default_for_az = subnet.map_public_ip_on_launch = False
+    return {"Subnet": described | {"DefaultForAz": False, "MapPublicIpOnLaunch": False}}
