@@ -93,7 +93,8 @@ def _rules(region, stored):
     found = []
     for rule in map(Rule.of, stored):
         if rule.kind == "PrefixListId":
-            entries = region.backend.managed_prefix_lists[rule.source].entries[-1]
+            prefix_list = region.backend.managed_prefix_lists[rule.source]
+            entries = prefix_list.entries.get(prefix_list.version, [])
             peers = [ipaddress.ip_network(entry["Cidr"], strict=False) for entry in entries]
         else:
             peers = [rule.source if rule.kind == "GroupId" else ipaddress.ip_network(rule.source)]

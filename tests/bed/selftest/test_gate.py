@@ -159,6 +159,10 @@ def test_public_parameters_name_images_that_exist(user, ec2):
     (image,) = ec2.describe_images(ImageIds=[image_id])["Images"]
     assert (image["Architecture"], image["RootDeviceName"]) == ("x86_64", "/dev/sda1")
     assert image["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"] == 75
+    filters = {"owner-alias": "amazon", "is-public": "true", "name": image["Name"]}
+    query = {"Filters": [{"Name": name, "Values": [value]} for name, value in filters.items()]}
+    pages = ec2.get_paginator("describe_images").paginate(**query)
+    assert list(pages.search("Images[].ImageId")) == [image_id]
     with refused("InvalidAMIID.NotFound"):
         user("ec2", "us-west-2").describe_images(ImageIds=[image_id])
     with refused("ParameterNotFound"):

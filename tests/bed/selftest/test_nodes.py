@@ -1,6 +1,7 @@
 """Real nodes: logging in, the firewall, disks, power and user data."""
 
 import gzip
+import ipaddress
 import socket
 import subprocess
 from email.mime.multipart import MIMEMultipart
@@ -8,6 +9,7 @@ from email.mime.text import MIMEText
 
 import pytest
 
+from bed import layout
 from bed.api import wait_until
 from bed.selftest.helpers import AMAZON_LINUX, GPU, allow, launch, make_group, tcp
 
@@ -119,6 +121,19 @@ def test_groups_decide_what_nodes_reach(site):
     everything = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
     site.ec2.revoke_security_group_egress(GroupId=site.group, IpPermissions=[everything])
     assert not site.reaches(first, second[PRIVATE])
+
+
+def test_prefix_lists_and_elastic_addresses(site):
+    ec2, group = site.ec2, make_group(site.ec2, "listed")
+    entries = {"Entries": [{"Cidr": "203.0.113.0/24"}], "MaxEntries": 1, "AddressFamily": "IPv4"}
+    made = ec2.create_managed_prefix_list(PrefixListName="office", **entries)["PrefixList"]
+    source = {"PrefixListIds": [{"PrefixListId": made["PrefixListId"]}]}
+    allow(ec2, group, {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22} | source)
+    (node,) = site.boot(SecurityGroupIds=[group])
+    elastic = ec2.allocate_address()
+    assert ipaddress.ip_address(elastic["PublicIp"]) in layout.PUBLIC_RANGE
+    ec2.associate_address(AllocationId=elastic["AllocationId"], InstanceId=node["InstanceId"])
+    assert [knock(elastic["PublicIp"]), knock(node[PUBLIC])] == ["open", "dropped"]
 
 
 def test_a_public_address_needs_a_gateway(site):

@@ -37,6 +37,7 @@ PATHS = {
         **{f"egress.ip-permission.{n}": f"IpPermissionsEgress.{p}" for n, p in RULE_PATHS.items()},
     },
     "DescribeNetworkInterfaces": {"group-id": "Groups.GroupId", "group-name": "Groups.GroupName"},
+    "DescribeImages": {"owner-alias": "ImageOwnerAlias", "is-public": "Public"},
     "DescribeKeyPairs": {"fingerprint": "KeyFingerprint"},
     "DescribeSpotInstanceRequests": {"status-code": "Status.Code"},
     "DescribeVolumes": {"status": "State", "attachment.status": "Attachments.State"},

@@ -14,6 +14,7 @@ TABLES = {
     "nat-gateway": "nat_gateways",
     "vpc-endpoint": "vpc_end_points",
     "launch-template": "launch_templates",
+    "prefix-list": "managed_prefix_lists",
     "fleet": "fleets",
     "spot-instances-request": "spot_instance_requests",
 }
@@ -32,7 +33,7 @@ def _resources(region):
     backend = region.backend
     for kind, table in TABLES.items():
         for each in getattr(backend, table).values():
-            if getattr(each, "state", None) not in ("deleted", "cancelled"):
+            if getattr(each, "state", None) not in ("deleted", "delete-complete", "cancelled"):
                 yield each.id, kind, {}
     for each in region.instances.values():
         if each.state != "terminated":
