@@ -1,0 +1,222 @@
+/* Which regions and zones a search covers, and which it prefers. */
+#include "aws-common/catalog/search.h"
+
+#include "aws-common/client/errors.h"
+#include "aws-common/client/request.h"
+#include "aws-common/memo.h"
+
+#include <sky/output.h>
+#include <sky/settings.h>
+
+#include <string.h>
+
+/* Every commercial region that opened after these needs an opt-in. */
+static const char open_to_all[] =
+    "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 sa-east-1 eu-central-1 eu-north-1 "
+    "eu-west-1 eu-west-2 eu-west-3 ap-south-1 ap-northeast-1 ap-northeast-2 ap-northeast-3 "
+    "ap-southeast-1 ap-southeast-2";
+
+enum preference {
+    HOME,
+    PRICED,
+    NEAR,
+    FAR
+};
+
+const char *search_origin(const search *self, const char *member)
+{
+    const char *origin = sky_get_text(self->origins, member);
+    return origin != NULL ? sky_format(self->call, "%s: ", origin) : "";
+}
+
+static sky_status unknown_region(const search *self, const char *origin, const char *typed)
+{
+    sky_list names = sky_list_new(self->call);
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        sky_list_add(&names, self->catalog->regions[index].name);
+    }
+    return sky_fail(self->call, SKY_INVALID, "%sthe AWS catalog has no region '%s'%s", origin,
+                    typed, sky_suggest(&names, typed));
+}
+
+/* Asks EC2 for a list of pairs, once in a process. `*pairs` is NULL when there is no answer. */
+static sky_status look_up(sky_call *call, const char *region, const char *action, const char *set,
+                          const char *key, const char *value, json_t **pairs)
+{
+    const char *name = sky_format(call, "%s %s", action, region);
+    if (aws_recall(name) == NULL) {
+        aws_client client = {.call = call, .region = region, .optional = true};
+        aws_xml *items = NULL;
+        sky_status status = aws_ec2_list(&client, action, NULL, set, &items);
+        if (status == SKY_CANCELLED) {
+            return status;
+        }
+        if (status != SKY_SUCCESS) {
+            sky_trace(call, "going on with the catalog alone: %s", sky_reason(call));
+        }
+        json_t *found = sky_pack(call, "{}");
+        for (const aws_xml *item = items; status == SKY_SUCCESS && item != NULL;
+             item = item->next) {
+            sky_set_text(found, aws_xml_text(item, key), aws_xml_text(item, value));
+        }
+        aws_remember(name, found);
+    }
+    *pairs = json_object_size(aws_recall(name)) > 0 ? aws_recall(name) : NULL;
+    return SKY_SUCCESS;
+}
+
+static bool names_zone_of(const char *zone, const aws_region *region)
+{
+    size_t length = strlen(region->name);
+    return sky_starts_with(zone, region->name) && zone[length] >= 'a' && zone[length] <= 'z' &&
+           zone[length + 1] == '\0';
+}
+
+static sky_status unknown_zone(const search *self)
+{
+    sky_list names = sky_list_new(self->call);
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        const aws_region *region = &self->catalog->regions[index];
+        sky_list_add(&names, sky_format(self->call, "%sa", region->name));
+        for (size_t zone = 0; zone < region->zone_count; zone++) {
+            sky_list_add(&names, region->zones[zone]);
+        }
+    }
+    return sky_fail(self->call, SKY_INVALID, "%sthe AWS catalog has no zone '%s'%s",
+                    search_origin(self, "zone"), self->wanted.zone,
+                    sky_suggest(&names, self->wanted.zone));
+}
+
+/* A name stands for another zone in each account, so only the account can say which. */
+static sky_status resolve_zone_name(search *self, const aws_region *region)
+{
+    json_t *ids = NULL;
+    SKY_TRY(look_up(self->call, region->name, "DescribeAvailabilityZones", "availabilityZoneInfo",
+                    "zoneName", "zoneId", &ids));
+    const char *id = sky_get_text(ids, self->zone_name);
+    if (ids != NULL && id == NULL) {
+        sky_list names = sky_list_new(self->call);
+        const char *name = NULL;
+        json_t *each = NULL;
+        json_object_foreach(ids, name, each) {
+            sky_list_add(&names, name);
+        }
+        return sky_fail(self->call, SKY_INVALID, "%sthis account has no zone '%s'; it has %s",
+                        search_origin(self, "zone"), self->zone_name, sky_join(&names, ", "));
+    }
+    int position = aws_region_zone(region, id);
+    if (position >= 0) {
+        self->zones = 1U << position;
+    }
+    return SKY_SUCCESS;
+}
+
+/* `*region` is the one that was asked for, or NULL, and becomes the zone's. */
+static sky_status choose_zone(search *self, bool live, const aws_region **region)
+{
+    const char *zone = sky_lower(self->call, self->wanted.zone);
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        const aws_region *each = &self->catalog->regions[index];
+        int position = aws_region_zone(each, zone);
+        if (position < 0 && !names_zone_of(zone, each)) {
+            continue;
+        }
+        if (*region != NULL && *region != each) {
+            return sky_fail(self->call, SKY_INVALID, "%sthe zone %s is in %s, not in %s",
+                            search_origin(self, "zone"), zone, each->name, (*region)->name);
+        }
+        *region = each;
+        if (position >= 0) {
+            self->zones = 1U << position;
+            return SKY_SUCCESS;
+        }
+        self->zone_name = zone;
+        return live ? resolve_zone_name(self, each) : SKY_SUCCESS;
+    }
+    return unknown_zone(self);
+}
+
+/* `allowed` has a flag for each region. */
+static sky_status allow_listed(const search *self, const sky_list *listed, bool *allowed)
+{
+    for (size_t index = 0; index < listed->count; index++) {
+        const aws_region *region = aws_catalog_region(self->catalog, listed->items[index]);
+        if (region == NULL) {
+            const char *origin = sky_setting_origin(self->call, "aws.regions");
+            return unknown_region(self, sky_format(self->call, "%s: aws.regions: ", origin),
+                                  listed->items[index]);
+        }
+        allowed[region - self->catalog->regions] = true;
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status allow_enabled(const search *self, const char *home, bool live, bool *allowed)
+{
+    const aws_partition *partition = aws_partition_of(home);
+    json_t *enabled = NULL;
+    if (live) {
+        SKY_TRY(look_up(self->call, home != NULL ? home : partition->first_region,
+                        "DescribeRegions", "regionInfo", "regionName", "optInStatus", &enabled));
+    }
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        const aws_region *region = &self->catalog->regions[index];
+        const char *status = sky_get_text(enabled, region->name);
+        bool open = enabled != NULL ? status != NULL && !sky_equal(status, "not-opted-in")
+                                    : partition != aws_partition_of(NULL) ||
+                                          aws_code_among(region->name, open_to_all);
+        allowed[index] =
+            sky_equal(region->name, home) ||
+            (open && !region->uncharted && aws_partition_of(region->name) == partition);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status allow_regions(search *self, const char *home, bool live, bool *allowed)
+{
+    const aws_catalog *catalog = self->catalog;
+    const aws_region *named = aws_catalog_region(catalog, self->wanted.region);
+
+    if (self->wanted.region != NULL && named == NULL) {
+        return unknown_region(self, search_origin(self, "region"), self->wanted.region);
+    }
+    if (self->wanted.zone != NULL) {
+        SKY_TRY(choose_zone(self, live, &named));
+    }
+    if (self->wanted.region != NULL || self->wanted.zone != NULL) {
+        allowed[named - catalog->regions] = true;
+        return SKY_SUCCESS;
+    }
+    sky_list listed = sky_json_texts(self->call, sky_setting_value(self->call, "aws.regions"));
+    return listed.count > 0 ? allow_listed(self, &listed, allowed)
+                            : allow_enabled(self, home, live, allowed);
+}
+
+static enum preference preference_of(const char *region, const char *home, const char *priced)
+{
+    const char *center = home != NULL ? home : aws_partition_of(NULL)->first_region;
+    if (sky_equal(region, center)) {
+        return HOME;
+    }
+    if (sky_equal(region, priced)) {
+        return PRICED;
+    }
+    return strncmp(region, center, strcspn(center, "-") + 1) == 0 ? NEAR : FAR;
+}
+
+sky_status search_choose_places(search *self, bool live)
+{
+    const aws_catalog *catalog = self->catalog;
+    const char *home = aws_home_region(self->call);
+    bool *allowed = SKY_NEW(self->call, bool, catalog->region_count);
+
+    self->zones = UINT32_MAX;
+    self->preferences = SKY_NEW(self->call, int, catalog->region_count);
+    SKY_TRY(allow_regions(self, home, live, allowed));
+    for (size_t index = 0; index < catalog->region_count; index++) {
+        self->preferences[index] = allowed[index] ? (int)preference_of(catalog->regions[index].name,
+                                                                       home, catalog->price_region)
+                                                  : NOT_SEARCHED;
+    }
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,81 @@
+/* The `select` operation: checks the names in a request, and turns the best matches into offers. */
+#include "aws-common/catalog/select.h"
+
+#include "aws-common/catalog/search.h"
+
+static sky_status check_instance_type(const search *self)
+{
+    const char *typed = self->wanted.instance_type;
+    if (typed == NULL || aws_catalog_type(self->catalog, typed) != NULL) {
+        return SKY_SUCCESS;
+    }
+    sky_list names = sky_list_new(self->call);
+    for (size_t index = 0; index < self->catalog->type_count; index++) {
+        sky_list_add(&names, self->catalog->types[index].name);
+    }
+    return sky_fail(self->call, SKY_INVALID, "%sthe AWS catalog has no instance type '%s'%s",
+                    search_origin(self, "instance_type"), typed, sky_suggest(&names, typed));
+}
+
+static sky_status check_accelerator(const search *self)
+{
+    const char *typed = self->wanted.accelerator;
+    sky_list names = sky_list_new(self->call);
+
+    for (size_t index = 0; typed != NULL && index < self->catalog->type_count; index++) {
+        const char *name = self->catalog->types[index].machine.accelerator;
+        if (sky_equal_nocase(name, typed)) {
+            return SKY_SUCCESS;
+        }
+        if (name != NULL) {
+            sky_list_add_once(&names, name);
+        }
+    }
+    if (typed == NULL) {
+        return SKY_SUCCESS;
+    }
+    sky_list_sort(&names);
+    return sky_fail(self->call, SKY_INVALID,
+                    "%sthe AWS catalog has no accelerator '%s'%s; it has %s",
+                    search_origin(self, "accelerators"), typed, sky_suggest(&names, typed),
+                    names.count > 0 ? sky_join(&names, ", ") : "none");
+}
+
+static void add_offers(const search *self, json_t *input, json_t *output)
+{
+    matches found = search_run(self, sky_get_flag(input, "one_per_type"));
+    double limit = sky_get_number(input, "limit", 0);
+
+    for (size_t index = 0; index < found.count && (limit <= 0 || (double)index < limit); index++) {
+        json_array_append(json_object_get(output, "offers"),
+                          search_offer(self, &found.items[index]));
+    }
+    if (found.count == 0) {
+        sky_set_text(output, "reason", search_explain(self));
+    }
+}
+
+sky_status aws_select(sky_call *call, json_t *input, json_t *output)
+{
+    json_t *resources = json_object_get(input, "resources");
+    json_t *alternatives = json_object_get(json_object_get(input, "request"), "resources");
+    aws_catalog catalog;
+    search self = {call, &catalog, .origins = json_object_get(resources, "origins")};
+
+    SKY_TRY(sky_resources_unpack(call, resources, &self.wanted));
+    SKY_TRY(aws_catalog_load(call, &catalog));
+    SKY_TRY(check_instance_type(&self));
+    json_object_set_new(output, "offers", json_array());
+
+    sky_status status = check_accelerator(&self);
+    /* Files that run on many clouds list cards that AWS lacks beside those that it has. */
+    if (status != SKY_SUCCESS && json_array_size(alternatives) > 1) {
+        sky_note(call, "passing over %s, which AWS does not have", self.wanted.accelerator);
+        sky_set_text(output, "reason", sky_reason(call));
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(status);
+    SKY_TRY(search_choose_places(&self, sky_get_flag(input, "live")));
+    add_offers(&self, input, output);
+    return SKY_SUCCESS;
+}

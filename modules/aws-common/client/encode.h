@@ -1,0 +1,19 @@
+/* The encodings and the hash that AWS's protocols use. Results live in the call. */
+#ifndef AWS_CLIENT_ENCODE_H
+#define AWS_CLIENT_ENCODE_H
+
+#include <sky/text.h>
+
+/* Percent-encodes all but RFC 3986's unreserved characters and those in `spared`. */
+char *aws_percent_encode(sky_call *call, const char *text, const char *spared);
+
+char *aws_base64(sky_call *call, const void *bytes, size_t size);
+
+/* Both in lower case. */
+char *aws_hex(sky_call *call, const unsigned char *bytes, size_t size);
+char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size);
+
+/* The first `digits` (64 at most) digits of the text's SHA-256, for use in a name. */
+char *aws_short_hash(sky_call *call, const char *text, size_t digits);
+
+#endif

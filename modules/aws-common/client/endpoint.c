@@ -1,0 +1,70 @@
+/* The tables of services and partitions, and the choice of an endpoint. */
+#include "aws-common/client/endpoint.h"
+
+#include "aws-common/client/http.h"
+
+#include <string.h>
+
+const aws_service aws_ec2 = {"ec2", "EC2", AWS_PROTOCOL_EC2, "2016-11-15"};
+const aws_service aws_ssm = {"ssm", "SSM", AWS_PROTOCOL_JSON, "AmazonSSM"};
+const aws_service aws_sts = {"sts", "STS", AWS_PROTOCOL_QUERY, "2011-06-15"};
+
+static const aws_partition partitions[] = {
+    {"aws", "", "amazonaws.com", "us-east-1"},
+    {"aws-cn", "cn-", "amazonaws.com.cn", "cn-north-1"},
+    {"aws-us-gov", "us-gov-", "amazonaws.com", "us-gov-west-1"},
+    {"aws-eusc", "eusc-", "amazonaws.eu", "eusc-de-east-1"},
+};
+
+const aws_partition *aws_partition_of(const char *region)
+{
+    size_t index = SKY_COUNT(partitions) - 1;
+    while (index > 0 && !sky_starts_with(region, partitions[index].region_prefix)) {
+        index--;
+    }
+    return &partitions[index];
+}
+
+static const char *configured_url(sky_call *call, const aws_profile *profile,
+                                  const aws_service *service, const char **origin)
+{
+    const char *ignored = aws_profile_value(profile, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                                            "ignore_configured_endpoint_urls");
+    const char *variable = sky_format(call, "AWS_ENDPOINT_URL_%s", service->variable);
+    const char *key = sky_format(call, "%s.endpoint_url", sky_lower(call, service->variable));
+    const struct {
+        const char *origin;
+        const char *url;
+    } choices[] = {
+        {variable, sky_getenv(variable)},
+        {"AWS_ENDPOINT_URL", sky_getenv("AWS_ENDPOINT_URL")},
+        {"the endpoint_url of the profile's services", sky_get_text(profile->services, key)},
+        {"the profile's endpoint_url", aws_profile_value(profile, NULL, "endpoint_url")},
+    };
+    for (size_t index = 0; index < SKY_COUNT(choices); index++) {
+        if (choices[index].url != NULL && !sky_equal_nocase(ignored, "true")) {
+            *origin = choices[index].origin;
+            return choices[index].url;
+        }
+    }
+    return NULL;
+}
+
+sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile, const aws_service *service,
+                             const char *region, aws_endpoint *endpoint)
+{
+    /* The region becomes part of a host name that is sent signed requests. */
+    if (region[0] == '\0' || region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")] != 0) {
+        return sky_fail(call, SKY_INVALID, "'%s' is not the name of an AWS region", region);
+    }
+    const char *origin = "the endpoint";
+    endpoint->url = configured_url(call, profile, service, &origin);
+    if (endpoint->url == NULL) {
+        endpoint->url = sky_format(call, "https://%s.%s.%s/", service->name, region,
+                                   aws_partition_of(region)->domain);
+    }
+    if (!aws_url_split(call, endpoint->url, &endpoint->host, &endpoint->path)) {
+        return sky_fail(call, SKY_INVALID, "%s is not a URL such as https://host:port", origin);
+    }
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,45 @@
+/* AWS's services and partitions, and the address of a service in a region. */
+#ifndef AWS_CLIENT_ENDPOINT_H
+#define AWS_CLIENT_ENDPOINT_H
+
+#include "aws-common/client/profile.h"
+
+typedef enum aws_protocol {
+    AWS_PROTOCOL_EC2,
+    AWS_PROTOCOL_QUERY,
+    AWS_PROTOCOL_JSON,
+} aws_protocol;
+
+typedef struct aws_service {
+    const char *name;     /* in its host name, its signatures and IAM's actions */
+    const char *variable; /* what follows AWS_ENDPOINT_URL_ */
+    aws_protocol protocol;
+    const char *version; /* of the API; for JSON, the prefix of X-Amz-Target */
+} aws_service;
+
+extern const aws_service aws_ec2;
+extern const aws_service aws_ssm;
+extern const aws_service aws_sts;
+
+typedef struct aws_partition {
+    const char *name; /* as in an ARN */
+    const char *region_prefix;
+    const char *domain;
+    const char *first_region;
+} aws_partition;
+
+/* A NULL region is in the commercial partition. */
+const aws_partition *aws_partition_of(const char *region);
+
+typedef struct aws_endpoint {
+    const char *url;
+    const char *host; /* with its port, if that is not the usual one */
+    const char *path;
+} aws_endpoint;
+
+/* Honours the overrides of the environment and the profile, in botocore's order. */
+SKY_MUST_USE sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile,
+                                          const aws_service *service, const char *region,
+                                          aws_endpoint *endpoint);
+
+#endif

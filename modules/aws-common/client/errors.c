@@ -1,0 +1,112 @@
+/* The table of AWS's error codes. The first row that fits counts. */
+#include "aws-common/client/errors.h"
+
+#include <string.h>
+
+#define DENIALS "UnauthorizedOperation AccessDenied AccessDeniedException"
+
+static const aws_error_class classes[] = {
+    /* The first of these comes as an HTTP 500. Retrying it would only delay the failover. */
+    {.codes = "InsufficientInstanceCapacity InsufficientHostCapacity InsufficientCapacity "
+              "InsufficientReservedInstanceCapacity UnfulfillableCapacity SpotMaxPriceTooLow "
+              "InsufficientVolumeCapacity InsufficientFreeAddressesInSubnet "
+              "ReservationCapacityExceeded Server.InsufficientInstanceCapacity "
+              "Server.SpotInstanceTermination Server.InternalError",
+     .status = SKY_NO_CAPACITY},
+    {.codes = "Unsupported", .status = SKY_UNSUPPORTED, .rule_out = "zone"},
+    {.codes = "InvalidParameterCombination",
+     .mention = "Free Tier",
+     .status = SKY_UNSUPPORTED,
+     .rule_out = "type"},
+    {.codes = "InvalidParameterValue", .mention = "for InstanceType", .status = SKY_UNSUPPORTED},
+    {.codes = "InvalidInstanceType", .status = SKY_UNSUPPORTED},
+
+    {.codes = "VcpuLimitExceeded InstanceLimitExceeded MaxSpotInstanceCountExceeded",
+     .status = SKY_QUOTA,
+     .hint = "Ask for more in Service Quotas"},
+    {.codes = "VolumeLimitExceeded Client.VolumeLimitExceeded MaxIOPSLimitExceeded "
+              "SecurityGroupLimitExceeded NetworkInterfaceLimitExceeded KeyPairLimitExceeded",
+     .status = SKY_QUOTA,
+     .rule_out = "region",
+     .hint = "Ask for more in Service Quotas"},
+    {.codes = "RulesPerSecurityGroupLimitExceeded",
+     .status = SKY_QUOTA,
+     .rule_out = "all",
+     .hint = "Ask for fewer ports or sources, or remove the group's old rules"},
+    {.codes = "PendingVerification", .status = SKY_UNAVAILABLE},
+    {.codes = "Client.InternalError Client.InvalidKMSKey.InvalidState",
+     .status = SKY_ERROR,
+     .hint = "Most often the KMS key that encrypts disks cannot be used: see its key policy"},
+
+    /* An organisation that forbids even looking at a region has fenced that region off. */
+    {.codes = DENIALS,
+     .mention = "service control policy",
+     .reads_only = true,
+     .status = SKY_DENIED,
+     .rule_out = "region",
+     .hint = "aws.regions can name the regions that are allowed"},
+    {.codes = DENIALS, .status = SKY_DENIED},
+    {.codes = "OptInRequired Blocked AuthFailure.ServiceLinkedRoleCreationNotPermitted",
+     .status = SKY_DENIED},
+    {.codes = "AuthFailure InvalidClientTokenId UnrecognizedClientException",
+     .status = SKY_DENIED,
+     .rule_out = "region",
+     .retry = AWS_RETRY_SKEW,
+     .hint = "The keys are wrong, or the account has not enabled this region"},
+    {.codes = "ExpiredToken ExpiredTokenException RequestExpired",
+     .status = SKY_DENIED,
+     .retry = AWS_RETRY_SKEW,
+     .hint = "Renew the AWS credentials and run the command again"},
+    {.codes = "SignatureDoesNotMatch InvalidSignatureException RequestTimeTooSkewed "
+              "RequestInTheFuture",
+     .status = SKY_DENIED,
+     .retry = AWS_RETRY_SKEW,
+     .hint = "Check the secret key and this machine's clock"},
+
+    {.codes = "Throttling ThrottlingException ThrottledException RequestThrottled "
+              "RequestThrottledException TooManyRequestsException RequestLimitExceeded "
+              "ProvisionedThroughputExceededException TransactionInProgressException "
+              "BandwidthLimitExceeded LimitExceededException SlowDown PriorRequestNotComplete "
+              "EC2ThrottledException",
+     .status = SKY_UNAVAILABLE,
+     .retry = AWS_RETRY_THROTTLE},
+    {.codes = "RequestTimeout RequestTimeoutException IDPCommunicationError",
+     .status = SKY_UNAVAILABLE,
+     .retry = AWS_RETRY_FAULT},
+};
+
+static const aws_error_class throttled = {.status = SKY_UNAVAILABLE, .retry = AWS_RETRY_THROTTLE};
+static const aws_error_class fault = {.status = SKY_UNAVAILABLE, .retry = AWS_RETRY_FAULT};
+static const aws_error_class forbidden = {.status = SKY_DENIED};
+static const aws_error_class other = {.status = SKY_ERROR};
+
+bool aws_code_among(const char *code, const char *codes)
+{
+    while (code != NULL && codes != NULL && *codes != '\0') {
+        size_t length = strcspn(codes, " ");
+        if (strncmp(codes, code, length) == 0 && code[length] == '\0') {
+            return true;
+        }
+        codes += length + (codes[length] == ' ');
+    }
+    return false;
+}
+
+const aws_error_class *aws_classify(const char *action, long http_status, const char *code,
+                                    const char *message)
+{
+    bool reads = sky_starts_with(action, "Describe") || sky_starts_with(action, "Get");
+    for (const aws_error_class *row = classes; row < classes + SKY_COUNT(classes); row++) {
+        if (aws_code_among(code, row->codes) && (reads || !row->reads_only) &&
+            (row->mention == NULL || strstr(message, row->mention) != NULL)) {
+            return row;
+        }
+    }
+    if (http_status == 429) {
+        return &throttled;
+    }
+    if (http_status >= 500 || http_status == 408) {
+        return &fault;
+    }
+    return http_status == 401 || http_status == 403 ? &forbidden : &other;
+}

@@ -1,0 +1,32 @@
+/* What each of AWS's errors means for the caller. */
+#ifndef AWS_CLIENT_ERRORS_H
+#define AWS_CLIENT_ERRORS_H
+
+#include <sky/text.h>
+
+typedef enum aws_retry {
+    AWS_RETRY_NEVER,
+    AWS_RETRY_FAULT,    /* AWS failed, and may or may not have acted */
+    AWS_RETRY_THROTTLE, /* AWS did not act */
+    AWS_RETRY_SKEW,     /* only if our clock proves to be wrong */
+} aws_retry;
+
+typedef struct aws_error_class {
+    const char *codes;   /* separated by spaces */
+    const char *mention; /* when set, the message must hold this */
+    bool reads_only;     /* when set, the action must be one that changes nothing */
+
+    sky_status status;
+    aws_retry retry;
+    const char *rule_out; /* NULL for what the status implies */
+    const char *hint;     /* what to do; may be NULL */
+} aws_error_class;
+
+/* Goes by the code before the HTTP status. `code` and `message` may be "". */
+const aws_error_class *aws_classify(const char *action, long http_status, const char *code,
+                                    const char *message);
+
+/* Whether `code` is one of `codes`, which are separated by spaces and may be NULL. */
+bool aws_code_among(const char *code, const char *codes);
+
+#endif

@@ -1,0 +1,250 @@
+/* HTTP on one curl_multi handle, which holds the kept connections. */
+#include "aws-common/client/http.h"
+
+#include <sky/process.h>
+
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+
+#define CONNECT_TIMEOUT_MS 10000L
+#define KEPT_CONNECTIONS 64L
+#define CONNECTIONS_PER_HOST 16L
+
+typedef struct transfer {
+    aws_exchange *exchange;
+    CURL *handle;
+    struct curl_slist *headers;
+    size_t sent;
+    char problem[CURL_ERROR_SIZE];
+} transfer;
+
+/* It is never freed: at exit OpenSSL may already be gone, and the kernel closes the sockets. */
+static CURLM *connections;
+
+static sky_status start_curl(sky_call *call)
+{
+    if (connections != NULL) {
+        return SKY_SUCCESS;
+    }
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK ||
+        (connections = curl_multi_init()) == NULL) {
+        return sky_fail(call, SKY_ERROR, "cannot start libcurl");
+    }
+    curl_multi_setopt(connections, CURLMOPT_MAXCONNECTS, KEPT_CONNECTIONS);
+    curl_multi_setopt(connections, CURLMOPT_MAX_HOST_CONNECTIONS, CONNECTIONS_PER_HOST);
+    return SKY_SUCCESS;
+}
+
+static size_t give_body(char *bytes, size_t size, size_t count, void *context)
+{
+    transfer *self = context;
+    size_t left = self->exchange->body_size - self->sent;
+    size_t given = size * count < left ? size * count : left;
+
+    self->exchange->sendings += self->sent == 0;
+    memcpy(bytes, self->exchange->body + self->sent, given);
+    self->sent += given;
+    return given;
+}
+
+static int rewind_body(void *context, curl_off_t offset, int origin)
+{
+    transfer *self = context;
+    if (offset != 0 || origin != SEEK_SET) {
+        return CURL_SEEKFUNC_CANTSEEK;
+    }
+    self->sent = 0;
+    return CURL_SEEKFUNC_OK;
+}
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *context)
+{
+    aws_exchange *exchange = context;
+    sky_buffer_add_bytes(&exchange->reply, bytes, size * count);
+    return exchange->reply.overflowed ? 0 : size * count;
+}
+
+static size_t take_header(char *bytes, size_t size, size_t count, void *context)
+{
+    aws_exchange *exchange = context;
+    const size_t name_size = strlen("Date:");
+    if (size * count > name_size && strncasecmp(bytes, "Date:", name_size) == 0) {
+        sky_call *call = exchange->reply.call;
+        const char *value = sky_copy_bytes(call, bytes + name_size, size * count - name_size);
+        time_t date = curl_getdate(sky_trim(call, value), NULL);
+        exchange->date = date > 0 ? date : 0;
+    }
+    return size * count;
+}
+
+/* Kept connections must not pass to ssh and the other children. */
+static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype purpose)
+{
+    (void)context;
+    (void)purpose;
+    return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
+/* Given a folder of certificates, libcurl parses the bundle again for each connection. So the
+ * folder is dropped wherever there is a bundle to go by. */
+static void set_trust(CURL *handle, const char *ca_bundle)
+{
+    const char *bundle = ca_bundle;
+#if LIBCURL_VERSION_NUM >= 0x075400
+    if (bundle == NULL) {
+        curl_easy_getinfo(handle, CURLINFO_CAINFO, &bundle);
+    }
+#endif
+    if (bundle != NULL) {
+        curl_easy_setopt(handle, CURLOPT_CAINFO, bundle);
+        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static void set_request(transfer *self)
+{
+    const aws_exchange *exchange = self->exchange;
+    CURL *handle = self->handle;
+
+    self->headers = curl_slist_append(NULL, "Expect:");
+    for (size_t index = 0; exchange->headers != NULL && index < exchange->headers->count; index++) {
+        self->headers = curl_slist_append(self->headers, exchange->headers->items[index]);
+    }
+    curl_easy_setopt(handle, CURLOPT_URL, exchange->url);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, self->headers);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "sky-launch/" MODULE_VERSION);
+    if (exchange->body != NULL) {
+        curl_easy_setopt(handle, CURLOPT_POST, 1L);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)exchange->body_size);
+        curl_easy_setopt(handle, CURLOPT_READFUNCTION, give_body);
+        curl_easy_setopt(handle, CURLOPT_READDATA, self);
+        curl_easy_setopt(handle, CURLOPT_SEEKFUNCTION, rewind_body);
+        curl_easy_setopt(handle, CURLOPT_SEEKDATA, self);
+    }
+}
+
+static void set_transport(transfer *self)
+{
+    const aws_exchange *exchange = self->exchange;
+    CURL *handle = self->handle;
+
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, self);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, self->problem);
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(exchange->timeout * 1000));
+    curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
+    if (exchange->ipv4_only) {
+        curl_easy_setopt(handle, CURLOPT_IPRESOLVE, (long)CURL_IPRESOLVE_V4);
+    }
+    set_trust(handle, exchange->ca_bundle);
+}
+
+static void end_transfer(void *context)
+{
+    transfer *self = context;
+    curl_multi_remove_handle(connections, self->handle);
+    curl_easy_cleanup(self->handle);
+    curl_slist_free_all(self->headers);
+}
+
+static void record_result(sky_call *call, transfer *self, CURLcode code)
+{
+    aws_exchange *exchange = self->exchange;
+
+    curl_easy_getinfo(self->handle, CURLINFO_TOTAL_TIME, &exchange->seconds);
+    if (code == CURLE_OK) {
+        curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &exchange->status);
+        return;
+    }
+    exchange->hopeless = exchange->reply.overflowed || code == CURLE_PEER_FAILED_VERIFICATION ||
+                         code == CURLE_SSL_CACERT_BADFILE;
+    if (exchange->reply.overflowed) {
+        exchange->problem = sky_format(call, "the reply is over %zu bytes", exchange->reply_limit);
+    } else {
+        exchange->problem =
+            sky_copy(call, self->problem[0] != '\0' ? self->problem : curl_easy_strerror(code));
+    }
+}
+
+static sky_status run_transfers(sky_call *call)
+{
+    for (;;) {
+        int running = 0;
+        int queued = 0;
+        CURLMcode code = curl_multi_perform(connections, &running);
+        for (CURLMsg *done; (done = curl_multi_info_read(connections, &queued)) != NULL;) {
+            char *owner = NULL;
+            curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
+            record_result(call, (transfer *)owner, done->data.result);
+        }
+        if (code == CURLM_OK && running == 0) {
+            return SKY_SUCCESS;
+        }
+        if (code == CURLM_OK) {
+            struct curl_waitfd interrupt = {sky_interrupt_descriptor(), CURL_WAIT_POLLIN, 0};
+            code = curl_multi_poll(connections, &interrupt, interrupt.fd >= 0, 1000, NULL);
+        }
+        if (code != CURLM_OK) {
+            return sky_fail(call, SKY_ERROR, "libcurl failed: %s", curl_multi_strerror(code));
+        }
+        SKY_TRY(sky_check_interrupt(call));
+    }
+}
+
+sky_status aws_http(sky_call *call, aws_exchange *exchanges, size_t count)
+{
+    SKY_TRY(sky_check_interrupt(call));
+    SKY_TRY(start_curl(call));
+
+    SKY_SCRATCH(scratch, call);
+    for (size_t index = 0; index < count; index++) {
+        transfer *self = SKY_NEW(scratch, transfer, 1);
+        self->exchange = &exchanges[index];
+        self->exchange->reply = sky_buffer_new(call);
+        self->exchange->reply.limit = self->exchange->reply_limit;
+        self->handle = curl_easy_init();
+        if (self->handle == NULL) {
+            return sky_fail(call, SKY_ERROR, "cannot start libcurl");
+        }
+        sky_defer(scratch, end_transfer, self);
+        set_request(self);
+        set_transport(self);
+        if (curl_multi_add_handle(connections, self->handle) != CURLM_OK) {
+            return sky_fail(call, SKY_ERROR, "libcurl refused a request");
+        }
+    }
+    return run_transfers(call);
+}
+
+static const char *url_part(sky_call *call, CURLU *url, CURLUPart part, unsigned flags)
+{
+    char *text = NULL;
+    const char *copy = curl_url_get(url, part, &text, flags) == 0 ? sky_copy(call, text) : NULL;
+    curl_free(text);
+    return copy;
+}
+
+bool aws_url_split(sky_call *call, const char *url, const char **host, const char **path)
+{
+    CURLU *parsed = curl_url();
+    bool valid = (sky_starts_with(url, "https://") || sky_starts_with(url, "http://")) &&
+                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
+                 url_part(call, parsed, CURLUPART_QUERY, 0) == NULL;
+    if (valid) {
+        const char *name = url_part(call, parsed, CURLUPART_HOST, 0);
+        const char *port = url_part(call, parsed, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+        *host = port != NULL ? sky_format(call, "%s:%s", name, port) : name;
+        *path = url_part(call, parsed, CURLUPART_PATH, 0);
+    }
+    curl_url_cleanup(parsed);
+    return valid;
+}

@@ -1,0 +1,48 @@
+/* EC2's lists: filters and paging. */
+#include "aws-common/client/request.h"
+
+#include <string.h>
+
+#define MOST_PAGES 10000
+
+sky_status aws_ec2_list(aws_client *client, const char *action, json_t *parameters, const char *set,
+                        aws_xml **items)
+{
+    sky_call *call = client->call;
+    json_t *page = sky_keep(call, parameters != NULL ? json_copy(parameters) : json_object());
+    aws_xml **end = items;
+
+    *items = NULL;
+    for (size_t count = 0; count < MOST_PAGES; count++) {
+        aws_request *request = aws_request_new(client, &aws_ec2, action, page);
+        SKY_TRY(aws_send(request));
+        *end = aws_xml_items(request->reply.xml, set);
+        while (*end != NULL) {
+            end = &(*end)->next;
+        }
+        /* An empty page may be followed by more: only the lack of a token ends the list. */
+        const char *token = aws_xml_text(request->reply.xml, "nextToken");
+        if (token == NULL) {
+            return SKY_SUCCESS;
+        }
+        sky_set_text(page, "NextToken", token);
+    }
+    return sky_fail(call, SKY_ERROR, "ec2:%s in %s gives pages without end", action,
+                    client->region);
+}
+
+json_t *aws_filter(sky_call *call, json_t *parameters, const char *name, const char *value)
+{
+    sky_buffer literal = sky_buffer_new(call);
+    for (; *value != '\0'; value++) {
+        sky_buffer_add(&literal, strchr("*?\\", *value) != NULL ? "\\" : "");
+        sky_buffer_add_bytes(&literal, value, 1);
+    }
+    parameters = parameters != NULL ? parameters : sky_pack(call, "{}");
+    if (json_object_get(parameters, "Filter") == NULL) {
+        json_object_set_new(parameters, "Filter", json_array());
+    }
+    json_array_append(json_object_get(parameters, "Filter"),
+                      sky_pack(call, "{s:s, s:[s]}", "Name", name, "Value", literal.data));
+    return parameters;
+}

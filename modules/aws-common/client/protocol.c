@@ -1,0 +1,104 @@
+/* Writes requests and reads replies in the three protocols. */
+#include "aws-common/client/protocol.h"
+
+#include "aws-common/client/encode.h"
+
+#include <string.h>
+
+static void add_field(sky_buffer *form, const char *name, const char *value)
+{
+    sky_buffer_format(form, "&%s=%s", aws_percent_encode(form->call, name, ""),
+                      aws_percent_encode(form->call, value, ""));
+}
+
+static void flatten(sky_buffer *form, aws_protocol protocol, const char *name, json_t *value)
+{
+    sky_call *call = form->call;
+    const char *key = NULL;
+    json_t *member = NULL;
+    size_t index = 0;
+
+    if (json_is_object(value)) {
+        json_object_foreach(value, key, member) {
+            flatten(form, protocol, name != NULL ? sky_format(call, "%s.%s", name, key) : key,
+                    member);
+        }
+    } else if (json_is_array(value)) {
+        bool query = protocol == AWS_PROTOCOL_QUERY;
+        if (query && json_array_size(value) == 0) {
+            add_field(form, name, "");
+        }
+        json_array_foreach(value, index, member) {
+            const char *item =
+                sky_format(call, "%s%s.%zu", name, query ? ".member" : "", index + 1);
+            flatten(form, protocol, item, member);
+        }
+    } else if (json_is_string(value)) {
+        add_field(form, name, json_string_value(value));
+    } else if (value != NULL && !json_is_null(value)) {
+        add_field(form, name, sky_json_dump(call, value, false));
+    }
+}
+
+const char *aws_encode(sky_call *call, const aws_service *service, const char *action,
+                       json_t *parameters, sky_list *headers)
+{
+    if (service->protocol == AWS_PROTOCOL_JSON) {
+        sky_list_add(headers, "Content-Type: application/x-amz-json-1.1");
+        sky_list_add(headers, sky_format(call, "X-Amz-Target: %s.%s", service->version, action));
+        return parameters != NULL ? sky_json_dump(call, parameters, false) : "{}";
+    }
+    sky_list_add(headers, "Content-Type: application/x-www-form-urlencoded; charset=utf-8");
+    sky_buffer form = sky_buffer_new(call);
+    sky_buffer_format(&form, "Action=%s&Version=%s", action, service->version);
+    flatten(&form, service->protocol, NULL, parameters);
+    return form.data;
+}
+
+sky_status aws_decode_result(sky_call *call, const aws_service *service, const char *action,
+                             const sky_buffer *body, aws_reply *reply)
+{
+    *reply = (aws_reply){.code = "", .message = ""};
+    if (service->protocol == AWS_PROTOCOL_JSON) {
+        const char *text = body->size > 0 ? body->data : "{}";
+        return sky_json_parse(call, "the reply", text, strlen(text), &reply->json);
+    }
+    SKY_TRY(aws_xml_parse(call, body->data, body->size, &reply->xml));
+    /* A captive portal's page must not pass for an empty list of machines. */
+    if (!sky_equal(reply->xml->name, sky_format(call, "%sResponse", action))) {
+        return sky_fail(call, SKY_ERROR, "the reply is <%.60s>, and not AWS's", reply->xml->name);
+    }
+    if (service->protocol == AWS_PROTOCOL_QUERY) {
+        reply->xml = aws_xml_find(reply->xml, sky_format(call, "%sResult", action));
+    }
+    return SKY_SUCCESS;
+}
+
+/* "namespace#Code:detail" is Code. */
+static const char *code_in_type(sky_call *call, const char *type)
+{
+    const char *code = sky_copy_bytes(call, type, strcspn(type, ":"));
+    const char *mark = strrchr(code, '#');
+    return mark != NULL ? mark + 1 : code;
+}
+
+aws_reply aws_decode_error(sky_call *call, const sky_buffer *body)
+{
+    const char *code = NULL;
+    const char *message = NULL;
+    json_t *document = NULL;
+    aws_xml *root = NULL;
+
+    if (sky_json_parse(call, "the reply", body->data, body->size, &document) == SKY_SUCCESS) {
+        const char *type = sky_get_text(document, "__type");
+        code = type != NULL ? code_in_type(call, type) : NULL;
+        message = sky_get_text(document, "message");
+        message = message != NULL ? message : sky_get_text(document, "Message");
+    } else if (aws_xml_parse(call, body->data, body->size, &root) == SKY_SUCCESS) {
+        const aws_xml *error = aws_xml_find(root, "Errors/Error");
+        error = error != NULL ? error : aws_xml_find(root, "Error");
+        code = aws_xml_text(error != NULL ? error : root, "Code");
+        message = aws_xml_text(error != NULL ? error : root, "Message");
+    }
+    return (aws_reply){.code = code != NULL ? code : "", .message = message != NULL ? message : ""};
+}

@@ -1,0 +1,59 @@
+/* Calls to AWS: signed, retried, traced, and classified when they fail. */
+#ifndef AWS_CLIENT_REQUEST_H
+#define AWS_CLIENT_REQUEST_H
+
+#include "aws-common/client/protocol.h"
+
+/* No attempt of a request is sent later than this many seconds after its first. */
+#define AWS_REQUEST_SECONDS 180
+
+/* Where calls go, and whose memory their replies take. */
+typedef struct aws_client {
+    sky_call *call;
+    const char *region;
+    bool optional;        /* the caller can go on without an answer, so give up soon */
+    const char *rule_out; /* what the last failure rules out, if not what its status implies */
+} aws_client;
+
+/* Fill in the first group of members, or have aws_request_new do so, and leave the rest zero.
+ * A request may be sent more than once: one that creates needs a client token or a unique name. */
+typedef struct aws_request {
+    aws_client *client;
+    const aws_service *service;
+    const char *action;
+    json_t *parameters; /* see aws_encode */
+    /* Error codes, separated by spaces, that mean "too new to be known yet" and are waited out. */
+    const char *too_new;
+
+    sky_status status;
+    const char *reason; /* of a failure; it names the action and the region */
+    aws_reply reply;
+    bool in_doubt; /* an attempt may have had its effect without our hearing so */
+} aws_request;
+
+aws_request *aws_request_new(aws_client *client, const aws_service *service, const char *action,
+                             json_t *parameters);
+
+/* Sends one request until it succeeds or is given up. */
+SKY_MUST_USE sky_status aws_send(aws_request *request);
+
+/* The same, but the errors in `codes`, separated by spaces, count as success. */
+SKY_MUST_USE sky_status aws_send_accepting(aws_request *request, const char *codes);
+
+/* Sends requests side by side; each gets a `status` of its own. This fails only when none can be
+ * sent, as without credentials, and on Ctrl-C. */
+SKY_MUST_USE sky_status aws_send_all(sky_call *call, aws_request *requests, size_t count);
+
+/* Whether AWS's last answer was one of the errors in `codes`. */
+bool aws_failed_with(const aws_request *request, const char *codes);
+
+/* Fetches every page of one of EC2's lists. `items` becomes the first item of the element `set`
+ * (or NULL), and `next` leads through those of all pages. */
+SKY_MUST_USE sky_status aws_ec2_list(aws_client *client, const char *action, json_t *parameters,
+                                     const char *set, aws_xml **items);
+
+/* Adds a filter to EC2 parameters, or to new ones if they are NULL, and returns them. The value is
+ * text: its * and ? are no wildcards. */
+json_t *aws_filter(sky_call *call, json_t *parameters, const char *name, const char *value);
+
+#endif

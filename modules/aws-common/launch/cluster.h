@@ -1,0 +1,28 @@
+/* A cluster on AWS, bound to its account and region. */
+#ifndef AWS_LAUNCH_CLUSTER_H
+#define AWS_LAUNCH_CLUSTER_H
+
+#include "aws-common/client/request.h"
+
+#include <sky/module.h>
+
+typedef struct aws_cluster {
+    sky_call *call;
+    aws_client client; /* for the cluster's region */
+    sky_cluster record;
+    bool spot;
+    const char *user; /* the value of the user tag; set by aws_cluster_connect */
+} aws_cluster;
+
+/* Unpacks the `cluster` of an operation's input. It calls nothing. */
+SKY_MUST_USE sky_status aws_cluster_unpack(sky_call *call, json_t *input, aws_cluster *cluster);
+
+/* Comes before any other call about a cluster. Fails with SKY_DENIED if the keys in use are another
+ * account's, where the cluster would seem to be gone. */
+SKY_MUST_USE sky_status aws_cluster_connect(aws_cluster *cluster);
+
+/* The operations of these names. `identify` also refuses what `create` would refuse unasked. */
+sky_operation aws_check;
+sky_operation aws_identify;
+
+#endif

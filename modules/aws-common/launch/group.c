@@ -1,0 +1,191 @@
+/* Finds, makes and deletes security groups. */
+#include "aws-common/launch/group.h"
+
+#include "aws-common/client/encode.h"
+#include "aws-common/launch/kept.h"
+#include "aws-common/launch/sources.h"
+#include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
+
+#define STEP "own-group"
+#define KEPT_AS "security group"
+#define VISIBLE_SECONDS 60
+#define RELEASE_SECONDS 600
+
+static const struct {
+    const char *role;
+    const char *description;
+} kinds[] = {
+    [AWS_GROUP_SHARED] = {"shared-group", "SSH to the sky-launch clusters of one user"},
+    [AWS_GROUP_OWN] = {"cluster-group", "SSH and ports of one sky-launch cluster"},
+    [AWS_GROUP_NAMED] = {"named-group", "Made by sky-launch for aws.security_group_name"},
+};
+
+aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports)
+{
+    if (sky_setting_text(cluster->call, "aws.security_group_name") != NULL) {
+        return AWS_GROUP_NAMED;
+    }
+    return has_ports ? AWS_GROUP_OWN : AWS_GROUP_SHARED;
+}
+
+static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)
+{
+    sky_call *call = cluster->call;
+    if (kind == AWS_GROUP_NAMED) {
+        return sky_setting_text(call, "aws.security_group_name");
+    }
+    if (kind == AWS_GROUP_OWN) {
+        return sky_format(call, "sky-launch-%s", cluster->record.cloud_name);
+    }
+    /* Each list of sources has a shared group of its own, so that a cluster that is opened to the
+     * world does not open the user's others. */
+    sky_list sources = aws_sources_configured(call);
+    return sky_format(call, "sky-launch-%s%s%s", cluster->user, sources.count > 0 ? "-" : "",
+                      sources.count > 0 ? aws_short_hash(call, sky_join(&sources, " "), 8) : "");
+}
+
+static sky_status list_groups(aws_cluster *cluster, json_t *filter, aws_xml **items)
+{
+    return aws_ec2_list(&cluster->client, "DescribeSecurityGroups", filter, "securityGroupInfo",
+                        items);
+}
+
+/* Names are unique whatever their case, but filters heed case, so a user's name is matched here. */
+static sky_status describe(aws_cluster *cluster, aws_group *group)
+{
+    json_t *filter = aws_filter(cluster->call, NULL, "vpc-id", group->vpc_id);
+    aws_xml *items = NULL;
+
+    if (group->kind != AWS_GROUP_NAMED) {
+        aws_filter(cluster->call, filter, "group-name", group->name);
+    }
+    SKY_TRY(list_groups(cluster, filter, &items));
+    for (const aws_xml *item = items; item != NULL; item = item->next) {
+        if (sky_equal_nocase(aws_xml_text(item, "groupName"), group->name)) {
+            group->id = aws_xml_text(item, "groupId");
+            group->ours = aws_tag_value(item, AWS_TAG_USER) != NULL;
+            group->rules = aws_xml_items(item, "ipPermissions");
+        }
+    }
+    if (group->id != NULL && !group->ours && group->kind != AWS_GROUP_NAMED) {
+        return sky_fail(cluster->call, SKY_ERROR,
+                        "the security group %s (%s) has a name of ours but not our tag. Delete it, "
+                        "or choose a group with aws.security_group_name",
+                        group->name, group->id);
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_group_find(aws_cluster *cluster, aws_group_kind kind, const char *vpc_id,
+                          aws_group *group)
+{
+    *group = (aws_group){.kind = kind, .name = name_for(cluster, kind), .vpc_id = vpc_id};
+    return describe(cluster, group);
+}
+
+static aws_request *create_request(aws_cluster *cluster, const aws_group *group)
+{
+    sky_call *call = cluster->call;
+    const char *role = kinds[group->kind].role;
+    json_t *tags = group->kind == AWS_GROUP_OWN ? aws_cluster_tags(cluster, role)
+                                                : aws_lasting_tags(cluster, role);
+    json_t *parameters =
+        sky_pack(call, "{s:s, s:s, s:s, s:O}", "GroupName", group->name, "GroupDescription",
+                 kinds[group->kind].description, "VpcId", group->vpc_id, "TagSpecification",
+                 aws_tag_specification(call, "security-group", tags));
+    return aws_request_new(&cluster->client, &aws_ec2, "CreateSecurityGroup", parameters);
+}
+
+static sky_status create(aws_cluster *cluster, aws_group *group)
+{
+    sky_call *call = cluster->call;
+    aws_request *request = create_request(cluster, group);
+    json_t *step = sky_pack(call, "{s:s}", "name", group->name);
+    bool own = group->kind == AWS_GROUP_OWN;
+
+    SKY_TRY(own ? aws_step_sending(call, STEP, step) : aws_kept_add(cluster, KEPT_AS, group->name));
+    sky_status status = aws_send_accepting(request, "InvalidGroup.Duplicate");
+    group->id = aws_xml_text(request->reply.xml, "groupId");
+    group->ours = group->id != NULL;
+
+    if (status != SKY_SUCCESS && !request->in_doubt) {
+        SKY_TRY(own ? sky_journal_erase(call, STEP) : aws_kept_remove(cluster, KEPT_AS));
+    } else if (own) {
+        sky_set_text(step, "id", group->id);
+        SKY_TRY(aws_step_sent(call, STEP, step));
+    }
+    return status;
+}
+
+sky_status aws_group_ensure(aws_cluster *cluster, aws_group *group)
+{
+    if (group->id == NULL) {
+        SKY_TRY(create(cluster, group));
+    }
+    /* It was a duplicate: of another launch's, or of our own whose reply was lost. */
+    aws_poll poll = aws_poll_begin(cluster->call, VISIBLE_SECONDS);
+    while (group->id == NULL) {
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list the security group"));
+        SKY_TRY(describe(cluster, group));
+    }
+    if (group->kind == AWS_GROUP_OWN) {
+        return SKY_SUCCESS;
+    }
+    return aws_kept_add(cluster, KEPT_AS, group->ours ? group->name : NULL);
+}
+
+bool aws_group_journaled(const aws_cluster *cluster)
+{
+    return sky_journal_read(cluster->call, STEP) != NULL;
+}
+
+sky_status aws_group_settle(aws_cluster *cluster)
+{
+    const json_t *step = sky_journal_read(cluster->call, STEP);
+    double unsettled = aws_step_unsettled(step, false);
+    double deadline = sky_clock() + unsettled;
+    aws_poll poll = aws_poll_begin(cluster->call, 2 * unsettled);
+
+    while (sky_clock() < deadline) {
+        aws_xml *items = NULL;
+        SKY_TRY(list_groups(cluster, aws_cluster_filter(cluster), &items));
+        if (items != NULL) {
+            break;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list the security group that it may have made"));
+    }
+    return SKY_SUCCESS;
+}
+
+/* A group is in use for a while after its last instance has ended. */
+static sky_status delete_group(aws_cluster *cluster, const char *id)
+{
+    sky_call *call = cluster->call;
+    const char *what = sky_format(call, "AWS to release the security group %s", id);
+
+    for (aws_poll poll = aws_poll_begin(call, RELEASE_SECONDS);;) {
+        aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "DeleteSecurityGroup",
+                                               sky_pack(call, "{s:s}", "GroupId", id));
+        SKY_TRY(aws_send_accepting(request, "InvalidGroup.NotFound DependencyViolation"));
+        if (!aws_failed_with(request, "DependencyViolation")) {
+            return SKY_SUCCESS;
+        }
+        SKY_TRY(aws_poll_pause(&poll, what));
+    }
+}
+
+sky_status aws_group_sweep(aws_cluster *cluster)
+{
+    aws_xml *items = NULL;
+
+    SKY_TRY(aws_group_settle(cluster));
+    SKY_TRY(list_groups(cluster, aws_cluster_filter(cluster), &items));
+    for (const aws_xml *item = items; item != NULL; item = item->next) {
+        const char *id = aws_xml_text(item, "groupId");
+        if (id != NULL && sky_equal(aws_tag_value(item, AWS_TAG_ID), cluster->record.id)) {
+            SKY_TRY(delete_group(cluster, id));
+        }
+    }
+    return sky_journal_erase(cluster->call, STEP);
+}

@@ -1,0 +1,58 @@
+/* Imports the user's public key, under a name made from its hash. */
+#include "aws-common/launch/key-pair.h"
+
+#include "aws-common/client/encode.h"
+#include "aws-common/launch/kept.h"
+#include "aws-common/launch/tags.h"
+
+#include <string.h>
+
+/* The type and the key, without the comment. */
+static const char *key_proper(sky_call *call, const char *line)
+{
+    sky_list words = sky_split(call, line, " \t\r\n");
+    words.count = words.count > 2 ? 2 : words.count;
+    return sky_join(&words, " ");
+}
+
+static sky_status import(aws_cluster *cluster, const char *name, const char *key)
+{
+    sky_call *call = cluster->call;
+    json_t *tags = aws_tag_specification(call, "key-pair", aws_lasting_tags(cluster, "key"));
+    json_t *parameters = sky_pack(call, "{s:s, s:s, s:O}", "KeyName", name, "PublicKeyMaterial",
+                                  aws_base64(call, key, strlen(key)), "TagSpecification", tags);
+    aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "ImportKeyPair", parameters);
+
+    SKY_TRY(aws_kept_add(cluster, "key pair", name));
+    sky_status status = aws_send_accepting(request, "InvalidKeyPair.Duplicate");
+    if (status != SKY_SUCCESS && !request->in_doubt) {
+        SKY_TRY(aws_kept_remove(cluster, "key pair"));
+    }
+    return status;
+}
+
+sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name)
+{
+    sky_call *call = cluster->call;
+    const char *key = NULL;
+    aws_xml *found = NULL;
+
+    SKY_TRY(sky_ssh_public_key(call, &key));
+    key = key_proper(call, key);
+    *name = sky_format(call, "sky-launch-%s", aws_short_hash(call, key, 16));
+
+    json_t *parameters = sky_pack(call, "{s:b}", "IncludePublicKey", true);
+    SKY_TRY(aws_ec2_list(&cluster->client, "DescribeKeyPairs",
+                         aws_filter(call, parameters, "key-name", *name), "keySet", &found));
+    if (found == NULL) {
+        return import(cluster, *name, key);
+    }
+    const char *theirs = aws_xml_text(found, "publicKey");
+    if (theirs != NULL && !sky_equal(key_proper(call, theirs), key)) {
+        return sky_fail(call, SKY_ERROR,
+                        "the key pair %s in %s is not your key, and would let its owner into your "
+                        "machines. Find out who made it, and delete it",
+                        *name, cluster->client.region);
+    }
+    return aws_kept_add(cluster, "key pair", *name);
+}

@@ -1,0 +1,10 @@
+/* The user's SSH key as an EC2 key pair. It serves all their clusters in a region, and is kept. */
+#ifndef AWS_LAUNCH_KEY_PAIR_H
+#define AWS_LAUNCH_KEY_PAIR_H
+
+#include "aws-common/launch/cluster.h"
+
+/* Imports the key unless it is there. */
+SKY_MUST_USE sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name);
+
+#endif

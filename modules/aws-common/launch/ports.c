@@ -1,0 +1,119 @@
+/* The ports facility. Ports go into the named group or the cluster's own, never the shared one. */
+#include "aws-common/launch/ports.h"
+
+#include "aws-common/launch/rules.h"
+#include "aws-common/launch/sources.h"
+#include "aws-common/launch/tags.h"
+
+#define STEP "rules"
+
+static const char *describe_ports(sky_call *call, const json_t *ports)
+{
+    sky_list texts = sky_list_new(call);
+    for (size_t index = 0; index < json_array_size(ports); index++) {
+        double from = sky_get_number(json_array_get(ports, index), "from", 0);
+        double to = sky_get_number(json_array_get(ports, index), "to", 0);
+        sky_list_add(&texts, from < to ? sky_format(call, "%g-%g", from, to)
+                                       : sky_format(call, "%g", from));
+    }
+    return sky_join(&texts, ", ");
+}
+
+static sky_status find_group(aws_cluster *cluster, const char *vpc_id, aws_group *group)
+{
+    if (vpc_id == NULL) {
+        return sky_fail(cluster->call, SKY_ERROR, "the cluster '%s' was never fully launched",
+                        cluster->record.name);
+    }
+    SKY_TRY(aws_cluster_connect(cluster));
+    return aws_group_find(cluster, aws_group_kind_for(cluster, true), vpc_id, group);
+}
+
+sky_status aws_open_ports(sky_call *call, json_t *input, aws_attach *attach)
+{
+    const json_t *ports = json_object_get(input, "ports");
+    aws_cluster cluster;
+    aws_group group;
+    sky_list sources;
+
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+    SKY_TRY(find_group(&cluster, sky_get_text(cluster.record.receipt, "vpc_id"), &group));
+    if (group.id != NULL && !group.ours) {
+        sky_warn(call,
+                 "the security group %s (%s) is not sky-launch's, so its rules were left as they "
+                 "are: TCP %s can be reached only if they allow it",
+                 group.name, group.id, describe_ports(call, ports));
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(aws_sources_find(call, &sources));
+    SKY_TRY(sky_journal_write(call, STEP, sky_pack(call, "{s:s}", "vpc_id", group.vpc_id)));
+    SKY_TRY(aws_group_ensure(&cluster, &group));
+    SKY_TRY(aws_rules_open(&cluster.client, &group, ports, &sources));
+    if (!sky_equal(group.id, sky_get_text(cluster.record.receipt, "group_id"))) {
+        SKY_TRY(attach(&cluster, group.id));
+    }
+    sky_note(call, "TCP %s is open to %s%s", describe_ports(call, ports), sky_join(&sources, ", "),
+             aws_sources_configured(call).count > 0
+                 ? ""
+                 : ", this machine's address; aws.ingress_cidrs or --ports-from lets others in");
+    return SKY_SUCCESS;
+}
+
+static sky_status has_other_users(aws_cluster *cluster, const aws_group *group, bool *shared)
+{
+    json_t *filter = aws_filter(cluster->call, NULL, "instance.group-id", group->id);
+    aws_xml *reservations = NULL;
+
+    SKY_TRY(aws_ec2_list(&cluster->client, "DescribeInstances", filter, "reservationSet",
+                         &reservations));
+    for (const aws_xml *batch = reservations; batch != NULL; batch = batch->next) {
+        for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item != NULL;
+             item = item->next) {
+            const char *state = aws_xml_text(item, "instanceState/name");
+            *shared |= !sky_equal(aws_tag_value(item, AWS_TAG_ID), cluster->record.id) &&
+                       !sky_equal(state, "terminated") && !sky_equal(state, "shutting-down");
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+/* Clusters that share a named group share its ports, so the last one out closes them all. */
+static sky_status close_in_named(aws_cluster *cluster, const aws_group *group, const json_t *ports)
+{
+    bool shared = false;
+    SKY_TRY(has_other_users(cluster, group, &shared));
+    if (shared) {
+        sky_note(cluster->call,
+                 "the ports of the security group %s stay open for its other machines",
+                 group->name);
+        return SKY_SUCCESS;
+    }
+    bool leaving = sky_equal(cluster->record.status, "TERMINATING");
+    return aws_rules_close(&cluster->client, group, leaving ? NULL : ports);
+}
+
+sky_status aws_close_ports(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *ports = json_object_get(input, "ports");
+    const json_t *step = sky_journal_read(call, STEP);
+    aws_cluster cluster;
+    aws_group group;
+
+    if (step == NULL) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+    if (sky_equal(cluster.record.status, "TERMINATING") &&
+        aws_group_kind_for(&cluster, true) == AWS_GROUP_OWN) {
+        /* The rules go with the group, which `destroy` deletes if it can see it. */
+        SKY_TRY(aws_cluster_connect(&cluster));
+        return aws_group_settle(&cluster);
+    }
+    SKY_TRY(find_group(&cluster, sky_get_text(step, "vpc_id"), &group));
+    if (!group.ours) {
+        return SKY_SUCCESS;
+    }
+    return group.kind == AWS_GROUP_NAMED ? close_in_named(&cluster, &group, ports)
+                                         : aws_rules_close(&cluster.client, &group, ports);
+}

@@ -1,0 +1,28 @@
+/* Tags: the user's labels, and ours, which say what we may change or delete. */
+#ifndef AWS_LAUNCH_TAGS_H
+#define AWS_LAUNCH_TAGS_H
+
+#include "aws-common/launch/cluster.h"
+
+#define AWS_TAG_CLUSTER "sky-launch:cluster"
+#define AWS_TAG_ID "sky-launch:id"
+#define AWS_TAG_USER "sky-launch:user"
+#define AWS_TAG_ROLE "sky-launch:role"
+
+/* Maps of tags, for what goes with the cluster and for what outlives it. */
+json_t *aws_cluster_tags(const aws_cluster *cluster, const char *role);
+json_t *aws_lasting_tags(const aws_cluster *cluster, const char *role);
+
+/* EC2's TagSpecification list, with the same tags for each of the space-separated `types`. */
+json_t *aws_tag_specification(sky_call *call, const char *types, json_t *tags);
+
+/* EC2 parameters that select what goes with the cluster. */
+json_t *aws_cluster_filter(const aws_cluster *cluster);
+
+/* The value of a tag of an item of an EC2 reply, or NULL. */
+const char *aws_tag_value(const aws_xml *item, const char *key);
+
+/* Fails with SKY_INVALID if the map (or NULL) cannot be tags. `origin` may be NULL. */
+SKY_MUST_USE sky_status aws_check_labels(sky_call *call, json_t *labels, const char *origin);
+
+#endif

@@ -1,0 +1,88 @@
+/* The `destroy` operation. It needs only the journal, and ends with a sweep by tag. */
+#include "aws-ec2/instances.h"
+
+#include "aws-common/launch/group.h"
+#include "aws-common/launch/kept.h"
+#include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
+
+#define TERMINATE_SECONDS 1800
+
+/* Follows every instance that has been seen, so that none drops out of view with its tags. */
+static void remember(sky_call *call, const sky_list *ids, sky_list *into)
+{
+    for (size_t index = 0; index < ids->count; index++) {
+        if (!sky_list_has(into, ids->items[index])) {
+            sky_list_add(into, sky_copy(call, ids->items[index]));
+        }
+    }
+}
+
+/* Ends when all that were asked for have been seen terminated, or can no longer appear. */
+static sky_status terminate_all(aws_cluster *cluster)
+{
+    sky_call *call = cluster->call;
+    sky_list known = instances_known(cluster);
+    sky_list ended = sky_list_new(call);
+    double visible_by = sky_clock() + instances_unsettled(cluster);
+
+    for (aws_poll poll = aws_poll_begin(call, TERMINATE_SECONDS);;) {
+        SKY_SCRATCH(scratch, call);
+        instances found;
+        SKY_TRY(instances_list(scratch, cluster, &known, &found));
+
+        sky_list alive = instances_in(scratch, &found, "pending running stopping stopped");
+        sky_list ending = instances_in(scratch, &found, "shutting-down");
+        sky_list terminated = instances_in(scratch, &found, "terminated");
+        remember(call, &alive, &known);
+        remember(call, &terminated, &ended);
+        SKY_TRY(instances_change(cluster, "TerminateInstances", &alive));
+
+        bool busy = alive.count + ending.count > 0;
+        bool all_seen = ended.count >= cluster->record.num_nodes && ended.count >= known.count;
+        if (!busy && (all_seen || sky_clock() >= visible_by)) {
+            return SKY_SUCCESS;
+        }
+        SKY_TRY(aws_poll_pause(&poll, busy ? "the instances to terminate"
+                                           : "AWS to list the instances that it may have made"));
+    }
+}
+
+/* Our volumes go with their instances. One that is left was detached or spared by somebody, and
+ * holds their data. Not being able to look is no reason to keep the cluster on record. */
+static sky_status name_spared_volumes(aws_cluster *cluster, sky_list *kept)
+{
+    aws_client client = cluster->client;
+    aws_xml *volumes = NULL;
+
+    client.optional = true;
+    sky_status status = aws_ec2_list(&client, "DescribeVolumes", aws_cluster_filter(cluster),
+                                     "volumeSet", &volumes);
+    for (const aws_xml *volume = volumes; volume != NULL; volume = volume->next) {
+        if (sky_equal(aws_xml_text(volume, "status"), "available")) {
+            sky_list_add(kept, sky_format(cluster->call, "volume %s in %s, which is still billed",
+                                          aws_xml_text(volume, "volumeId"), client.region));
+        }
+    }
+    return status == SKY_CANCELLED ? status : SKY_SUCCESS;
+}
+
+sky_status ec2_destroy(sky_call *call, json_t *input, json_t *output)
+{
+    aws_cluster cluster;
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+
+    sky_list kept = aws_kept_list(&cluster);
+    bool launched =
+        sky_journal_read(call, LAUNCH_STEP) != NULL || instances_known(&cluster).count > 0;
+
+    if (launched || aws_group_journaled(&cluster)) {
+        SKY_TRY(aws_cluster_connect(&cluster));
+        SKY_TRY(launched ? terminate_all(&cluster) : SKY_SUCCESS);
+        SKY_TRY(aws_group_sweep(&cluster));
+        SKY_TRY(launched ? name_spared_volumes(&cluster, &kept) : SKY_SUCCESS);
+        SKY_TRY(sky_journal_erase(call, LAUNCH_STEP));
+    }
+    json_object_set(output, "kept", sky_json_array(&kept));
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,177 @@
+/* Lists a cluster's instances, and changes them. */
+#include "aws-ec2/instances.h"
+
+#include "aws-common/client/errors.h"
+#include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define IDS_IN_A_FILTER 100
+#define IDS_IN_A_CALL 1000
+
+sky_list instances_known(const aws_cluster *cluster)
+{
+    const json_t *step = sky_journal_read(cluster->call, LAUNCH_STEP);
+    sky_list ids = sky_json_texts(cluster->call, json_object_get(step, "ids"));
+    size_t index = 0;
+    json_t *node = NULL;
+
+    json_array_foreach(cluster->record.nodes, index, node) {
+        sky_list_add_once(&ids, sky_get_text(node, "id"));
+    }
+    return ids;
+}
+
+static json_t *slice(const sky_list *ids, size_t first, size_t most)
+{
+    sky_list part = *ids;
+    part.items += first;
+    part.count = ids->count - first < most ? ids->count - first : most;
+    return sky_json_array(&part);
+}
+
+static instance *find(const instances *found, const char *id)
+{
+    for (size_t index = 0; index < found->count; index++) {
+        if (sky_equal(found->items[index].id, id)) {
+            return &found->items[index];
+        }
+    }
+    return NULL;
+}
+
+static instance read_instance(sky_call *call, const aws_xml *item)
+{
+    instance result = {
+        .id = aws_xml_text(item, "instanceId"),
+        .state = aws_xml_text(item, "instanceState/name"),
+        .launch_index = aws_xml_integer(item, "amiLaunchIndex", 0),
+        .private_ip = aws_xml_text(item, "privateIpAddress"),
+        .public_ip = aws_xml_text(item, "ipAddress"),
+        .reason_code = aws_xml_text(item, "stateReason/code"),
+        .reason = aws_xml_text(item, "stateReason/message"),
+        .groups = sky_list_new(call),
+    };
+    for (const aws_xml *group = aws_xml_items(item, "groupSet"); group != NULL;
+         group = group->next) {
+        SKY_LIST_ADD(&result.groups, aws_xml_text(group, "groupId"));
+    }
+    return result;
+}
+
+/* Adds what the filter selects to `found`, in place of what is there under the same id. */
+static sky_status add_described(aws_client *client, json_t *filter, instances *found)
+{
+    aws_xml *batches = NULL;
+    SKY_TRY(aws_ec2_list(client, "DescribeInstances", filter, "reservationSet", &batches));
+
+    size_t room = found->count;
+    for (const aws_xml *batch = batches; batch != NULL; batch = batch->next) {
+        for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item; item = item->next) {
+            room++;
+        }
+    }
+    instance *larger = SKY_NEW(client->call, instance, room);
+    found->items = memcpy(larger, found->items, found->count * sizeof *larger);
+    for (const aws_xml *batch = batches; batch != NULL; batch = batch->next) {
+        for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item; item = item->next) {
+            instance each = read_instance(client->call, item);
+            if (each.id == NULL || each.state == NULL) {
+                return sky_fail(client->call, SKY_ERROR,
+                                "EC2 lists an instance with no id or state");
+            }
+            instance *place = find(found, each.id);
+            *(place != NULL ? place : &found->items[found->count++]) = each;
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const instance *first = left;
+    const instance *second = right;
+    long order = first->launch_index - second->launch_index;
+    return order != 0 ? (order > 0) - (order < 0) : strcmp(first->id, second->id);
+}
+
+sky_status instances_list(sky_call *call, aws_cluster *cluster, const sky_list *known,
+                          instances *found)
+{
+    aws_cluster here = *cluster;
+    here.call = call;
+    here.client.call = call;
+
+    *found = (instances){SKY_NEW(call, instance, known->count), known->count};
+    for (size_t index = 0; index < known->count; index++) {
+        found->items[index] = (instance){.id = known->items[index], .launch_index = (long)index};
+    }
+    SKY_TRY(add_described(&here.client, aws_cluster_filter(&here), found));
+
+    /* Tags lag behind new instances, and can be removed. A filter, unlike a list of ids, does not
+     * fail for an id that is unknown. */
+    sky_list missing = instances_in(call, found, NULL);
+    for (size_t first = 0; first < missing.count; first += IDS_IN_A_FILTER) {
+        json_t *filter = sky_pack(call, "{s:[{s:s, s:O}]}", "Filter", "Name", "instance-id",
+                                  "Value", slice(&missing, first, IDS_IN_A_FILTER));
+        SKY_TRY(add_described(&here.client, filter, found));
+    }
+    qsort(found->items, found->count, sizeof *found->items, by_rank);
+    return SKY_SUCCESS;
+}
+
+sky_list instances_in(sky_call *call, const instances *found, const char *states)
+{
+    sky_list ids = sky_list_new(call);
+    for (const instance *each = found->items; each < found->items + found->count; each++) {
+        if (states != NULL ? aws_code_among(each->state, states) : each->state == NULL) {
+            sky_list_add(&ids, each->id);
+        }
+    }
+    return ids;
+}
+
+double instances_unsettled(const aws_cluster *cluster)
+{
+    const json_t *step = sky_journal_read(cluster->call, LAUNCH_STEP);
+    /* With a receipt all have been listed already, and the long wait is not called for. */
+    bool awaited = cluster->record.receipt == NULL && json_object_get(step, "ids") != NULL;
+    return aws_step_unsettled(step, awaited);
+}
+
+sky_status instances_change(aws_cluster *cluster, const char *action, const sky_list *ids)
+{
+    for (size_t first = 0; first < ids->count; first += IDS_IN_A_CALL) {
+        json_t *parameters =
+            sky_pack(cluster->call, "{s:O}", "InstanceId", slice(ids, first, IDS_IN_A_CALL));
+        aws_request *request = aws_request_new(&cluster->client, &aws_ec2, action, parameters);
+        request->too_new = "InvalidInstanceID.NotFound";
+        SKY_TRY(aws_send(request));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status instances_attach(aws_cluster *cluster, const char *group_id)
+{
+    sky_call *call = cluster->call;
+    sky_list known = instances_known(cluster);
+    instances found;
+
+    SKY_TRY(instances_list(call, cluster, &known, &found));
+    for (instance *each = found.items; each < found.items + found.count; each++) {
+        if (!aws_code_among(each->state, "pending running stopping stopped") ||
+            sky_list_has(&each->groups, group_id)) {
+            continue;
+        }
+        sky_list_add(&each->groups, group_id);
+        json_t *parameters = sky_pack(call, "{s:s, s:O}", "InstanceId", each->id, "GroupId",
+                                      sky_json_array(&each->groups));
+        aws_request *request =
+            aws_request_new(&cluster->client, &aws_ec2, "ModifyInstanceAttribute", parameters);
+        request->too_new = "InvalidGroup.NotFound";
+        SKY_TRY(aws_send(request));
+    }
+    return SKY_SUCCESS;
+}

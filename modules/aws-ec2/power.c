@@ -1,0 +1,86 @@
+/* The `stop` and `start` operations. */
+#include "aws-ec2/instances.h"
+
+#include "aws-common/launch/plan.h"
+#include "aws-common/launch/wait.h"
+
+#define STOP_SECONDS 1800
+
+/* With `stop` it stops whatever runs, and waits for all to have stopped; an instance that is still
+ * pending cannot be stopped yet. Without, it only waits for those that are stopping. */
+static sky_status await_stopped(aws_cluster *cluster, bool stop)
+{
+    sky_list known = instances_known(cluster);
+    double visible_by = sky_clock() + instances_unsettled(cluster);
+
+    for (aws_poll poll = aws_poll_begin(cluster->call, STOP_SECONDS);;) {
+        SKY_SCRATCH(scratch, cluster->call);
+        instances found;
+        SKY_TRY(instances_list(scratch, cluster, &known, &found));
+
+        size_t busy =
+            instances_in(scratch, &found, stop ? "pending running stopping" : "stopping").count;
+        bool unseen = found.count == 0 || instances_in(scratch, &found, NULL).count > 0;
+        if (busy == 0 && (!unseen || sky_clock() >= visible_by)) {
+            return SKY_SUCCESS;
+        }
+        if (stop) {
+            sky_list running = instances_in(scratch, &found, "running");
+            SKY_TRY(instances_change(cluster, "StopInstances", &running));
+        }
+        SKY_TRY(aws_poll_pause(&poll, "the instances to stop"));
+    }
+}
+
+sky_status ec2_stop(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    aws_cluster cluster;
+
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+    if (cluster.spot) {
+        return sky_fail(
+            call, SKY_UNSUPPORTED,
+            "'%s' runs on spot instances, which cannot be stopped; `sky-launch down %s` "
+            "ends it",
+            cluster.record.name, cluster.record.name);
+    }
+    SKY_TRY(aws_cluster_connect(&cluster));
+    return await_stopped(&cluster, true);
+}
+
+/* The machines are worth having even if this fails, as SSH may get in as it is. */
+static sky_status renew_access(aws_cluster *cluster)
+{
+    sky_status status = aws_plan_renew_access(cluster);
+    if (status != SKY_SUCCESS && status != SKY_CANCELLED) {
+        sky_warn(cluster->call, "%s", sky_reason(cluster->call));
+        return SKY_SUCCESS;
+    }
+    return status;
+}
+
+sky_status ec2_start(sky_call *call, json_t *input, json_t *output)
+{
+    aws_cluster cluster;
+    instances found;
+
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+    SKY_TRY(aws_cluster_connect(&cluster));
+    SKY_TRY(await_stopped(&cluster, false));
+
+    sky_list known = instances_known(&cluster);
+    SKY_TRY(instances_list(call, &cluster, &known, &found));
+    sky_list alive = instances_in(call, &found, "pending running stopping stopped");
+    if (alive.count < cluster.record.num_nodes) {
+        return sky_fail(call, SKY_ERROR,
+                        "only %zu of the %zu instances of '%s' still exist, so none was started; "
+                        "`sky-launch down %s` removes the rest",
+                        alive.count, cluster.record.num_nodes, cluster.record.name,
+                        cluster.record.name);
+    }
+    SKY_TRY(renew_access(&cluster));
+    sky_list stopped = instances_in(call, &found, "stopped");
+    SKY_TRY(instances_change(&cluster, "StartInstances", &stopped));
+    return instances_await_running(&cluster, &alive, output);
+}
