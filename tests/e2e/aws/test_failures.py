@@ -1,0 +1,157 @@
+"""Failover by the class of an error, and never losing a machine."""
+
+import signal
+
+import pytest
+
+T4 = ("--gpus", "T4:1")
+
+
+def attempts(bed):
+    return [
+        (line.region, line.params["InstanceType"], line.params["NetworkInterfaces"][0]["SubnetId"])
+        for line in bed.requests("RunInstances")
+    ]
+
+
+@pytest.mark.parametrize("code", ["InsufficientInstanceCapacity", "Unsupported"])
+def test_a_zone_that_cannot_serve_is_asked_once(aws, bed, code):
+    bed.inject("RunInstances", error=code, count=2)
+    aws.launch(*T4, "--ports", "80")
+    assert len(set(attempts(bed))) == len(attempts(bed)) == 3
+    assert {attempt[:2] for attempt in attempts(bed)} == {("us-east-1", "g4dn.xlarge")}
+    assert aws.left().count("cluster-group") == 1
+
+
+def test_a_quota_rules_out_the_family_in_the_region(aws, bed):
+    aws.settings(regions=["us-east-1", "us-east-2"])
+    bed.inject("RunInstances", vcpu_quota=4)
+    said = aws.launch(*T4, "--num-nodes", "2", code=1)
+    assert [attempt[0] for attempt in attempts(bed)] == ["us-east-1", "us-east-2"]
+    assert "8 vCPUs" in said and "L-DB2E81BA" in said
+    assert "node" not in aws.left() and aws.clusters() == {}
+
+
+def test_a_denial_is_not_taken_for_lack_of_capacity(aws, bed):
+    bed.inject("RunInstances", error="UnauthorizedOperation")
+    assert "ec2:RunInstances was denied" in aws.launch(*T4, code=1)
+    assert len(attempts(bed)) == 1 and aws.clusters() == {}
+    assert bed.requests()[-1].action == "RunInstances"
+
+
+def test_a_region_that_is_fenced_off_is_passed_over(aws, bed):
+    fence = "User is not authorized with an explicit deny in a service control policy"
+    bed.inject(service="ec2", region="us-east-1", error="UnauthorizedOperation", message=fence)
+    aws.launch(*T4)
+    assert [attempt[0] for attempt in attempts(bed)] == ["us-east-2"]
+
+
+def test_only_enabled_regions_are_tried(aws, bed):
+    bed.configure(opted_in=("af-south-1",))
+    images = {region: bed.add_image("ubuntu", region) for region in ("ap-east-1", "af-south-1")}
+    aws.launch(aws.task(resources={"instance_type": "m5.large", "image_id": images}))
+    assert {line.region for line in bed.requests()} == {"us-east-1", "af-south-1"}
+    assert len(bed.instances("af-south-1")) == 1
+
+
+def test_an_instance_that_dies_at_birth_gives_its_reason(aws, bed):
+    bed.inject("RunInstances", die="Client.InternalError")
+    said = aws.launch(*T4, code=1)
+    assert "Client.InternalError" in said and "KMS" in said
+    assert len(attempts(bed)) == 1 and aws.clusters() == {}
+
+
+@pytest.mark.parametrize("fault", [{"lose_reply": True}, {"error": "InternalError", "after": True}])
+def test_lost_replies_make_nothing_twice(aws, bed, fault):
+    writes = ("ImportKeyPair", "CreateSecurityGroup", "AuthorizeSecurityGroupIngress")
+    lost = [bed.inject(action, count=1, **fault) for action in (*writes, "RunInstances")]
+    aws.launch("--num-nodes", "2", "--ports", "80")
+    assert [each.hits for each in lost] == [1, 1, 1, 1]
+    first, second = bed.requests("RunInstances")
+    assert first.params == second.params and len(bed.instances()) == 2
+    aws.down()
+    assert aws.left() == ["key"]
+
+
+def test_a_refusal_after_a_lost_reply_does_not_prove_that_nothing_was_made(aws, bed):
+    bed.inject("RunInstances", skip=1, error="UnauthorizedOperation")
+    bed.inject("RunInstances", lose_reply=True)
+    aws.launch(code=1)
+    assert len(bed.instances(state="terminated")) == 1 and bed.instances() == []
+
+
+def test_throttling_and_late_visibility_are_waited_out(aws, bed):
+    throttled = bed.inject("RunInstances", error="RequestLimitExceeded", count=2)
+    for action in ("ImportKeyPair", "CreateSecurityGroup", "RunInstances"):
+        bed.inject(action, hide=0.7)
+    aws.launch()
+    assert throttled.hits == 2 and len(bed.instances(state="running")) == 1
+    assert len({line.params["ClientToken"] for line in bed.requests("RunInstances")}) == 1
+
+
+def test_a_launch_killed_before_its_machines_show_is_not_forgotten(aws, bed):
+    bed.inject("RunInstances", hide=3)
+    held = bed.inject("RunInstances", hold="after")
+    with aws.launching("--num-nodes", "2", "--ports", "80") as launcher:
+        held.wait()
+        launcher.kill()
+    held.release()
+    aws.run("status", "-r", code=None)
+    assert list(aws.clusters()) == ["dev"]
+    aws.down()
+    assert len(bed.instances(state="terminated")) == 2
+    assert aws.left() == ["key"] and aws.clusters() == {}
+
+
+@pytest.mark.parametrize(
+    ("action", "skip"),
+    [
+        ("ImportKeyPair", 0),
+        ("CreateSecurityGroup", 0),
+        ("DescribeInstances", 0),
+        ("AuthorizeSecurityGroupIngress", 2),
+    ],
+)
+def test_down_cleans_up_after_a_kill_at_any_step(aws, bed, action, skip):
+    bed.inject("CreateSecurityGroup", hide=1 if action == "CreateSecurityGroup" else 0.001)
+    held = bed.inject(action, skip=skip, hold="after")
+    with aws.launching("--ports", "80") as launcher:
+        held.wait()
+        launcher.kill()
+    held.release()
+    aws.down()
+    assert aws.left() == ["key"] and aws.clusters() == {}
+
+
+def test_ctrl_c_does_not_wait_for_the_reply_and_rolls_back(aws, bed):
+    held = bed.inject("RunInstances", hold="after")
+    with aws.launching("--ports", "80") as launcher:
+        held.wait()
+        launcher.send_signal(signal.SIGINT)
+        assert launcher.wait(30) == 130
+    held.release()
+    assert len(bed.instances(state="terminated")) == 1
+    assert aws.left() == ["key"] and aws.clusters() == {}
+
+
+def test_a_down_that_fails_keeps_the_record_and_can_be_repeated(aws, bed):
+    aws.launch("--ports", "80")
+    for action in ("TerminateInstances", "DeleteSecurityGroup"):
+        denial = bed.inject(action, error="UnauthorizedOperation")
+        assert f"ec2:{action}" in aws.down(code=1) and list(aws.clusters()) == ["dev"]
+        denial.remove()
+    in_use = bed.inject("DeleteSecurityGroup", error="DependencyViolation", count=3)
+    aws.down()
+    assert in_use.hits == 3 and aws.left() == ["key"]
+
+
+def test_a_start_that_fails_keeps_the_machines(aws, bed):
+    aws.launch("--num-nodes", "2")
+    aws.run("stop", "-y", "dev")
+    bed.inject("StartInstances", error="InsufficientInstanceCapacity", count=1)
+    assert "InsufficientInstanceCapacity" in aws.run("start", "-y", "dev", code=1)
+    first, _ = bed.instances(state="stopped")
+
+    bed.client("ec2").terminate_instances(InstanceIds=[first["InstanceId"]])
+    assert "dev" in aws.run("start", "-y", "dev", code=1)
+    assert len(bed.instances(state="stopped")) == 1

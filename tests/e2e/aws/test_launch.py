@@ -1,0 +1,148 @@
+"""What a launch makes, and what stop, start and down do to it."""
+
+import json
+
+import pytest
+
+
+def tags(resource):
+    return {tag["Key"]: tag["Value"] for tag in resource.get("Tags", [])}
+
+
+def image_of(bed, instance):
+    return bed.client("ec2").describe_images(ImageIds=[instance["ImageId"]])["Images"][0]
+
+
+def disks_of(bed, instance):
+    ids = [disk["Ebs"]["VolumeId"] for disk in instance["BlockDeviceMappings"]]
+    return bed.client("ec2").describe_volumes(VolumeIds=ids)["Volumes"]
+
+
+def test_a_cluster_from_launch_to_down(aws, bed):
+    aws.settings(labels={"team": "a&b=<c>", "cost": "settings"})
+    task = aws.task(num_nodes=3, resources={"accelerators": "T4:1", "labels": {"cost": "task"}})
+    aws.launch(task, name="My_Dev")
+
+    [call] = bed.requests("RunInstances")
+    assert (call.params["MinCount"], call.params["MaxCount"]) == (3, 3)
+    assert call.params["ClientToken"]
+    assert len({line.connection for line in bed.requests()}) == 1
+    assert any("NextToken" in line.params for line in bed.requests("DescribeInstances"))
+    instances = sorted(bed.instances(state="running"), key=lambda each: each["AmiLaunchIndex"])
+    ranks = [each["InstanceId"] for each in instances]
+    assert len(ranks) == 3 and aws.node_ids("My_Dev") == ranks
+    for instance in instances:
+        assert instance["InstanceType"] == "g4dn.xlarge"
+        assert instance["MetadataOptions"]["HttpTokens"] == "required"
+        assert "Deep Learning Base" in image_of(bed, instance)["Name"]
+        [disk] = disks_of(bed, instance)
+        assert (disk["Size"], disk["VolumeType"], disk["Encrypted"]) == (256, "gp3", True)
+        wanted = {"sky-launch:cluster": "My_Dev", "team": "a&b=<c>", "cost": "task"}
+        assert wanted.items() <= tags(instance).items() and tags(disk) == tags(instance)
+    assert all("sky-launch:user" in each["tags"] for each in bed.inventory().values())
+
+    aws.run("stop", "-y", "My_Dev")
+    assert len(bed.instances(state="stopped")) == 3
+    aws.run("start", "-y", "My_Dev")
+    assert len(bed.instances(state="running")) == 3 and aws.node_ids("My_Dev") == ranks
+
+    said = aws.down("My_Dev")
+    assert "key pair sky-launch-" in said and "security group sky-launch-" in said
+    assert aws.left() == ["key", "shared-group"] and aws.clusters() == {}
+
+
+def test_a_second_cluster_ends_with_the_inventory_that_it_began_with(aws, bed):
+    aws.launch(name="first")
+    before = bed.inventory()
+    bed.clear_requests()
+    aws.launch("--ports", "8080", name="second")
+    aws.down("second")
+    assert bed.inventory() == before and bed.requests("ImportKeyPair") == []
+    assert len(bed.instances(state="running")) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "architecture"),
+    [
+        (["--cpus", "2+"], "ubuntu-noble", "x86_64"),
+        (["--gpus", "T4g"], "Nvidia Driver", "arm64"),
+        (["--gpus", "Inferentia2"], "Neuron", "x86_64"),
+        (["-t", "m7g.large", "--image-id", "skypilot:cpu-ubuntu-2004"], "ubuntu-jammy", "arm64"),
+    ],
+)
+def test_the_image_suits_the_hardware(aws, bed, flags, name, architecture):
+    aws.launch(*flags)
+    image = image_of(bed, bed.instances()[0])
+    assert name in image["Name"] and image["Architecture"] == architecture
+
+
+def test_an_image_of_the_users_keeps_its_root_and_leaves_no_disk(aws, bed):
+    extra = {"DeviceName": "/dev/sdf", "Ebs": {"VolumeSize": 9, "DeleteOnTermination": False}}
+    image = bed.add_image("al2023-mine", root_device="/dev/xvda", size=500, volumes=(extra,))
+    said = aws.launch("--gpus", "V100", "--image-id", image)
+    assert "500 GiB" in said
+    disks = disks_of(bed, bed.instances()[0])
+    assert sorted((disk["Size"], disk["Encrypted"]) for disk in disks) == [(9, True), (500, True)]
+    assert aws.record()["nodes"][0]["ssh"]["user"] == "ec2-user"
+    aws.down()
+    assert aws.left() == ["image", "key", "shared-group", "snapshot"]
+
+
+def test_spot_is_one_time_and_cannot_stop(aws, bed):
+    aws.launch("--use-spot")
+    market = bed.requests("RunInstances")[0].params["InstanceMarketOptions"]
+    assert market["SpotOptions"]["SpotInstanceType"] == "one-time"
+    assert "spot" in aws.run("stop", "-y", "dev", code=2)
+    [instance] = bed.instances(state="running")
+    assert instance["InstanceLifecycle"] == "spot"
+    bed.reclaim(instance["InstanceId"])
+    aws.down()
+    assert aws.clusters() == {}
+
+
+@pytest.mark.parametrize("zone", ["us-west-2b", "usw2-az1"])
+def test_a_zone_is_a_name_or_an_id(aws, bed, zone):
+    aws.launch("--infra", f"aws/us-west-2/{zone}")
+    zones = bed.client("ec2", "us-west-2").describe_availability_zones()["AvailabilityZones"]
+    [name] = [each["ZoneName"] for each in zones if zone in (each["ZoneName"], each["ZoneId"])]
+    assert bed.instances("us-west-2")[0]["Placement"]["AvailabilityZone"] == name
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings", "named"),
+    [
+        (["--gpus", "V100"], {}, "image_id"),
+        (["--image-id", "ubuntu"], {}, "ami-"),
+        (["--network-tier", "best"], {}, "network_tier"),
+        (["--infra", "aws/us-east-1/us-east-1z"], {}, "us-east-1a"),
+        (["--ports-from", "10.0.0.0/40"], {}, "203.0.113.0/24"),
+        ([], {"use_ssm": True}, "aws.use_ssm"),
+        ([], {"remote_identity": "LOCAL_CREDENTIALS"}, "aws.remote_identity"),
+        ([], {"security_group_name": "sg-1234"}, "sg-"),
+        ([], {"regions": ["us-est-1"]}, "us-east-1"),
+        ([], {"labels": {"sky-launch:id": "x"}}, "reserved"),
+    ],
+)
+def test_what_cannot_be_served_is_refused_before_anything_is_made(aws, bed, flags, settings, named):
+    aws.settings(**settings)
+    assert named in aws.launch(*flags, code=2)
+    assert aws.writes() == [] and aws.clusters() == {}
+
+
+def test_offers_need_no_network_and_take_all_of_skypilots_settings(aws, bed):
+    aws.settings(use_ssm=True, vpc_names=["a"], ssh_proxy_command={"us-east-1": "x"})
+    aws.settings(regions=["eu-west-1", "af-south-1"])
+    offers = json.loads(aws.output("offers", "-t", "g4dn.xlarge", "-o", "json"))
+    assert {offer["region"] for offer in offers} == {"eu-west-1", "af-south-1"}
+    assert bed.requests() == []
+
+
+def test_no_secret_is_shown_or_stored(aws, bed, monkeypatch):
+    key = bed.add_key(role="Admin", session="one")
+    for name, value in key.env.items():
+        monkeypatch.setenv(name, value)
+    said = aws.launch("--trace")
+    assert "ec2:RunInstances us-east-1" in said
+    stored = json.dumps(aws.record())
+    for secret in (key.secret_key, key.token):
+        assert secret not in said + stored
