@@ -1,0 +1,24 @@
+examplesdir = $(docdir)/examples
+dist_examples_DATA = conf/examples/gpu.yaml conf/examples/hello.yaml
+dist_doc_DATA = conf/sky-launch.conf
+
+installed_conf = $(DESTDIR)$(sysconfdir)/sky-launch.conf
+shipped_conf = $(DESTDIR)$(docdir)/sky-launch.conf
+
+# The conf file is the administrator's: it is replaced or removed only while it is the same as the
+# copy that the last installation left beside the documentation.
+install-exec-local: install-conf
+install_doc = install-dist_docDATA
+$(install_doc): install-conf
+install-conf:
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)'
+	@if test ! -e '$(installed_conf)' || cmp -s '$(installed_conf)' '$(shipped_conf)'; then \
+		$(INSTALL_DATA) '$(srcdir)/conf/sky-launch.conf' '$(installed_conf)'; \
+	else \
+		echo 'Keeping $(installed_conf); the default is $(shipped_conf)'; \
+	fi
+
+uninstall-local:
+	if cmp -s '$(installed_conf)' '$(srcdir)/conf/sky-launch.conf'; then rm '$(installed_conf)'; fi
+
+.PHONY: install-conf

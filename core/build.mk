@@ -8,11 +8,15 @@ libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 libcore_la_LIBADD = $(JANSSON_LIBS) $(YAML_LIBS) $(LTDL_LIBS)
 libcore_la_SOURCES = \
 	core/base/buffer.c \
-	core/base/call.c core/base/call.h \
-	core/base/file.c core/base/file.h \
-	core/base/interrupt.c core/base/interrupt.h \
+	core/base/call.c \
+	core/base/call.h \
+	core/base/file.c \
+	core/base/file.h \
+	core/base/interrupt.c \
+	core/base/interrupt.h \
 	core/base/json.c \
-	core/base/output.c core/base/output.h \
+	core/base/output.c \
+	core/base/output.h \
 	core/base/paths.c \
 	core/base/process.c \
 	core/base/suggest.c \
@@ -20,8 +24,69 @@ libcore_la_SOURCES = \
 	core/base/text-file.c \
 	core/base/text.c \
 	core/base/value.c \
-	core/base/yaml.c core/base/yaml.h \
-	core/cluster/resources.c
+	core/base/yaml.c \
+	core/base/yaml.h \
+	core/cli/cli.c \
+	core/cli/cli.h \
+	core/cli/clusters.c \
+	core/cli/flags.c \
+	core/cli/help.c \
+	core/cli/task-flags.h \
+	core/cli/verb-check.c \
+	core/cli/verb-launch.c \
+	core/cli/verb-lifecycle.c \
+	core/cli/verb-modules.c \
+	core/cli/verb-offers.c \
+	core/cli/verb-ssh.c \
+	core/cli/verb-status.c \
+	core/cluster/documents.c \
+	core/cluster/documents.h \
+	core/cluster/failover.c \
+	core/cluster/journal.c \
+	core/cluster/launch-match.c \
+	core/cluster/launch.c \
+	core/cluster/launch.h \
+	core/cluster/lifecycle.c \
+	core/cluster/lifecycle.h \
+	core/cluster/nodes.c \
+	core/cluster/offer-text.c \
+	core/cluster/offers.c \
+	core/cluster/offers.h \
+	core/cluster/ports.c \
+	core/cluster/ports.h \
+	core/cluster/provision.c \
+	core/cluster/provision.h \
+	core/cluster/record.c \
+	core/cluster/record.h \
+	core/cluster/request.c \
+	core/cluster/request.h \
+	core/cluster/resources.c \
+	core/cluster/setting-value.c \
+	core/cluster/settings.c \
+	core/cluster/settings.h \
+	core/cluster/ssh-key.c \
+	core/cluster/task-envs.c \
+	core/cluster/task-lifetime.c \
+	core/cluster/task-resources.c \
+	core/cluster/task-sizes.c \
+	core/cluster/task-work.c \
+	core/cluster/task.c \
+	core/cluster/task.h \
+	core/cluster/transport.c \
+	core/cluster/transport.h \
+	core/host/conf.c \
+	core/host/conf.h \
+	core/host/control.c \
+	core/host/control.h \
+	core/host/dispatch.c \
+	core/host/dispatch.h \
+	core/host/host.c \
+	core/host/host.h \
+	core/host/loader.c \
+	core/host/loader.h \
+	core/host/module-file.c \
+	core/host/stack.c \
+	core/host/stack.h
 
 lib_LTLIBRARIES += libsky-launch.la
 libsky_launch_la_SOURCES =
@@ -29,6 +94,11 @@ libsky_launch_la_LIBADD = libcore.la
 libsky_launch_la_LDFLAGS = $(SHARED_LDFLAGS) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/core/exports.map
 EXTRA_libsky_launch_la_DEPENDENCIES = core/exports.map
+
+bin_PROGRAMS += sky-launch
+sky_launch_SOURCES = core/cli/main.c
+sky_launch_CPPFLAGS = $(CORE_CPPFLAGS)
+sky_launch_LDADD = libsky-launch.la
 
 pkgconfig_DATA = sky-launch.pc
 EXTRA_DIST += core/exports.map

@@ -21,3 +21,16 @@ else
 check-local:
 	@echo "The tests need CUnit and Linux-PAM 1.4 or later, with headers." >&2; exit 1
 endif
+
+# All that the tests run, without running it.
+.PHONY: check-programs
+check-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+EXTRA_DIST += .clang-format .clang-tidy .ruff.toml tests/bed tests/e2e tests/pytest.ini
+
+# Folders go into the tarball whole, so what a build or a test left in them is taken out.
+dist-hook:
+	chmod -R u+w '$(distdir)/tests'
+	cd '$(distdir)/tests' && rm -f e2e/aws/probe && find . -depth \( -name '*.o' -o -name .dirstamp \
+		-o -name .deps -o -name .libs -o -name __pycache__ \) -exec rm -rf {} +

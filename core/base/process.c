@@ -17,7 +17,12 @@
 #define MOST_AT_ONCE 128
 #define SECONDS_TO_OBEY 2.0
 
-enum { INPUT, OUTPUT, ERRORS, STREAMS };
+enum {
+    INPUT,
+    OUTPUT,
+    ERRORS,
+    STREAMS
+};
 
 struct child {
     sky_process *process;
@@ -84,7 +89,8 @@ static sky_status start(sky_call *call, struct child *child, sky_process *proces
         child->pid = 0;
         close_pipes(child->pipes);
         return sky_fail(call, error == ENOENT ? SKY_UNAVAILABLE : SKY_ERROR, "cannot run %s: %s",
-                        process->argv[0], error == ENOENT ? "it is not installed" : strerror(error));
+                        process->argv[0],
+                        error == ENOENT ? "it is not installed" : strerror(error));
     }
     child->deadline = process->timeout > 0 ? sky_clock() + process->timeout : 0;
     return SKY_SUCCESS;

@@ -48,8 +48,8 @@ static size_t remoteness(const char *typed, const char *name)
         return distance;
     }
     size_t first_word = strcspn(typed, "_-");
-    bool same_start = first_word >= 3 && typed[first_word] != '\0' &&
-                      strncmp(typed, name, first_word + 1) == 0;
+    bool same_start =
+        first_word >= 3 && typed[first_word] != '\0' && strncmp(typed, name, first_word + 1) == 0;
     bool nested = smaller(strlen(typed), strlen(name)) >= 3 &&
                   (strstr(name, typed) != NULL || strstr(typed, name) != NULL);
     return same_start || nested ? LONGEST_NAME + distance : SIZE_MAX;

@@ -85,8 +85,8 @@ sky_status value_expect(sky_call *call, const struct value *value, enum value_ki
 bool value_is_boolean(const struct value *value, bool *flag)
 {
     static const char *const spellings[] = {
-        "false", "true", "False", "True", "FALSE", "TRUE", "no",  "yes", "No",
-        "Yes",   "NO",   "YES",   "off",  "on",    "Off",  "On",  "OFF", "ON",
+        "false", "true", "False", "True", "FALSE", "TRUE", "no", "yes", "No",
+        "Yes",   "NO",   "YES",   "off",  "on",    "Off",  "On", "OFF", "ON",
     };
     for (size_t index = 0; !value->quoted && index < SKY_COUNT(spellings); index++) {
         if (sky_equal(value->text, spellings[index])) {

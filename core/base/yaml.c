@@ -25,7 +25,8 @@ static const struct {
 } hints[] = {
     {"mapping values are not allowed", "check the indentation, or put text with ': ' in quotes"},
     {"did not find expected key", "check the indentation and the quotes"},
-    {"could not find expected ':'", "a key needs a colon and a space; a script needs '|' before it"},
+    {"could not find expected ':'",
+     "a key needs a colon and a space; a script needs '|' before it"},
     {"alphabetic or numeric character", "put text that starts with * or & in quotes: \"*\""},
     {"cannot start any token", "put text that starts with @, ` or % in quotes"},
     {"unexpected end of stream", "a quote is not closed"},
@@ -64,8 +65,8 @@ static sky_status syntax_error(const struct reader *reader)
         for (size_t offset = 0; offset < parser->problem_offset; offset++) {
             line += reader->text[offset] == '\n';
         }
-    } else if (strstr(problem, "end of stream") != NULL || strstr(problem, "expected ':'") != NULL ||
-               strstr(problem, "expected ','") != NULL) {
+    } else if (strstr(problem, "end of stream") != NULL ||
+               strstr(problem, "expected ':'") != NULL || strstr(problem, "expected ','") != NULL) {
         line = parser->context_mark.line; /* where the unfinished thing began */
     }
     return sky_fail(reader->call, SKY_INVALID, "%s:%zu: %s (%s)", reader->name, line + 1, problem,

@@ -22,7 +22,8 @@ extern const unit_test unit_tests[];
 /* Like CUnit's own assertions, but a failure shows both values. */
 #define ASSERT_TEXT(actual, expected) unit_compare(__FILE__, __LINE__, actual, expected, false)
 #define ASSERT_CONTAINS(actual, part) unit_compare(__FILE__, __LINE__, actual, part, true)
-#define ASSERT_STATUS(call, actual, expected) unit_status(__FILE__, __LINE__, call, actual, expected)
+#define ASSERT_STATUS(call, actual, expected)                                                      \
+    unit_status(__FILE__, __LINE__, call, actual, expected)
 #define ASSERT_SUCCESS(call, actual) ASSERT_STATUS(call, actual, SKY_SUCCESS)
 
 bool unit_compare(const char *file, int line, const char *actual, const char *expected, bool part);

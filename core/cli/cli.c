@@ -1,0 +1,246 @@
+/* From the command line to a verb, and from its status to an exit code. */
+#include "config.h"
+
+#include "core/cli/cli.h"
+
+#include "core/base/interrupt.h"
+#include "core/base/output.h"
+#include "core/cluster/request.h"
+#include "core/cluster/settings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define EXIT_USAGE 2
+
+static const sky_verb *const core_verbs[] = {
+    &launch_verb, &offers_verb, &status_verb, &ssh_verb,          &stop_verb,
+    &start_verb,  &down_verb,   &check_verb,  &modules_list_verb, &modules_show_verb,
+};
+
+/* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */
+static sky_status list_verbs(sky_call *call, bool with_modules, struct verb_set *verbs)
+{
+    struct module_set modules = {0};
+    sky_status status = with_modules ? host_all_modules(call, &modules) : SKY_SUCCESS;
+    size_t most = SKY_COUNT(core_verbs);
+    for (size_t index = 0; index < modules.count; index++) {
+        for (const sky_verb *verb = modules.entries[index]->verbs; verb && verb->name; verb++) {
+            most++;
+        }
+    }
+    *verbs = (struct verb_set){SKY_NEW(call, const sky_verb *, most),
+                               SKY_NEW(call, const sky_module *, most), 0};
+    for (; verbs->count < SKY_COUNT(core_verbs); verbs->count++) {
+        verbs->rows[verbs->count] = core_verbs[verbs->count];
+    }
+    for (size_t index = 0; index < modules.count; index++) {
+        for (const sky_verb *verb = modules.entries[index]->verbs; verb && verb->name; verb++) {
+            verbs->owners[verbs->count] = modules.entries[index];
+            verbs->rows[verbs->count++] = verb;
+        }
+    }
+    return status;
+}
+
+struct command {
+    const sky_verb *verb;
+    const sky_module *owner;
+    const char *const *words; /* what follows the verb */
+};
+
+static bool find_verb(sky_call *call, const struct verb_set *verbs, const char *const *words,
+                      struct command *command)
+{
+    const char *pair = words[1] != NULL ? sky_format(call, "%s %s", words[0], words[1]) : NULL;
+    for (size_t length = 2; length > 0; length--) {
+        for (size_t index = 0; index < verbs->count; index++) {
+            if (sky_equal(verbs->rows[index]->name, length == 2 ? pair : words[0])) {
+                *command =
+                    (struct command){verbs->rows[index], verbs->owners[index], words + length};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs, const char *word)
+{
+    sky_list names = sky_list_new(call);
+    sky_list family = sky_list_new(call);
+    for (size_t index = 0; index < verbs->count; index++) {
+        const char *name = verbs->rows[index]->name;
+        sky_list_add_once(&names, sky_copy_bytes(call, name, strcspn(name, " ")));
+        if (sky_starts_with(name, sky_format(call, "%s ", word))) {
+            sky_list_add_once(&family, name + strlen(word) + 1);
+        }
+    }
+    if (family.count > 0) {
+        return sky_fail(call, SKY_INVALID, "'%s' must be followed by one of: %s", word,
+                        sky_join(&family, ", "));
+    }
+    return sky_fail(call, SKY_INVALID,
+                    "'%s' is neither a command%s nor a file; see `sky-launch --help`", word,
+                    sky_suggest(&names, word));
+}
+
+/* Modules are loaded only for a verb that is not the core's. A file is a task only if no verb has
+ * its name, and anything else is never one: a mistyped verb must buy nothing. */
+static sky_status choose_command(sky_call *call, const char *const *words, struct command *command)
+{
+    struct verb_set verbs;
+    *command = (struct command){.verb = &launch_verb, .words = words};
+    SKY_TRY(list_verbs(call, false, &verbs));
+    if (words[0][0] == '-' || find_verb(call, &verbs, words, command)) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(list_verbs(call, true, &verbs));
+    struct stat facts;
+    if (find_verb(call, &verbs, words, command) ||
+        (stat(words[0], &facts) == 0 && !S_ISDIR(facts.st_mode))) {
+        return SKY_SUCCESS;
+    }
+    return fail_unknown_verb(call, &verbs, words[0]);
+}
+
+static sky_status apply_common_flags(sky_call *call, const json_t *flags)
+{
+    const char *format = sky_get_text(flags, "output");
+    if (format != NULL && !sky_equal_nocase(format, "json") && !sky_equal_nocase(format, "table")) {
+        return sky_fail(call, SKY_INVALID, "--output cannot be '%s'; write json or table", format);
+    }
+    console.json = sky_equal_nocase(format, "json");
+    console.assume_yes = sky_get_flag(flags, "yes");
+    console.trace |= sky_get_flag(flags, "trace");
+    return SKY_SUCCESS;
+}
+
+/* A module's verb sees the arguments of the first line that names the module. */
+static sky_status enter_module(sky_call *call, const struct command *command, const json_t *flags)
+{
+    const struct conf *conf = NULL;
+    SKY_TRY(host_conf(call, &conf));
+    const struct conf_line *line = conf->module_lines;
+    while (&host_module(call, line->module)->entry != command->owner) {
+        line = line->next_in_file;
+    }
+    call->scope.arguments = line->arguments;
+    if (!command->verb->uses_settings) {
+        return SKY_SUCCESS;
+    }
+    json_t *settings = NULL;
+    SKY_TRY(settings_read(call, NULL, flags, &settings));
+    return request_configure(call, sky_pack(call, "{s:s, s:i, s:[{}], s:O}", "cluster", "",
+                                            "num_nodes", 1, "resources", "settings", settings));
+}
+
+static sky_status run_command(sky_call *call, const char *const *words, bool help)
+{
+    struct command command;
+    struct flag_set flags;
+    json_t *input = NULL;
+    SKY_TRY(choose_command(call, words, &command));
+    SKY_TRY(flags_of_verb(call, command.verb, &flags));
+    if (!help) {
+        SKY_TRY(flags_parse(call, command.verb, &flags, command.words, &input));
+    }
+    const json_t *given = json_object_get(input, "flags");
+    if (help || sky_get_flag(given, "help")) {
+        help_verb(call, command.verb, &flags);
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(apply_common_flags(call, given));
+    if (command.owner != NULL) {
+        SKY_TRY(enter_module(call, &command, given));
+    }
+    return command.verb->run(call, input, sky_pack(call, "{}"));
+}
+
+static sky_status check_encoding(sky_call *call, const char *const *words)
+{
+    for (size_t index = 0; words[index] != NULL; index++) {
+        if (!sky_is_utf8(words[index])) {
+            return sky_fail(call, SKY_INVALID, "argument %zu is not UTF-8 text", index + 1);
+        }
+    }
+    const char *paths[] = {sky_state_path(call, ""), conf_default_path(), module_folder(call)};
+    for (size_t index = 0; index < SKY_COUNT(paths); index++) {
+        if (!sky_is_utf8(paths[index])) {
+            return sky_fail(call, SKY_INVALID, "the path %s is not UTF-8 text", paths[index]);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status run(sky_call *call, const char *const *words)
+{
+    SKY_TRY(check_encoding(call, words));
+    if (sky_equal(words[0], "--version")) {
+        sky_print(call, "sky-launch %s (module ABI %d)\n", PACKAGE_VERSION, SKY_ABI_MAJOR);
+        return SKY_SUCCESS;
+    }
+    /* Before a verb, this flag must not turn the verb into a command to launch. */
+    if (sky_equal(words[0], "--trace")) {
+        console.trace = true;
+        words++;
+    }
+    bool help =
+        sky_equal(words[0], "help") || sky_equal(words[0], "--help") || sky_equal(words[0], "-h");
+    if (words[0] != NULL && words[help] != NULL) {
+        return run_command(call, words + help, help);
+    }
+    struct verb_set verbs;
+    if (list_verbs(call, true, &verbs) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+    help_overview(call, &verbs);
+    sky_set_exit_code(call, help ? 0 : EXIT_USAGE);
+    return SKY_SUCCESS;
+}
+
+static int exit_code_of(sky_status status)
+{
+    if (console.exit_code >= 0) {
+        return console.exit_code;
+    }
+    if (status == SKY_SUCCESS) {
+        return 0;
+    }
+    if (interrupt_seen()) {
+        return EXIT_INTERRUPTED;
+    }
+    return status == SKY_INVALID || status == SKY_UNSUPPORTED ? EXIT_USAGE : 1;
+}
+
+/* Were one of the three standard streams closed, a record or a lock would take its number. */
+static void fill_standard_streams(void)
+{
+    for (int stream = 0; stream <= 2; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR);
+        }
+    }
+}
+
+int cli_main(int count, char **arguments)
+{
+    fill_standard_streams();
+    interrupt_catch();
+    sky_call *call = call_begin();
+    host_attach(call);
+
+    sky_status status = run(call, (const char *const *)arguments + (count > 0));
+    output_finish();
+    if (status == SKY_SUCCESS && console.write_error != 0 && console.write_error != EPIPE) {
+        status =
+            sky_fail(call, SKY_ERROR, "cannot write the output: %s", strerror(console.write_error));
+    }
+    if (status != SKY_SUCCESS && *sky_reason(call) != '\0') {
+        output_error(sky_reason(call));
+    }
+    sky_scratch_end(&call);
+    return exit_code_of(status);
+}

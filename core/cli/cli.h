@@ -1,0 +1,42 @@
+/* The sky-launch command. */
+#ifndef CORE_CLI_CLI_H
+#define CORE_CLI_CLI_H
+
+#include "core/cluster/record.h"
+
+/* Gives the exit code. */
+int cli_main(int count, char **arguments);
+
+extern const sky_verb launch_verb, offers_verb;
+extern const sky_verb status_verb, ssh_verb;
+extern const sky_verb stop_verb, start_verb, down_verb;
+extern const sky_verb check_verb, modules_list_verb, modules_show_verb;
+
+struct verb_set {
+    const sky_verb **rows;
+    const sky_module **owners; /* NULL for the core's own */
+    size_t count;
+};
+
+struct flag_set {
+    const sky_flag **rows;
+    size_t count;
+};
+
+/* The verb's own flags, and those that its properties give it. */
+SKY_MUST_USE sky_status flags_of_verb(sky_call *call, const sky_verb *verb, struct flag_set *flags);
+
+/* Reads the words after a verb into its input: {operands, flags}. Under --help, no more is checked.
+ */
+SKY_MUST_USE sky_status flags_parse(sky_call *call, const sky_verb *verb,
+                                    const struct flag_set *flags, const char *const *words,
+                                    json_t **input);
+
+void help_overview(sky_call *call, const struct verb_set *verbs);
+void help_verb(sky_call *call, const sky_verb *verb, const struct flag_set *flags);
+
+/* The clusters that the operands name or match as globs; with `all`, every one. */
+SKY_MUST_USE sky_status choose_clusters(sky_call *call, const json_t *input, bool all,
+                                        sky_list *names);
+
+#endif

@@ -1,0 +1,42 @@
+/* Help, made from the tables of verbs and flags. */
+#include "core/cli/cli.h"
+
+void help_overview(sky_call *call, const struct verb_set *verbs)
+{
+    sky_table *table = sky_table_new(call, "Commands:| ");
+    sky_list shown = sky_list_new(call);
+    for (size_t index = 0; index < verbs->count; index++) {
+        const sky_verb *verb = verbs->rows[index];
+        if (!sky_list_has(&shown, verb->name)) {
+            sky_list_add(&shown, verb->name);
+            sky_table_add(table, "  %s", verb->name);
+            sky_table_add(table, "%s", verb->summary != NULL ? verb->summary : "");
+        }
+    }
+    sky_print(call,
+              "Gets accelerator machines in the cloud and runs your work there.\n\n"
+              "Usage: sky-launch COMMAND [FLAG...] [ARGUMENT...]\n"
+              "       sky-launch [FLAG...] TASK.yaml      (launch is implied)\n\n"
+              "%s\n"
+              "`sky-launch COMMAND --help` explains a command, and --version shows the version.\n",
+              sky_table_text(table));
+}
+
+void help_verb(sky_call *call, const sky_verb *verb, const struct flag_set *flags)
+{
+    sky_table *table = sky_table_new(call, "Flags:| ");
+    for (size_t index = 0; index < flags->count; index++) {
+        const sky_flag *flag = flags->rows[index];
+        sky_table_add(table, "  %s --%s %s",
+                      flag->letter != 0 ? sky_format(call, "-%c,", flag->letter) : "   ",
+                      flag->name, flag->value != NULL ? flag->value : "");
+        sky_table_add(table, "%s%s", flag->help != NULL ? flag->help : "",
+                      flag->repeats ? " (may be repeated)" : "");
+    }
+    sky_print(call, "sky-launch %s: %s\n\nUsage: sky-launch %s [FLAG...] %s\n\n%s", verb->name,
+              verb->summary != NULL ? verb->summary : "", verb->name,
+              verb->operands != NULL ? verb->operands : "", sky_table_text(table));
+    if (verb->example != NULL) {
+        sky_print(call, "\nExample: sky-launch %s %s\n", verb->name, verb->example);
+    }
+}

@@ -1,0 +1,62 @@
+/* `ssh`: a shell or a command on a node. */
+#include "core/cli/cli.h"
+
+#include "core/base/output.h"
+#include "core/cluster/transport.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static const sky_flag ssh_flags[] = {
+    {"node", 0, "RANK", "the node to log in to; by default 0, the head"},
+    {"tty", 't', NULL, "give the command a terminal"},
+    {0},
+};
+
+static sky_status run_ssh(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *flags = json_object_get(input, "flags");
+    sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_find(call, operands.items[0], &cluster));
+    if (!sky_equal(cluster.status, "INIT") || json_array_size(cluster.nodes) == 0) {
+        SKY_TRY(
+            sky_cluster_find_up(call, operands.items[0], &cluster)); /* else some nodes may run */
+    }
+    long rank = 0;
+    const char *node = sky_get_text(flags, "node");
+    if (node != NULL &&
+        (!sky_parse_integer(node, &rank) || rank < 0 || rank >= (long)cluster.num_nodes)) {
+        return sky_fail(call, SKY_INVALID, "--node cannot be '%s'; the ranks of %s are 0 to %zu",
+                        node, cluster.name, cluster.num_nodes - 1);
+    }
+
+    /* As with ssh itself, the words are joined and the node's shell reads them. */
+    sky_list command = sky_list_new(call);
+    sky_list_add_all(&command, operands.items + 1);
+    bool terminal = sky_get_flag(flags, "tty") || (command.count == 0 && isatty(STDIN_FILENO));
+    sky_list words;
+    SKY_TRY(transport_prefix(call, &cluster, (size_t)rank, terminal, &words));
+    if (command.count > 0) {
+        sky_list_add(&words, sky_join(&command, " "));
+    } else if (json_object_get(json_array_get(cluster.nodes, (size_t)rank), "command") != NULL) {
+        sky_list_add(&words, "exec bash -l");
+    }
+    output_finish();
+    execvp(words.items[0], (char *const *)words.items);
+    return sky_fail(call, SKY_ERROR, "cannot run %s: %s", words.items[0], strerror(errno));
+}
+
+const sky_verb ssh_verb = {
+    .name = "ssh",
+    .operands = "CLUSTER [COMMAND...]",
+    .min_operands = 1,
+    .max_operands = SKY_ANY_NUMBER,
+    .summary = "log in to a cluster, or run a command there",
+    .example = "dev nvidia-smi",
+    .flags = ssh_flags,
+    .takes_command = true,
+    .run = run_ssh,
+};

@@ -1,0 +1,220 @@
+/* `status`: the clusters on record. Without --refresh it loads no module and uses no network. */
+#include "core/cli/cli.h"
+
+#include "core/cluster/lifecycle.h"
+#include "core/cluster/offers.h"
+#include "core/cluster/ports.h"
+
+#include <time.h>
+
+#define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|LAUNCHED"
+
+static const sky_flag status_flags[] = {
+    {"refresh", 'r', NULL, "ask the cloud first"},
+    {"verbose", 'v', NULL, "list the nodes too"},
+    {"all-users", 'u', NULL, "no effect: records are each user's own"},
+    {"ip", 0, NULL, "print only the address of one cluster's head"},
+    {"endpoints", 0, NULL, "print only the addresses of one cluster's ports"},
+    {"endpoint", 0, "PORT", "print only the address of this port"},
+    {0},
+};
+
+struct listing {
+    sky_table *clusters;
+    sky_table *nodes;
+    json_t *reports;
+    size_t count;
+};
+
+static const char *or_dash(const char *text)
+{
+    return text != NULL ? text : "-";
+}
+
+static json_t *report_cluster(sky_call *call, const struct record *record,
+                              const sky_cluster *cluster)
+{
+    json_t *nodes = sky_pack(call, "[]");
+    size_t rank = 0;
+    json_t *node = NULL;
+    json_array_foreach(cluster->nodes, rank, node) {
+        json_array_append(nodes,
+                          sky_pack(call, "{s:s?, s:s?, s:s?, s:s?}", "id", sky_get_text(node, "id"),
+                                   "state", sky_get_text(node, "state"), "private_ip",
+                                   sky_get_text(node, "private_ip"), "public_ip",
+                                   sky_get_text(node, "public_ip")));
+    }
+    json_t *report =
+        sky_pack(call, "{s:s, s:s, s:s, s:I}", "name", cluster->name, "status", cluster->status,
+                 "id", cluster->id, "num_nodes", (json_int_t)cluster->num_nodes);
+    json_object_update(report, offer_report(call, cluster->offer));
+    json_object_update(
+        report, sky_pack(call, "{s:s?, s:O?, s:O, s:O}", "provider",
+                         sky_get_text(journal_provider(record), "module"), "launched_at",
+                         json_object_get(record->document, "launched_at"), "ports",
+                         ports_union(call, json_object_get(cluster->document, "ports"), NULL),
+                         "nodes", nodes));
+    return report;
+}
+
+static void add_rows(sky_call *call, struct listing *listing, const struct record *record,
+                     const sky_cluster *cluster)
+{
+    double age = (double)time(NULL) - sky_get_number(record->document, "launched_at", 0);
+    bool stopped = sky_equal(cluster->status, "STOPPED");
+    sky_table_add(listing->clusters, "%s", cluster->name);
+    sky_table_add(listing->clusters, "%s", cluster->status);
+    sky_table_add(listing->clusters, "%s", offer_place(call, cluster->offer));
+    sky_table_add(listing->clusters, "%s",
+                  offer_describe(call, cluster->offer, cluster->num_nodes));
+    sky_table_add(listing->clusters, "%s",
+                  stopped ? "disks" : offer_price(call, cluster->offer, cluster->num_nodes));
+    sky_table_add(listing->clusters, "%s ago", sky_format_duration(call, age));
+
+    size_t rank = 0;
+    json_t *node = NULL;
+    json_array_foreach(cluster->nodes, rank, node) {
+        sky_table_add(listing->nodes, "%s", cluster->name);
+        sky_table_add(listing->nodes, "%zu", rank);
+        sky_table_add(listing->nodes, "%s", or_dash(sky_get_text(node, "id")));
+        sky_table_add(listing->nodes, "%s", or_dash(sky_get_text(node, "state")));
+        sky_table_add(listing->nodes, "%s", or_dash(sky_get_text(node, "private_ip")));
+        sky_table_add(listing->nodes, "%s", or_dash(sky_get_text(node, "public_ip")));
+    }
+}
+
+/* One bad record must not hide the others, nor be hidden itself. */
+static void add_cluster(sky_call *call, struct listing *listing, const char *name)
+{
+    SKY_SCRATCH(scratch, call);
+    struct record *record = record_new(scratch, name);
+    sky_cluster cluster;
+    sky_status status = record_read(scratch, record);
+    if (status == SKY_SUCCESS && record->document == NULL) {
+        return;
+    }
+    listing->count++;
+    if (status != SKY_SUCCESS ||
+        sky_cluster_unpack(scratch, record->cluster, &cluster) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+        json_array_append(listing->reports,
+                          sky_pack(scratch, "{s:s, s:s}", "name", name, "status", "UNKNOWN"));
+        const char *cells[] = {name, "UNKNOWN", "-", "-", "-", "-"};
+        for (size_t index = 0; index < SKY_COUNT(cells); index++) {
+            sky_table_add(listing->clusters, "%s", cells[index]);
+        }
+    } else if (sky_wants_json(call)) {
+        json_array_append(listing->reports, report_cluster(scratch, record, &cluster));
+    } else {
+        add_rows(scratch, listing, record, &cluster);
+    }
+}
+
+static sky_status refresh_one(sky_call *call, const char *name)
+{
+    SKY_SCRATCH(scratch, call);
+    struct record *record = record_new(scratch, name);
+    sky_status status = record_lock(scratch, record, false);
+    if (status == SKY_IGNORE) {
+        sky_note(call, "%s is not refreshed: another sky-launch command is working on it", name);
+        return SKY_SUCCESS;
+    }
+    status = status == SKY_SUCCESS ? record_read(scratch, record) : status;
+    if (status == SKY_SUCCESS && record->document != NULL) {
+        status = cluster_refresh(scratch, record);
+    }
+    record_unlock(scratch, record);
+    return status;
+}
+
+static sky_status print_addresses(sky_call *call, const sky_list *names, const json_t *flags)
+{
+    if (names->count != 1) {
+        return sky_fail(call, SKY_INVALID,
+                        "--ip, --endpoint and --endpoints take exactly one cluster");
+    }
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_find_up(call, names->items[0], &cluster));
+    const json_t *head = json_array_get(cluster.nodes, 0);
+    const json_t *ports = json_object_get(cluster.document, "ports");
+    const char *address = sky_get_text(head, "public_ip");
+    address = or_dash(address != NULL ? address : sky_get_text(head, "private_ip"));
+
+    sky_list lines = sky_list_new(call);
+    const char *wanted = sky_get_text(flags, "endpoint");
+    long port = 0;
+    if (wanted != NULL && (!sky_parse_integer(wanted, &port) || !ports_contain(ports, port))) {
+        return sky_fail(call, SKY_INVALID, "--endpoint: '%s' is not among the ports of %s", wanted,
+                        cluster.name);
+    }
+    if (wanted != NULL || sky_get_flag(flags, "ip")) {
+        sky_list_add(&lines, wanted != NULL ? sky_format(call, "%s:%ld", address, port) : address);
+    } else {
+        for (size_t index = 0; index < json_array_size(ports); index++) {
+            const char *range = port_range_text(call, json_array_get(ports, index));
+            sky_list_add(&lines, sky_format(call, "%s:%s", address, range));
+        }
+    }
+    if (sky_wants_json(call)) {
+        sky_print_json(call, sky_json_array(&lines));
+    } else if (lines.count > 0) {
+        sky_print(call, "%s\n", sky_join(&lines, "\n"));
+    }
+    return SKY_SUCCESS;
+}
+
+static void print_listing(sky_call *call, const sky_list *names, bool verbose)
+{
+    struct listing listing = {
+        .clusters = sky_table_new(call, HEADINGS),
+        .nodes = sky_table_new(call, "CLUSTER|>RANK|ID|STATE|PRIVATE IP|PUBLIC IP"),
+        .reports = sky_pack(call, "[]"),
+    };
+    for (size_t index = 0; index < names->count; index++) {
+        add_cluster(call, &listing, names->items[index]);
+    }
+    if (sky_wants_json(call)) {
+        sky_print_json(call, listing.reports);
+    } else if (listing.count == 0) {
+        sky_say(call, "There are no clusters.");
+    } else {
+        sky_print(call, "%s%s%s", sky_table_text(listing.clusters), verbose ? "\n" : "",
+                  verbose ? sky_table_text(listing.nodes) : "");
+    }
+}
+
+static sky_status run_status(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *flags = json_object_get(input, "flags");
+    sky_list names;
+    SKY_TRY(choose_clusters(call, input, json_array_size(json_object_get(input, "operands")) == 0,
+                            &names));
+
+    sky_list stale = sky_list_new(call);
+    for (size_t index = 0; sky_get_flag(flags, "refresh") && index < names.count; index++) {
+        if (refresh_one(call, names.items[index]) != SKY_SUCCESS) {
+            sky_list_add(&stale, sky_format(call, "%s is shown as last recorded: %s",
+                                            names.items[index], sky_reason(call)));
+        }
+        SKY_TRY(sky_check_interrupt(call));
+    }
+    if (sky_get_flag(flags, "ip") || sky_get_flag(flags, "endpoints") ||
+        sky_get_text(flags, "endpoint")) {
+        SKY_TRY(print_addresses(call, &names, flags));
+    } else {
+        print_listing(call, &names, sky_get_flag(flags, "verbose"));
+    }
+    return stale.count == 0 ? SKY_SUCCESS : sky_fail(call, SKY_ERROR, "%s", sky_join(&stale, "\n"));
+}
+
+const sky_verb status_verb = {
+    .name = "status",
+    .operands = "[CLUSTER...]",
+    .max_operands = SKY_ANY_NUMBER,
+    .summary = "list your clusters",
+    .example = "--refresh",
+    .flags = status_flags,
+    .reports = true,
+    .run = run_status,
+};

@@ -1,0 +1,178 @@
+/* The loop above the attempts: what each failure rules out, and the account of them at the end. */
+#include "core/cluster/provision.h"
+
+#include <string.h>
+
+#define FIRST_PAUSE 10
+#define LONGEST_PAUSE 300
+
+enum scope {
+    ZONE,
+    OFFER,
+    FAMILY,
+    TYPE,
+    REGION,
+    ALL,
+    SCOPE_COUNT
+};
+
+static const char *const scope_names[SCOPE_COUNT] = {"zone", "offer",  "family",
+                                                     "type", "region", "all"};
+
+struct round {
+    json_t *ruled_out; /* a set of the keys that scope_key makes */
+    sky_table *attempts;
+    size_t count;
+    sky_status status;
+    const char *reason;
+    bool worth_retrying; /* some failure may pass by itself */
+};
+
+static enum scope scope_of(sky_status status, const char *named)
+{
+    for (enum scope scope = 0; status != SKY_CANCELLED && scope < SCOPE_COUNT; scope++) {
+        if (sky_equal(named, scope_names[scope])) {
+            return scope;
+        }
+    }
+    switch (status) {
+    case SKY_NO_CAPACITY:
+        return ZONE;
+    case SKY_UNSUPPORTED:
+        return OFFER;
+    case SKY_QUOTA:
+        return FAMILY;
+    case SKY_UNAVAILABLE:
+        return REGION;
+    default:
+        return ALL;
+    }
+}
+
+/* Two attempts have the same key when a failure of that scope in one rules out the other. */
+static const char *scope_key(sky_call *call, enum scope scope, const json_t *offer,
+                             const char *zone)
+{
+    const char *place = offer_place(call, offer);
+    const char *type = sky_get_text(offer, "instance_type");
+    const char *family = sky_get_text(offer, "family");
+    bool spot = sky_get_flag(offer, "spot");
+
+    switch (scope) {
+    case ZONE:
+        return sky_format(call, "zone %s %s %d %s", place, type, spot, zone != NULL ? zone : "");
+    case OFFER:
+        return sky_format(call, "offer %s %s %d", place, type, spot);
+    case FAMILY:
+        return sky_format(call, "family %s %s %d", place, family != NULL ? family : type, spot);
+    case TYPE:
+        return sky_format(call, "type %s %s", sky_get_text(offer, "cloud"), type);
+    case REGION:
+        return sky_format(call, "region %s", place);
+    default:
+        return "all";
+    }
+}
+
+static bool is_ruled_out(sky_call *call, const struct round *round, const json_t *offer,
+                         const char *zone)
+{
+    SKY_SCRATCH(scratch, call);
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        if (json_object_get(round->ruled_out, scope_key(scratch, scope, offer, zone)) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives SKY_IGNORE when the next offer should be tried. */
+static sky_status try_zone(sky_call *call, struct plan *plan, struct record *record,
+                           struct round *round, const struct offer *offer, const char *zone)
+{
+    if (is_ruled_out(call, round, offer->document, zone)) {
+        return SKY_IGNORE;
+    }
+    const char *type = sky_format(call, "%s%s", sky_get_text(offer->document, "instance_type"),
+                                  sky_get_flag(offer->document, "spot") ? " (spot)" : "");
+    const char *place = sky_format(call, "%s%s%s", offer_place(call, offer->document),
+                                   zone != NULL ? "/" : "", zone != NULL ? zone : "");
+    sky_progress(call, "Launching %s: %s in %s", record->name, type, place);
+
+    const char *named = NULL;
+    round->status = provision_attempt(call, plan, record, offer, zone, &named);
+    if (round->status == SKY_SUCCESS) {
+        return SKY_SUCCESS;
+    }
+    round->reason = sky_copy(call, sky_reason(call));
+    round->count++;
+    sky_table_add(round->attempts, "%s", type);
+    sky_table_add(round->attempts, "%s", place);
+    sky_table_add(round->attempts, "%s", sky_status_name(round->status));
+    sky_table_add(round->attempts, "%s", round->reason);
+
+    enum scope scope = scope_of(round->status, named);
+    if (scope == ALL || record->document != NULL) {
+        return round->status;
+    }
+    sky_say(call, "  %s in %s: %.*s", type, place, (int)strcspn(round->reason, "\n"),
+            round->reason);
+    json_object_set(round->ruled_out, scope_key(call, scope, offer->document, zone), json_true());
+    round->worth_retrying |= round->status == SKY_NO_CAPACITY || round->status == SKY_QUOTA ||
+                             round->status == SKY_UNAVAILABLE;
+    return SKY_IGNORE;
+}
+
+static sky_status try_all(sky_call *call, struct plan *plan, struct record *record,
+                          struct round *round)
+{
+    for (size_t index = 0; index < plan->offers.count; index++) {
+        const struct offer *offer = &plan->offers.items[index];
+        sky_list zones = sky_json_texts(call, json_object_get(offer->document, "zones"));
+        for (size_t zone = 0; zone == 0 || zone < zones.count; zone++) {
+            sky_status status = try_zone(call, plan, record, round, offer, zones.items[zone]);
+            if (status != SKY_IGNORE) {
+                return status;
+            }
+        }
+    }
+    return SKY_IGNORE;
+}
+
+static sky_status give_up(sky_call *call, const struct record *record, const struct round *round,
+                          bool exhausted)
+{
+    if (round->count > 1 && round->status != SKY_CANCELLED) {
+        sky_say(call, "\n%s", sky_table_text(round->attempts));
+    }
+    if (!exhausted || (round->count == 1 && !round->worth_retrying)) {
+        return sky_fail(call, round->status, "%s", round->reason);
+    }
+    return sky_fail(call, SKY_ERROR,
+                    "no offer could be had for %s in %zu attempt%s, and nothing is left of it. The "
+                    "last cause: %s%s",
+                    record->name, round->count, round->count == 1 ? "" : "s", round->reason,
+                    round->worth_retrying ? "\n--retry-until-up keeps trying." : "");
+}
+
+sky_status provision_with_failover(sky_call *call, struct plan *plan, struct record *record)
+{
+    for (int pause = FIRST_PAUSE;; pause = 2 * pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE) {
+        SKY_SCRATCH(scratch, call);
+        struct round round = {
+            .ruled_out = sky_pack(scratch, "{}"),
+            .attempts = sky_table_new(scratch, "INSTANCE|INFRA|RESULT|CAUSE"),
+        };
+        sky_status status = try_all(scratch, plan, record, &round);
+        sky_keep(call, json_incref(record->document));
+        if (status == SKY_SUCCESS) {
+            return SKY_SUCCESS;
+        }
+        if (status != SKY_IGNORE || !plan->retry_until_up || !round.worth_retrying) {
+            return give_up(scratch, record, &round, status == SKY_IGNORE);
+        }
+        sky_say(call, "No offer could be had in %zu attempt%s; trying again in %s.", round.count,
+                round.count == 1 ? "" : "s", sky_format_duration(scratch, pause));
+        SKY_TRY(sky_sleep(call, pause));
+    }
+}

@@ -1,0 +1,25 @@
+/* A launch, from a request to the end of its session. */
+#ifndef CORE_CLUSTER_LAUNCH_H
+#define CORE_CLUSTER_LAUNCH_H
+
+#include "core/cluster/record.h"
+
+struct launch_options {
+    bool dry_run; /* show what would be done; no network, no lock, no file written */
+    bool retry_until_up;
+};
+
+SKY_MUST_USE sky_status launch(sky_call *call, json_t *request, struct launch_options options);
+
+/* Gives the alternative of the request that the cluster on record meets, or fails with SKY_INVALID
+ * and says how they differ. */
+SKY_MUST_USE sky_status launch_match(sky_call *call, const struct record *record,
+                                     const json_t *request, json_t **resources);
+
+/* Admits, asks for and starts a cluster that is on record and locked. `request` may be NULL. */
+SKY_MUST_USE sky_status launch_restart(sky_call *call, struct record *record, json_t *request);
+
+/* Sets what a second Ctrl-C prints. */
+void launch_set_parting_words(sky_call *call, const char *name);
+
+#endif

@@ -1,0 +1,233 @@
+/* Refreshing, stopping, starting and tearing down a cluster. */
+#include "core/cluster/lifecycle.h"
+
+#include "core/base/interrupt.h"
+#include "core/cluster/documents.h"
+#include "core/cluster/ports.h"
+#include "core/cluster/transport.h"
+
+#include <time.h>
+
+sky_status cluster_undo(sky_call *call, struct record *record, json_t *entry, sky_list *kept)
+{
+    bool ports = sky_equal(sky_get_text(entry, "facility"), facility_names[FACILITY_PORTS]);
+    json_t *output = NULL;
+    sky_status status = journal_invoke(call, record, entry,
+                                       ports ? OPERATION_CLOSE_PORTS : OPERATION_DESTROY, &output);
+    if (status == SKY_IGNORE && !ports) {
+        return sky_fail(call, SKY_ERROR, "the module %s made %s, but now answers `ignore` about it",
+                        sky_get_text(entry, "module"), record->name);
+    }
+    SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+
+    sky_list names = sky_json_texts(call, json_object_get(output, "kept"));
+    for (size_t index = 0; kept != NULL && index < names.count; index++) {
+        sky_list_add_once(kept, names.items[index]);
+    }
+    journal_drop(record, entry);
+    return SKY_SUCCESS;
+}
+
+/* A record that cannot be written must not keep machines alive. */
+static void try_to_set_status(sky_call *call, struct record *record, const char *status)
+{
+    if (record_set_status(call, record, status) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+}
+
+sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *kept)
+{
+    if (json_array_size(record->journal) > 0) {
+        try_to_set_status(call, record, "TERMINATING");
+    }
+    transport_disconnect(call, record->cluster);
+
+    /* A port that cannot be closed is no reason to leave the machines running. */
+    sky_list reasons = sky_list_new(call);
+    for (size_t left = json_array_size(record->journal); left > 0; left--) {
+        if (cluster_undo(call, record, json_array_get(record->journal, left - 1), kept) !=
+            SKY_SUCCESS) {
+            sky_list_add_once(&reasons, sky_copy(call, sky_reason(call)));
+        }
+    }
+    if (reasons.count > 0) {
+        try_to_set_status(call, record, "TERMINATING");
+        return sky_fail(call, SKY_ERROR,
+                        "%s\n%s may still cost money, and stays on record; to try again: "
+                        "sky-launch down %s",
+                        sky_join(&reasons, "\n"), record->name, record->name);
+    }
+    transport_forget(call, record->cluster);
+    return record_remove(call, record);
+}
+
+/* Ranks never change, and a node that the provider leaves out is unknown, not gone. */
+static sky_status adopt_nodes(sky_call *call, struct record *record, json_t *reported)
+{
+    const char *module = sky_get_text(journal_provider(record), "module");
+    SKY_TRY(check_nodes(call, module, reported));
+    json_t *by_id = sky_pack(call, "{}");
+    size_t index = 0;
+    json_t *node = NULL;
+    json_array_foreach(reported, index, node) {
+        json_object_set(by_id, sky_get_text(node, "id"), node);
+    }
+    json_t *nodes = sky_pack(call, "[]");
+    json_array_foreach(json_object_get(record->cluster, "nodes"), index, node) {
+        if (json_array_append(nodes, json_object_get(by_id, sky_get_text(node, "id"))) != 0) {
+            return sky_fail(call, SKY_ERROR, "the module %s said nothing of the node %s of %s",
+                            module, sky_get_text(node, "id"), record->name);
+        }
+    }
+    sky_keep(call, json_copy(record->cluster)); /* others may have borrowed the old nodes */
+    json_object_set(record->cluster, "nodes", nodes);
+    return SKY_SUCCESS;
+}
+
+static bool all_nodes_are(const struct record *record, const char *state)
+{
+    const json_t *nodes = json_object_get(record->cluster, "nodes");
+    return count_nodes(nodes, state) == json_array_size(nodes);
+}
+
+static sky_status save_observed_status(sky_call *call, struct record *record)
+{
+    if (all_nodes_are(record, "running")) {
+        return record_set_status(call, record, "UP");
+    }
+    return record_set_status(call, record, all_nodes_are(record, "stopped") ? "STOPPED" : "INIT");
+}
+
+static sky_status ask_provider(sky_call *call, struct record *record, enum operation operation,
+                               json_t **output)
+{
+    json_t *provider = journal_provider(record);
+    sky_status status = journal_invoke(call, record, provider, operation, output);
+    if (status == SKY_IGNORE) {
+        return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot %s a cluster",
+                        sky_get_text(provider, "module"), operation_name(operation));
+    }
+    return status;
+}
+
+static sky_status observe(sky_call *call, struct record *record)
+{
+    json_t *output = NULL;
+    SKY_TRY(ask_provider(call, record, OPERATION_QUERY, &output));
+    SKY_TRY(adopt_nodes(call, record, json_object_get(output, "nodes")));
+    return save_observed_status(call, record);
+}
+
+sky_status cluster_refresh(sky_call *call, struct record *record)
+{
+    if (!record_is_committed(record) || sky_equal(record_status(record), "TERMINATING")) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(observe(call, record));
+    if (all_nodes_are(record, "gone")) {
+        SKY_TRY(cluster_tear_down(call, record, NULL));
+        sky_say(call, "The machines of %s are gone, so it is no longer on record.", record->name);
+    }
+    return SKY_SUCCESS;
+}
+
+/* While the provider works, and for good if the launcher is killed meanwhile, the record says INIT.
+ * After a failure it says what the provider sees, if that can be learned. */
+static sky_status change_state(sky_call *call, struct record *record, enum operation operation,
+                               json_t **output)
+{
+    if (!record_is_committed(record) || sky_equal(record_status(record), "TERMINATING")) {
+        return sky_fail(call, SKY_ERROR, "%s was left half %s; run `sky-launch down %s`",
+                        record->name, record_is_committed(record) ? "deleted" : "made",
+                        record->name);
+    }
+    const char *before = sky_copy(call, record_status(record));
+    if (operation == OPERATION_STOP) {
+        try_to_set_status(call, record, "INIT");
+    } else {
+        SKY_TRY(record_set_status(call, record, "INIT"));
+    }
+    sky_status status = ask_provider(call, record, operation, output);
+    if (status == SKY_SUCCESS) {
+        return SKY_SUCCESS;
+    }
+    const char *reason = sky_copy(call, sky_reason(call));
+    interrupt_hold(true);
+    bool refused =
+        status == SKY_UNSUPPORTED || status == SKY_DENIED || status == SKY_MODULE_UNKNOWN;
+    if (observe(call, record) != SKY_SUCCESS && refused) {
+        try_to_set_status(call, record, before);
+    }
+    interrupt_hold(false);
+    return sky_fail(call, status, "%s", reason);
+}
+
+sky_status cluster_stop(sky_call *call, struct record *record)
+{
+    transport_disconnect(call, record->cluster);
+    SKY_TRY(change_state(call, record, OPERATION_STOP, NULL));
+    return observe(call, record);
+}
+
+sky_status cluster_start(sky_call *call, struct record *record)
+{
+    json_t *output = NULL;
+    SKY_TRY(change_state(call, record, OPERATION_START, &output));
+    SKY_TRY(adopt_nodes(call, record, json_object_get(output, "nodes")));
+    json_object_set_new(record->document, "launched_at", json_integer(time(NULL)));
+    SKY_TRY(save_observed_status(call, record));
+    if (!all_nodes_are(record, "running")) {
+        return sky_fail(call, SKY_ERROR,
+                        "not all nodes of %s are running; see `sky-launch status -v %s`",
+                        record->name, record->name);
+    }
+    size_t index = 0;
+    json_t *entry = NULL;
+    json_array_foreach(json_object_get(record->document, "session"), index, entry) {
+        sky_status status = journal_invoke(call, record, entry, OPERATION_RESUME, NULL);
+        SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status open_on_record(sky_call *call, struct invocation *invocation, void *context)
+{
+    struct record *record = context;
+    struct journal journal;
+    size_t entries = json_array_size(record->journal);
+    SKY_TRY(journal_enter(call, record, FACILITY_PORTS, invocation, &journal));
+    invocation->journal = &journal;
+
+    sky_status status = invoke(call, invocation);
+    if (status == SKY_IGNORE && json_array_size(record->journal) > entries) {
+        journal_drop(record, journal.entry);
+    }
+    return status;
+}
+
+sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *ports)
+{
+    if (json_array_size(ports) == 0) {
+        return SKY_SUCCESS;
+    }
+    json_object_set(record->cluster, "ports",
+                    ports_union(call, json_object_get(record->cluster, "ports"), ports));
+    const char *provider = sky_get_text(journal_provider(record), "module");
+    sky_status status = dispatch(
+        call, &(struct walk){
+                  .operation = OPERATION_OPEN_PORTS,
+                  .input = sky_pack(call, "{s:O, s:O}", "cluster", record->cluster, "ports", ports),
+                  .cloud = sky_get_text(json_object_get(record->cluster, "offer"), "cloud"),
+                  .via = provider != NULL ? host_module(call, provider)->entry.name : NULL,
+                  .around = open_on_record,
+                  .context = record,
+              });
+    if (status == SKY_IGNORE) {
+        return sky_fail(call, SKY_INVALID,
+                        "no module opened the ports; add `ports provider %s` to %s", provider,
+                        conf_default_path());
+    }
+    SKY_TRY(status);
+    return record_save(call, record);
+}

@@ -1,0 +1,28 @@
+/* What can be done to a cluster that is on record. The caller holds its lock. All of it follows the
+ * record, not today's conf file or settings. */
+#ifndef CORE_CLUSTER_LIFECYCLE_H
+#define CORE_CLUSTER_LIFECYCLE_H
+
+#include "core/cluster/record.h"
+
+/* Undoes the journal, newest first, and removes the record once nothing is left in it. Adds what
+ * is kept on purpose to `kept`, which may be NULL. */
+SKY_MUST_USE sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *kept);
+
+/* Undoes one entry of the journal and takes it out, in memory alone. */
+SKY_MUST_USE sky_status cluster_undo(sky_call *call, struct record *record, json_t *entry,
+                                     sky_list *kept);
+
+/* Asks the provider, and records what it says. If every node is gone, tears down what is left, and
+ * the record has no document afterwards. */
+SKY_MUST_USE sky_status cluster_refresh(sky_call *call, struct record *record);
+
+SKY_MUST_USE sky_status cluster_stop(sky_call *call, struct record *record);
+
+/* The caller has had it admitted. */
+SKY_MUST_USE sky_status cluster_start(sky_call *call, struct record *record);
+
+/* Walks today's ports stack for those of `ports` (or NULL) that the cluster asks for. */
+SKY_MUST_USE sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *ports);
+
+#endif

@@ -1,0 +1,54 @@
+/* Gathering, ranking and admitting the offers for a request. */
+#ifndef CORE_CLUSTER_OFFERS_H
+#define CORE_CLUSTER_OFFERS_H
+
+#include "core/host/dispatch.h"
+
+#define EXIT_NO_OFFER 3
+
+struct offer {
+    json_t *document;
+    size_t alternative; /* its index in the request's `resources` */
+    double price;       /* NaN if unknown */
+    size_t tier;        /* these three rank it, with the price after the first */
+    double preference;
+    size_t arrival;
+};
+
+struct offers {
+    struct offer *items;
+    size_t count;
+    bool cut_short; /* the limit left some out */
+};
+
+struct offer_query {
+    bool live;    /* modules may use the network */
+    size_t limit; /* for each alternative; 0 for none */
+    bool one_per_type;
+};
+
+/* Gives one or more offers, best first. When there are none the exit code is EXIT_NO_OFFER. */
+SKY_MUST_USE sky_status offers_find(sky_call *call, json_t *request, struct offer_query query,
+                                    struct offers *offers);
+
+/* Drops the offers that failover may not reach: those that cost more than `factor` times the best
+ * one for the same alternative and, of unknown price, those that are larger than what is left. */
+void offers_cap(sky_call *call, const json_t *request, double factor, struct offers *offers);
+
+/* Walks the admit stack. `cluster` may be NULL. */
+SKY_MUST_USE sky_status offer_admit(sky_call *call, json_t *request, json_t *resources,
+                                    json_t *offer, json_t *cluster);
+
+/* The pieces of an offer as people read them: "T4:1" or "-"; "cloud/region/zone"; "$0.526",
+ * "~$0.526" for an estimate, or "unknown", for `nodes` nodes. */
+const char *offer_accelerators(sky_call *call, json_t *offer);
+const char *offer_place(sky_call *call, const json_t *offer);
+const char *offer_price(sky_call *call, const json_t *offer, size_t nodes);
+
+/* "2 x TYPE (T4:1, 4 vCPUs, 16 GiB, spot)". */
+const char *offer_describe(sky_call *call, json_t *offer, size_t nodes);
+
+/* The members that `offers -o json` and `status -o json` share. Absent ones are null. */
+json_t *offer_report(sky_call *call, const json_t *offer);
+
+#endif

@@ -1,0 +1,192 @@
+/* One attempt to make a cluster, and its rollback. */
+#include "core/cluster/provision.h"
+
+#include "core/base/interrupt.h"
+#include "core/cluster/documents.h"
+#include "core/cluster/lifecycle.h"
+
+struct attempt {
+    struct record *record;
+    sky_list failed; /* the modules whose create failed */
+    const char *rule_out;
+};
+
+static const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer)
+{
+    const char *via = sky_get_text(request, "via");
+    const char *key = sky_format(call, "%s.provisioner", sky_get_text(offer, "cloud"));
+    return via != NULL ? via : sky_setting_text(call, key);
+}
+
+static sky_status keep_identity(sky_call *call, struct invocation *invocation, void *context)
+{
+    SKY_TRY(invoke(call, invocation));
+    json_t *identity = json_object_get(invocation->output, "identity");
+    if (json_is_object(identity)) {
+        *(json_t **)context = identity;
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status provision_identify(sky_call *call, struct plan *plan, json_t *offer, json_t **identity)
+{
+    const char *cloud = sky_get_text(offer, "cloud");
+    *identity = json_object_get(plan->identities, cloud);
+    if (*identity != NULL) {
+        return SKY_SUCCESS;
+    }
+    *identity = json_null();
+    json_t *input = sky_pack(call, "{s:O, s:O}", "request", plan->request, "offer", offer);
+    SKY_TRY(dispatch_optional(call, &(struct walk){
+                                        .operation = OPERATION_IDENTIFY,
+                                        .input = input,
+                                        .cloud = cloud,
+                                        .via = chosen_provider(call, plan->request, offer),
+                                        .around = keep_identity,
+                                        .context = identity,
+                                    }));
+    json_object_set(plan->identities, cloud, *identity);
+    return SKY_SUCCESS;
+}
+
+static sky_status take_nodes(sky_call *call, const struct journal *journal,
+                             const struct invocation *invocation)
+{
+    json_t *cluster = journal->record->cluster;
+    json_t *nodes = json_object_get(invocation->output, "nodes");
+    const char *module = invocation->module->entry.name;
+    size_t wanted = (size_t)sky_get_number(cluster, "num_nodes", 0);
+
+    SKY_TRY(check_nodes(call, module, nodes));
+    if (journal_provider(journal->record) != NULL) {
+        return sky_fail(call, SKY_ERROR,
+                        "the module %s made a second set of machines; use the control `provider`",
+                        module);
+    }
+    if (json_array_size(nodes) != wanted || count_nodes(nodes, "running") != wanted) {
+        return sky_fail(call, SKY_ERROR, "the module %s returned %zu running nodes, not %zu",
+                        module, count_nodes(nodes, "running"), wanted);
+    }
+    json_object_set(cluster, "nodes", nodes);
+    json_object_set(cluster, "receipt", json_object_get(invocation->output, "receipt"));
+    if (sky_get_text(invocation->output, "zone") != NULL) {
+        sky_set_text(json_object_get(cluster, "offer"), "zone",
+                     sky_get_text(invocation->output, "zone"));
+    }
+    json_object_set(journal->entry, "provider", json_true());
+    return record_save(call, journal->record);
+}
+
+/* The entry is on disk before the module is called, so even a module that journals nothing itself
+ * is asked to destroy what it may have made. */
+static sky_status create_on_record(sky_call *call, struct invocation *invocation, void *context)
+{
+    struct attempt *attempt = context;
+    struct journal journal;
+    size_t entries = json_array_size(attempt->record->journal);
+    SKY_TRY(journal_enter(call, attempt->record, FACILITY_PROVISION, invocation, &journal));
+    invocation->journal = &journal;
+
+    sky_status status = invoke(call, invocation);
+    if (status == SKY_SUCCESS && json_object_get(invocation->output, "nodes") != NULL) {
+        status = take_nodes(call, &journal, invocation);
+    }
+    if (status == SKY_IGNORE && json_array_size(attempt->record->journal) > entries) {
+        journal_drop(attempt->record, journal.entry);
+    } else if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+        sky_list_add(&attempt->failed, invocation->module->reference);
+        if (attempt->rule_out == NULL) {
+            attempt->rule_out = sky_get_text(invocation->output, "rule_out");
+        }
+    }
+    return status;
+}
+
+/* Under `sufficient` or `optional` a stack succeeds although a module in it failed half way. */
+static sky_status undo_failed_modules(sky_call *call, const struct attempt *attempt)
+{
+    for (size_t left = json_array_size(attempt->record->journal); left > 0; left--) {
+        json_t *entry = json_array_get(attempt->record->journal, left - 1);
+        if (sky_list_has(&attempt->failed, sky_get_text(entry, "module")) &&
+            !sky_get_flag(entry, "provider")) {
+            SKY_TRY(cluster_undo(call, attempt->record, entry, NULL));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status create(sky_call *call, const struct plan *plan, struct attempt *attempt)
+{
+    struct record *record = attempt->record;
+    const json_t *offer = json_object_get(record->cluster, "offer");
+    const char *via = chosen_provider(call, plan->request, offer);
+    SKY_TRY(
+        dispatch_optional(call, &(struct walk){
+                                    .operation = OPERATION_CREATE,
+                                    .input = sky_pack(call, "{s:O}", "cluster", record->cluster),
+                                    .cloud = sky_get_text(offer, "cloud"),
+                                    .via = via,
+                                    .around = create_on_record,
+                                    .context = attempt,
+                                }));
+    if (journal_provider(record) == NULL) {
+        return sky_fail(call, SKY_INVALID, "no `provision` line of %s makes machines on %s%s%s",
+                        conf_default_path(), sky_get_text(offer, "cloud"), via ? " through " : "",
+                        via ? via : "");
+    }
+    SKY_TRY(undo_failed_modules(call, attempt));
+    const json_t *resources = json_object_get(record->cluster, "resources");
+    SKY_TRY(cluster_open_ports(call, record, json_object_get(resources, "ports")));
+    SKY_TRY(sky_check_interrupt(call));
+
+    json_object_set(record->document, "committed", json_true());
+    return record_set_status(call, record, "UP");
+}
+
+static sky_status roll_back(sky_call *call, struct record *record, sky_status failure)
+{
+    const char *reason = sky_copy(call, sky_reason(call));
+    if (interrupt_seen()) {
+        sky_say(call, "\nRolling back. Press Ctrl-C again to leave at once.");
+    }
+    interrupt_hold(true);
+    sky_status status = cluster_tear_down(call, record, NULL);
+    interrupt_hold(false);
+
+    if (status != SKY_SUCCESS) {
+        return sky_fail(call, SKY_ERROR, "%s\nThe attempt could not be undone: %s", reason,
+                        sky_reason(call));
+    }
+    if (interrupt_seen()) {
+        return sky_fail(call, SKY_CANCELLED, "interrupted; nothing of %s is left", record->name);
+    }
+    return sky_fail(call, failure, "%s", reason);
+}
+
+static json_t *new_cluster(sky_call *call, const struct plan *plan, const struct offer *offer,
+                           const char *zone, json_t *identity)
+{
+    const json_t *request = plan->request;
+    json_t *placed = sky_keep(call, json_copy(offer->document));
+    sky_set_text(placed, "zone", zone);
+    return sky_pack(call, "{s:O, s:O, s:O, s:O, s:O*, s:O*}", "num_nodes",
+                    json_object_get(request, "num_nodes"), "offer", placed, "resources",
+                    json_array_get(json_object_get(request, "resources"), offer->alternative),
+                    "settings", json_object_get(request, "settings"), "boot_scripts",
+                    json_object_get(request, "boot_scripts"), "identity",
+                    json_is_null(identity) ? NULL : identity);
+}
+
+sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *record,
+                             const struct offer *offer, const char *zone, const char **rule_out)
+{
+    json_t *identity = NULL;
+    *rule_out = NULL;
+    SKY_TRY(provision_identify(call, plan, offer->document, &identity));
+    record_start(call, record, new_cluster(call, plan, offer, zone, identity));
+
+    struct attempt attempt = {.record = record, .failed = sky_list_new(call)};
+    sky_status status = create(call, plan, &attempt);
+    *rule_out = attempt.rule_out;
+    return status == SKY_SUCCESS ? SKY_SUCCESS : roll_back(call, record, status);
+}

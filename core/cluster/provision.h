@@ -1,0 +1,30 @@
+/* Getting machines: one attempt after another, each undone if it fails. */
+#ifndef CORE_CLUSTER_PROVISION_H
+#define CORE_CLUSTER_PROVISION_H
+
+#include "core/cluster/offers.h"
+#include "core/cluster/record.h"
+
+struct plan {
+    json_t *request;
+    struct offers offers;
+    json_t *identities; /* by cloud, once asked */
+    bool retry_until_up;
+};
+
+/* Has the provider of an offer confirm who we are, once a cloud. `*identity` may be JSON null. */
+SKY_MUST_USE sky_status provision_identify(sky_call *call, struct plan *plan, json_t *offer,
+                                           json_t **identity);
+
+/* One attempt, in `zone` or NULL. On success the record is committed. On failure the attempt is
+ * undone and the record has no document, unless the undoing failed. `*rule_out` is the provider's
+ * own word on what the failure rules out, or NULL. */
+SKY_MUST_USE sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *record,
+                                          const struct offer *offer, const char *zone,
+                                          const char **rule_out);
+
+/* Tries the offers in order, passing over those that an earlier failure rules out. */
+SKY_MUST_USE sky_status provision_with_failover(sky_call *call, struct plan *plan,
+                                                struct record *record);
+
+#endif

@@ -1,0 +1,242 @@
+/* Reading, locking and replacing the records of clusters. */
+#include "core/cluster/record.h"
+
+#include "core/base/file.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_RECORD_BYTES (64UL * 1024 * 1024)
+#define LONGEST_SLUG 31
+
+static bool is_valid_name(const char *name)
+{
+    size_t length = strlen(name);
+    bool valid = length > 0 && length <= LONGEST_CLUSTER_NAME && isalpha((unsigned char)name[0]) &&
+                 isalnum((unsigned char)name[length - 1]);
+    for (; *name != '\0'; name++) {
+        valid &= isalnum((unsigned char)*name) || strchr("-_.", *name) != NULL;
+    }
+    return valid;
+}
+
+sky_status cluster_check_name(sky_call *call, const char *name)
+{
+    if (!is_valid_name(name)) {
+        return sky_fail(call, SKY_INVALID,
+                        "'%s' cannot be a cluster's name; use up to %d letters, digits and -_. "
+                        "with a letter first and a letter or digit last",
+                        name, LONGEST_CLUSTER_NAME);
+    }
+    return SKY_SUCCESS;
+}
+
+static const char *record_path(sky_call *call, const char *name)
+{
+    return sky_state_path(call, sky_format(call, "clusters/%s.json", name));
+}
+
+static const char *lock_path(sky_call *call, const char *name)
+{
+    return sky_state_path(call, sky_format(call, "locks/%s", name));
+}
+
+sky_status record_list(sky_call *call, sky_list *names)
+{
+    *names = sky_list_new(call);
+    const char *path = sky_state_path(call, "clusters");
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return errno == ENOENT
+                   ? SKY_SUCCESS
+                   : sky_fail(call, SKY_ERROR, "cannot read %s: %s", path, strerror(errno));
+    }
+    for (struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+        if (sky_ends_with(entry->d_name, ".json")) {
+            const char *name =
+                sky_copy_bytes(call, entry->d_name, strlen(entry->d_name) - strlen(".json"));
+            if (is_valid_name(name)) {
+                sky_list_add(names, name);
+            }
+        }
+    }
+    closedir(folder);
+    sky_list_sort(names);
+    return SKY_SUCCESS;
+}
+
+sky_status record_fail_unknown(sky_call *call, const char *name)
+{
+    sky_list names;
+    SKY_TRY(record_list(call, &names));
+    return sky_fail(call, SKY_INVALID, "there is no cluster '%s'%s; `sky-launch status` lists them",
+                    name, sky_suggest(&names, name));
+}
+
+static void release_lock(void *record)
+{
+    sky_close(&((struct record *)record)->lock);
+}
+
+struct record *record_new(sky_call *call, const char *name)
+{
+    struct record *record = SKY_NEW(call, struct record, 1);
+    *record = (struct record){.name = sky_copy(call, name), .lock = -1};
+    sky_defer(call, release_lock, record);
+    return record;
+}
+
+static void hold(struct record *record, json_t *document)
+{
+    record->document = document;
+    record->cluster = json_object_get(document, "cluster");
+    record->journal = json_object_get(document, "journal");
+}
+
+static sky_status check_document(sky_call *call, const struct record *record, json_t *document)
+{
+    json_t *cluster = NULL;
+    json_t *journal = NULL;
+    sky_cluster unpacked;
+    SKY_TRY(
+        sky_unpack(call, "it", document, "{s:o, s:o}", "cluster", &cluster, "journal", &journal));
+    SKY_TRY(sky_cluster_unpack(call, cluster, &unpacked));
+    if (!json_is_array(journal) || sky_get_number(document, "format", 0) < 1) {
+        return sky_fail(call, SKY_ERROR, "it has no journal or no format");
+    }
+    if (!sky_equal(unpacked.name, record->name)) {
+        return sky_fail(call, SKY_ERROR, "it is that of the cluster '%s'", unpacked.name);
+    }
+    for (size_t index = 0; index < json_array_size(journal); index++) {
+        const char *text = NULL;
+        SKY_TRY(sky_unpack(call, "its journal", json_array_get(journal, index), "{s:s, s:s, s:{}}",
+                           "facility", &text, "module", &text, "steps"));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status record_read(sky_call *call, struct record *record)
+{
+    const char *path = record_path(call, record->name);
+    sky_buffer content;
+    hold(record, NULL);
+    sky_status status = sky_read_file(call, path, MOST_RECORD_BYTES, &content);
+    if (status != SKY_SUCCESS) {
+        return status == SKY_IGNORE ? SKY_SUCCESS : SKY_ERROR;
+    }
+    json_t *document = NULL;
+    status = sky_json_parse(call, "it", content.data, content.size, &document);
+    if (sky_get_number(document, "format", 0) > RECORD_FORMAT) {
+        return sky_fail(call, SKY_ERROR, "%s was written by a later sky-launch; use that one",
+                        path);
+    }
+    if (status != SKY_SUCCESS || check_document(call, record, document) != SKY_SUCCESS) {
+        return sky_fail(call, SKY_ERROR,
+                        "the record %s is damaged: %s. Its machines may still exist; once they are "
+                        "gone, `sky-launch down --purge %s` forgets it",
+                        path, sky_reason(call), record->name);
+    }
+    hold(record, document);
+    return SKY_SUCCESS;
+}
+
+/* The last holder removes the lock's file, so a lock on a file that is gone is worth nothing. */
+static sky_status try_lock(sky_call *call, const char *path, int *lock)
+{
+    for (;;) {
+        SKY_AUTO_CLOSE int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (file < 0 || flock(file, LOCK_EX | LOCK_NB) != 0) {
+            return errno == EWOULDBLOCK
+                       ? SKY_IGNORE
+                       : sky_fail(call, SKY_ERROR, "cannot lock %s: %s", path, strerror(errno));
+        }
+        struct stat facts;
+        if (fstat(file, &facts) != 0 || facts.st_nlink > 0) {
+            *lock = file;
+            file = -1;
+            return SKY_SUCCESS;
+        }
+    }
+}
+
+sky_status record_lock(sky_call *call, struct record *record, bool wait)
+{
+    const char *path = lock_path(call, record->name);
+    SKY_TRY(sky_make_folder(call, parent_folder(call, path)));
+    for (;;) {
+        sky_status status = try_lock(call, path, &record->lock);
+        if (status != SKY_IGNORE || !wait) {
+            return status;
+        }
+        sky_progress(call, "Waiting for another sky-launch command that is working on %s",
+                     record->name);
+        SKY_TRY(sky_sleep(call, 0.05));
+    }
+}
+
+void record_unlock(sky_call *call, struct record *record)
+{
+    if (record->lock >= 0) {
+        unlink(lock_path(call, record->name));
+        sky_close(&record->lock);
+    }
+}
+
+static const char *slug_of(sky_call *call, const char *name)
+{
+    sky_list words = sky_split(call, sky_lower(call, name), "-_.");
+    char *slug = sky_join(&words, "-");
+    if (strlen(slug) > LONGEST_SLUG) {
+        slug[LONGEST_SLUG - (slug[LONGEST_SLUG - 1] == '-')] = '\0';
+    }
+    return slug;
+}
+
+void record_start(sky_call *call, struct record *record, json_t *cluster)
+{
+    const char *id = sky_random_hex(call, 8);
+    json_t *names = sky_pack(
+        call, "{s:s, s:s, s:s, s:s, s:[]}", "name", record->name, "id", id, "cloud_name",
+        sky_format(call, "%s-%s", slug_of(call, record->name), id), "status", "INIT", "nodes");
+    json_object_update_missing(names, cluster);
+    hold(record, sky_pack(call, "{s:i, s:b, s:I, s:O, s:[], s:[]}", "format", RECORD_FORMAT,
+                          "committed", false, "launched_at", (json_int_t)time(NULL), "cluster",
+                          names, "journal", "session"));
+}
+
+sky_status record_save(sky_call *call, const struct record *record)
+{
+    SKY_SCRATCH(scratch, call);
+    const char *text = sky_format(scratch, "%s\n", sky_json_dump(scratch, record->document, true));
+    return sky_write_file(scratch, record_path(scratch, record->name), text, strlen(text), 0600);
+}
+
+sky_status record_set_status(sky_call *call, struct record *record, const char *status)
+{
+    sky_set_text(record->cluster, "status", status);
+    return record_save(call, record);
+}
+
+sky_status record_remove(sky_call *call, struct record *record)
+{
+    SKY_TRY(remove_file(call, record_path(call, record->name)));
+    hold(record, NULL);
+    return SKY_SUCCESS;
+}
+
+const char *record_status(const struct record *record)
+{
+    return sky_get_text(record->cluster, "status");
+}
+
+bool record_is_committed(const struct record *record)
+{
+    return sky_get_flag(record->document, "committed");
+}

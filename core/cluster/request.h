@@ -1,0 +1,17 @@
+/* Bringing a request to the point where offers can be chosen for it. */
+#ifndef CORE_CLUSTER_REQUEST_H
+#define CORE_CLUSTER_REQUEST_H
+
+#include "core/host/dispatch.h"
+
+/* Walks the config stack, drops the alternatives on clouds that no module offers, and makes the
+ * request's settings those of `call`. */
+SKY_MUST_USE sky_status request_configure(sky_call *call, json_t *request);
+
+/* Refuses a request that needs a feature, a provider or a stack that the conf file lacks. */
+SKY_MUST_USE sky_status request_check_needs(sky_call *call, const json_t *request);
+
+/* Walks the session stack's `prepare`. */
+SKY_MUST_USE sky_status request_prepare(sky_call *call, json_t *request, json_t *offer);
+
+#endif

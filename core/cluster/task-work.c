@@ -1,0 +1,193 @@
+/* What a task does: its scripts and files, and the optional features that those need. */
+#include "core/cluster/task.h"
+
+#include <sky/file.h>
+#include <sky/output.h>
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* Keys that a launch can only honour if some module has the feature of the same name. */
+static const char *const feature_keys[] = {
+    "volumes", "event_callback", "inputs", "outputs", "api_server_access",
+};
+
+struct reader {
+    sky_call *call;
+    json_t *work;
+    json_t *needs;
+};
+
+static void need(const struct reader *reader, const char *feature, const char *what,
+                 const char *origin)
+{
+    json_array_append(reader->needs, sky_pack(reader->call, "{s:s, s:s, s:s}", "feature", feature,
+                                              "what", what, "origin", origin));
+}
+
+/* Replaces $NAME and ${NAME} from the task's envs. Any other dollar stays. */
+static const char *substitute(const struct reader *reader, const char *text)
+{
+    sky_buffer result = sky_buffer_new(reader->call);
+    while (*text != '\0') {
+        size_t brace = sky_starts_with(text, "${");
+        size_t length = *text == '$' ? strspn(text + 1 + brace, NAME_LETTERS) : 0;
+        const char *value = NULL;
+        if (length > 0 && (!brace || text[2 + length] == '}')) {
+            value = sky_get_text(json_object_get(reader->work, "envs"),
+                                 sky_copy_bytes(reader->call, text + 1 + brace, length));
+        }
+        if (value != NULL) {
+            sky_buffer_add(&result, value);
+            text += 1 + length + 2 * brace;
+        } else {
+            sky_buffer_add_bytes(&result, text++, 1);
+        }
+    }
+    return result.data;
+}
+
+static sky_status read_source(const struct reader *reader, const struct value *value,
+                              const char *what, bool folder_only, const char **path)
+{
+    sky_call *call = reader->call;
+    SKY_TRY(value_expect(call, value, VALUE_TEXT, what));
+    const char *typed = substitute(reader, value->text);
+    if (*typed == '\0') {
+        return value_fail(call, value, "%s is empty; name a path", what);
+    }
+    *path = sky_absolute_path(call, typed);
+
+    struct stat facts;
+    if (stat(*path, &facts) != 0) {
+        const char *cause = strerror(errno);
+        return value_fail(call, value, "%s '%s': %s%s", what, typed, cause,
+                          strchr("/~", *typed) ? ""
+                                               : " (a relative path starts in the current folder)");
+    }
+    if (folder_only && !S_ISDIR(facts.st_mode)) {
+        return value_fail(call, value, "%s '%s' is not a folder; copy a file with file_mounts",
+                          what, typed);
+    }
+    if (!sky_is_utf8(*path)) {
+        return value_fail(call, value, "the full path of %s is not UTF-8 text", what);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_workdir(const struct reader *reader, const struct value *workdir)
+{
+    if (workdir->kind == VALUE_MAP) {
+        sky_list keys = sky_split(reader->call, "url ref", " ");
+        SKY_TRY(value_check_keys(reader->call, workdir, "workdir", &keys));
+        need(reader, "git-workdir", "a workdir from git", workdir->origin);
+        return SKY_SUCCESS;
+    }
+    const char *path = NULL;
+    SKY_TRY(read_source(reader, workdir, "workdir", true, &path));
+    sky_set_text(reader->work, "workdir", path);
+    return SKY_SUCCESS;
+}
+
+static sky_status read_mounts(const struct reader *reader, const struct value *map)
+{
+    sky_call *call = reader->call;
+    json_t *mounts = sky_pack(call, "[]");
+    json_object_set(reader->work, "file_mounts", mounts);
+    SKY_TRY(value_expect(call, map, VALUE_MAP, "file_mounts"));
+
+    for (size_t index = 0; index < map->count; index++) {
+        const struct value *item = map->items[index];
+        const char *origin = map->keys[index]->origin;
+        const char *destination = substitute(reader, map->keys[index]->text);
+        if (item->kind == VALUE_MAP ||
+            (item->kind == VALUE_TEXT && strstr(substitute(reader, item->text), "://") != NULL)) {
+            need(reader, "storage", "a bucket or URL in file_mounts", origin);
+            continue;
+        }
+        if (*destination == '\0') {
+            return value_fail(call, map->keys[index], "a destination in file_mounts is empty");
+        }
+        const char *source = NULL;
+        SKY_TRY(read_source(reader, item, "the source in file_mounts", false, &source));
+        json_array_append(mounts, sky_pack(call, "{s:s, s:s, s:s}", "destination", destination,
+                                           "source", source, "origin", origin));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_script(const struct reader *reader, const struct value *task,
+                              const char *key)
+{
+    const struct value *script = value_get(task, key);
+    if (script == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (script->kind != VALUE_TEXT) {
+        return value_fail(reader->call, script,
+                          "%s must be one script; write '%s: |' and indent its lines below", key,
+                          key);
+    }
+    sky_set_text(reader->work, key, script->text);
+    return SKY_SUCCESS;
+}
+
+static bool is_container(json_t *image)
+{
+    bool found = sky_starts_with(json_string_value(image), "docker:");
+    const char *region = NULL;
+    json_t *value = NULL;
+    json_object_foreach(image, region, value) {
+        found |= is_container(value);
+    }
+    return found;
+}
+
+static void note_needs(const struct reader *reader, const struct value *task, const json_t *request)
+{
+    for (size_t index = 0; index < SKY_COUNT(feature_keys); index++) {
+        const struct value *value = value_get(task, feature_keys[index]);
+        if (value != NULL) {
+            need(reader, feature_keys[index], feature_keys[index], value->origin);
+        }
+    }
+    size_t index = 0;
+    json_t *resources = NULL;
+    json_array_foreach(json_object_get(request, "resources"), index, resources) {
+        const json_t *origins = json_object_get(resources, "origins");
+        if (is_container(json_object_get(resources, "image_id"))) {
+            need(reader, "containers", "a docker: image", sky_get_text(origins, "image_id"));
+        }
+        if (json_object_get(resources, "autostop") != NULL) {
+            need(reader, "autostop", "autostop", sky_get_text(origins, "autostop"));
+        }
+    }
+    if (value_get(task, "service") != NULL || value_get(task, "pool") != NULL) {
+        sky_note(reader->call, "running this as a plain task: `service` and `pool` have no effect");
+    }
+}
+
+sky_status task_read_work(sky_call *call, const struct value *task, const json_t *flags,
+                          json_t *request)
+{
+    struct reader reader = {call, sky_pack(call, "{}"), sky_pack(call, "[]")};
+    json_object_set(request, "task", reader.work);
+    json_object_set(request, "needs", reader.needs);
+
+    SKY_TRY(read_script(&reader, task, "setup"));
+    SKY_TRY(read_script(&reader, task, "run"));
+    SKY_TRY(task_read_envs(call, task, flags, reader.work));
+    const struct value *workdir = flag_value(call, flags, "workdir");
+    workdir = workdir != NULL ? workdir : value_get(task, "workdir");
+    if (workdir != NULL) {
+        SKY_TRY(read_workdir(&reader, workdir));
+    }
+    if (value_get(task, "file_mounts") != NULL) {
+        SKY_TRY(read_mounts(&reader, value_get(task, "file_mounts")));
+    }
+    note_needs(&reader, task, request);
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,20 @@
+/* How the core reaches a node: by its command prefix, or by one multiplexed ssh connection. */
+#ifndef CORE_CLUSTER_TRANSPORT_H
+#define CORE_CLUSTER_TRANSPORT_H
+
+#include <sky/node.h>
+
+/* Gives the words that run one more word as a shell command on a node. */
+SKY_MUST_USE sky_status transport_prefix(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                         bool terminal, sky_list *words);
+
+/* The path of the user's private key, which is made on first use. */
+SKY_MUST_USE sky_status ssh_key_path(sky_call *call, const char **path);
+
+/* Closes the connections to a cluster's nodes. */
+void transport_disconnect(sky_call *call, const json_t *cluster);
+
+/* Forgets the host keys of a cluster that is gone. */
+void transport_forget(sky_call *call, const json_t *cluster);
+
+#endif

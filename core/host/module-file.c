@@ -1,0 +1,99 @@
+/* Whether a file is fit to be loaded: nobody else can change it, and it is whole. */
+#include "core/host/loader.h"
+
+#include "core/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <link.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Whoever owns the command itself could change that instead. */
+static bool is_trusted(uid_t owner)
+{
+    struct stat command;
+    return owner == 0 || owner == geteuid() ||
+           (stat("/proc/self/exe", &command) == 0 && owner == command.st_uid);
+}
+
+/* Many systems give each user a group of their own, and a umask of 002. */
+static bool is_private_group(const struct stat *facts)
+{
+    const struct passwd *owner = getpwuid(facts->st_uid);
+    const struct group *group = getgrgid(facts->st_gid);
+    return owner != NULL && group != NULL && group->gr_mem[0] == NULL &&
+           sky_equal(owner->pw_name, group->gr_name);
+}
+
+static const char *permission_problem(sky_call *call, const char *path, const struct stat *facts)
+{
+    if ((facts->st_mode & S_IWOTH) != 0) {
+        return sky_format(call, "%s is world-writable; run chmod go-w on it", path);
+    }
+    if ((facts->st_mode & S_IWGRP) != 0 && !is_private_group(facts)) {
+        return sky_format(call, "%s is writable by its group; run chmod go-w on it", path);
+    }
+    if (!is_trusted(facts->st_uid)) {
+        return sky_format(call,
+                          "%s is writable by another user, its owner (uid %u); give it to root",
+                          path, (unsigned)facts->st_uid);
+    }
+    return NULL;
+}
+
+static const char *folder_problem(sky_call *call, const char *path)
+{
+    const char *folder = parent_folder(call, path);
+    struct stat facts;
+    if (stat(folder, &facts) == 0 && (facts.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH) {
+        return sky_format(call, "%s is in a world-writable folder; run chmod o-w %s", path, folder);
+    }
+    return NULL;
+}
+
+/* dlopen maps a half-copied file without complaint, and then dies of SIGBUS. What is not an ELF
+ * file of our class at all is left for dlopen to describe. */
+static bool is_cut_short(int file, off_t size)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    if (pread(file, &header, sizeof header, 0) != (ssize_t)sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment) {
+        return false;
+    }
+    for (size_t index = 0; index < header.e_phnum; index++) {
+        off_t offset = (off_t)(header.e_phoff + index * sizeof segment);
+        if (pread(file, &segment, sizeof segment, offset) != (ssize_t)sizeof segment ||
+            segment.p_offset + segment.p_filesz > (uint64_t)size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *module_file_problem(sky_call *call, const char *path)
+{
+    struct stat facts;
+    SKY_AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char *target = file >= 0 && fstat(file, &facts) == 0 ? realpath(path, NULL) : NULL;
+    if (target == NULL) {
+        return sky_format(call, "%s: %s", path, strerror(errno));
+    }
+    sky_defer(call, free, target);
+    if (!S_ISREG(facts.st_mode)) {
+        return sky_format(call, "%s is not a regular file", path);
+    }
+    if (is_cut_short(file, facts.st_size)) {
+        return sky_format(call, "%s is cut short; install it again", path);
+    }
+    const char *problem = permission_problem(call, path, &facts);
+    if (problem == NULL) {
+        problem = folder_problem(call, path);
+    }
+    return problem != NULL ? problem : folder_problem(call, target);
+}

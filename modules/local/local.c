@@ -1,0 +1,126 @@
+/* local: this machine as a cloud. It offers itself only when it is asked for by name. */
+#include "hardware.h"
+#include "nodes.h"
+
+#define CLOUD "local"
+
+/* What the request asks for that a machine which is already there cannot be, or NULL. */
+static const char *impossible_wish(const sky_resources *resources)
+{
+    if (resources->region != NULL || resources->zone != NULL) {
+        return "a region or zone; pass --infra local";
+    }
+    if (resources->instance_type != NULL && !sky_equal(resources->instance_type, CLOUD)) {
+        return "an instance type; pass -t none to run without it";
+    }
+    return resources->image != NULL ? "an image; pass --image-id none to run without it" : NULL;
+}
+
+static void note_unused(sky_call *call, const json_t *resources)
+{
+    static const char *const keys[] = {
+        "use_spot", "disk_size", "disk_tier", "network_tier", "local_disk", "labels",
+    };
+    sky_list unused = sky_list_new(call);
+    for (size_t index = 0; index < SKY_COUNT(keys); index++) {
+        const json_t *value = json_object_get(resources, keys[index]);
+        if (value != NULL && !json_is_false(value)) {
+            sky_list_add(&unused, keys[index]);
+        }
+    }
+    if (unused.count > 0) {
+        sky_note(call, "without effect on this machine: %s", sky_join(&unused, ", "));
+    }
+}
+
+static void add_gpus(sky_call *call, json_t *offer, const struct gpu_model *model, double count,
+                     size_t nodes)
+{
+    size_t whole = (size_t)count + ((double)(size_t)count < count);
+    if (whole * nodes > model->devices.count) {
+        sky_note(call, "this machine has %s:%zu, so its %zu nodes will share GPUs", model->name,
+                 model->devices.count, nodes);
+    }
+    json_object_update(offer, sky_pack(call, "{s:{s:O}, s:s, s:O, s:{s:O, s:I}}", "accelerators",
+                                       model->name, sky_json_number(call, count),
+                                       "accelerator_maker", "nvidia", "accelerator_memory_gib",
+                                       sky_json_number(call, model->memory_gib), "data", "devices",
+                                       sky_json_array(&model->devices), "devices_per_node",
+                                       (json_int_t)whole));
+}
+
+static json_t *make_offer(sky_call *call, const struct hardware *hardware,
+                          const sky_resources *resources, size_t nodes)
+{
+    json_t *offer =
+        sky_pack(call, "{s:s, s:s, s:O, s:O, s:i, s:b}", "cloud", CLOUD, "instance_type", CLOUD,
+                 "vcpus", sky_json_number(call, hardware->cpus), "memory_gib",
+                 sky_json_number(call, hardware->memory_gib), "price", 0, "confined", true);
+    sky_machine machine = {.vcpus = hardware->cpus, .memory_gib = hardware->memory_gib};
+    if (resources->accelerator_count == 0) {
+        return sky_machine_fits(&machine, resources, SKY_FIT_AT_LEAST) ? offer : NULL;
+    }
+    for (size_t index = 0; index < hardware->model_count; index++) {
+        const struct gpu_model *model = &hardware->models[index];
+        machine.accelerator = model->name;
+        machine.accelerator_maker = "nvidia";
+        machine.accelerator_count = (double)model->devices.count;
+        machine.accelerator_memory_gib = model->memory_gib;
+        if (sky_machine_fits(&machine, resources, SKY_FIT_AT_LEAST)) {
+            add_gpus(call, offer, model, resources->accelerator_count, nodes);
+            return offer;
+        }
+    }
+    return NULL;
+}
+
+static sky_status select_offers(sky_call *call, json_t *input, json_t *output)
+{
+    sky_resources resources;
+    SKY_TRY(sky_resources_unpack(call, json_object_get(input, "resources"), &resources));
+    if (!sky_equal(resources.cloud, CLOUD)) {
+        return SKY_IGNORE;
+    }
+    if (impossible_wish(&resources) != NULL) {
+        sky_set_text(output, "reason",
+                     sky_format(call, "This machine cannot give %s.", impossible_wish(&resources)));
+        return SKY_SUCCESS;
+    }
+    struct hardware hardware;
+    SKY_TRY(hardware_find(call, &hardware));
+    size_t nodes = (size_t)sky_get_number(json_object_get(input, "request"), "num_nodes", 1);
+    json_t *offer = make_offer(call, &hardware, &resources, nodes);
+    if (offer == NULL) {
+        sky_set_text(output, "reason",
+                     sky_format(call,
+                                "This machine has %s. To run the task all the same, pass none "
+                                "to --gpus, --cpus or --memory.",
+                                hardware_describe(call, &hardware)));
+        return SKY_SUCCESS;
+    }
+    note_unused(call, json_object_get(input, "resources"));
+    json_object_set(output, "offers", sky_pack(call, "[O]", offer));
+    return SKY_SUCCESS;
+}
+
+static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
+{
+    (void)input;
+    (void)output;
+    sky_note(call, "the nodes share this machine's ports, and its firewall is left as it is");
+    return SKY_SUCCESS;
+}
+
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    (void)input;
+    struct hardware hardware;
+    SKY_TRY(hardware_find(call, &hardware));
+    sky_set_text(output, "summary", hardware_describe(call, &hardware));
+    return SKY_SUCCESS;
+}
+
+SKY_MODULE(.name = CLOUD, .version = MODULE_VERSION, .summary = "runs clusters on this machine",
+           .cloud = CLOUD, .check = check, .select = select_offers, .create = local_create,
+           .query = local_query, .stop = local_stop, .start = local_start, .destroy = local_destroy,
+           .open_ports = open_ports);

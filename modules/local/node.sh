@@ -1,0 +1,62 @@
+#!/bin/sh
+# A node on this machine: a HOME folder, and the process groups of whatever was started in it.
+#
+#   node.sh enter HOME GPUS COMMAND   runs a shell command as the node
+#   node.sh halt HOME                 marks the node stopped and ends its processes
+#
+# Halting ends processes, and nothing else: the machine stays up.
+set -u
+
+action=$1
+home=$2
+
+# Each process of a node inherits its mark, whichever session or group it moves to.
+marked_processes() {
+    grep -lsxzF "SKY_LAUNCH_NODE=$home" /proc/[0-9]*/environ | cut -d / -f 3
+}
+
+# The group of a marked leader goes too, for those in it that cleared their environment.
+signal_node() {
+    for pid in $(marked_processes); do
+        kill -s "$1" -- "-$pid" 2>/dev/null || kill -s "$1" "$pid" 2>/dev/null
+    done
+}
+
+wait_for_end() {
+    tries=$1
+    while [ -n "$(marked_processes)" ]; do
+        [ "$tries" -gt 0 ] || return 1
+        tries=$((tries - 1))
+        sleep 0.05
+    done
+}
+
+enter() {
+    if [ -e "$home.stopped" ] || ! cd "$home" 2>/dev/null; then
+        echo "the node is stopped or gone" >&2
+        exit 255
+    fi
+    export HOME="$home" SKY_LAUNCH_NODE="$home" SKY_LAUNCH_PATH="${SKY_LAUNCH_PATH:-$PATH}"
+    unset XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME
+    [ -z "$1" ] || export CUDA_VISIBLE_DEVICES="$1"
+    exec sh -c "$2"
+}
+
+halt() {
+    if [ -n "${SKY_LAUNCH_NODE-}" ]; then # the node halts itself, and this must outlive it
+        exec env -u SKY_LAUNCH_NODE setsid -w sh "$0" halt "$home"
+    fi
+    true >"$home.stopped"
+    signal_node TERM
+    wait_for_end 100 && return
+    signal_node KILL
+    wait_for_end 100 && return
+    echo "these processes would not end: $(marked_processes | tr '\n' ' ')" >&2
+    exit 1
+}
+
+case $action in
+enter) enter "$3" "$4" ;;
+halt) halt ;;
+*) exit 2 ;;
+esac

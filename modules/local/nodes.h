@@ -1,0 +1,9 @@
+/* The provision operations of `local`. */
+#ifndef LOCAL_NODES_H
+#define LOCAL_NODES_H
+
+#include <sky/module.h>
+
+sky_operation local_create, local_query, local_stop, local_start, local_destroy;
+
+#endif

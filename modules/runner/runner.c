@@ -1,0 +1,64 @@
+/* runner: the session that syncs a task's files, runs its setup and run, and follows their output.
+ */
+#include "runner.h"
+
+static sky_status prepare(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *offer = json_object_get(input, "offer");
+    if (!sky_get_flag(offer, "confined") && !sky_have_program(call, "ssh")) {
+        return sky_fail(call, SKY_ERROR, "reaching the nodes needs ssh; install OpenSSH's client");
+    }
+    return sync_check(call, json_object_get(json_object_get(input, "request"), "task"), offer);
+}
+
+static sky_status run(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *request = json_object_get(input, "request");
+    const json_t *task = json_object_get(request, "task");
+    sky_cluster cluster;
+    sky_resources resources;
+    SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
+    SKY_TRY(sky_resources_unpack(call, json_object_get(input, "resources"), &resources));
+
+    long id = 0;
+    SKY_TRY(sync_check(call, task, cluster.offer)); /* failover may have changed the offer */
+    SKY_TRY(runner_install(call, &cluster));
+    SKY_TRY(sync_files(call, &cluster, task));
+    SKY_TRY(job_submit(call, &cluster, request, &resources, &id));
+    if (id == 0) {
+        return SKY_SUCCESS;
+    }
+    if (sky_get_flag(json_object_get(request, "options"), "detach")) {
+        sky_say(call, "Job %ld is submitted. Follow: sky-launch logs %s %ld", id, cluster.name, id);
+        return SKY_SUCCESS;
+    }
+    sky_say(call, "Job %ld is submitted. Ctrl-C stops following it, and leaves it running.", id);
+    return job_show_logs(call, &cluster, sky_format(call, "%ld", id), 0, true);
+}
+
+static sky_status resume(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
+    return runner_install(call, &cluster);
+}
+
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    (void)input;
+    static const char *const programs[] = {"ssh", "ssh-keygen", "rsync"};
+    for (size_t index = 0; index < SKY_COUNT(programs); index++) {
+        if (!sky_have_program(call, programs[index])) {
+            return sky_fail(call, SKY_ERROR, "%s is not on the PATH; install it", programs[index]);
+        }
+    }
+    sky_set_text(output, "summary", "ssh and rsync are installed");
+    return SKY_SUCCESS;
+}
+
+SKY_MODULE(.name = "runner", .version = MODULE_VERSION,
+           .summary = "syncs a task's files, runs it on the nodes and follows its output",
+           .verbs = runner_verbs, .check = check, .prepare = prepare, .run = run, .resume = resume);
