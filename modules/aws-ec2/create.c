@@ -58,7 +58,7 @@ static sky_status create(aws_cluster *cluster, json_t *output)
 
     SKY_TRY(aws_plan_prepare(cluster, &plan));
     sky_set_text(output, "zone", plan.network.zone_name);
-    sky_progress(call, "asking for %zu %s in %s", cluster->record.num_nodes,
+    sky_progress(call, "Asking for %zu %s in %s", cluster->record.num_nodes,
                  cluster->record.instance_type, plan.network.zone_name);
     SKY_TRY(run_instances(cluster, &plan, &ids));
     SKY_TRY(instances_await_running(cluster, &ids, output));

@@ -82,5 +82,12 @@ sky_status ec2_start(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(renew_access(&cluster));
     sky_list stopped = instances_in(call, &found, "stopped");
     SKY_TRY(instances_change(&cluster, "StartInstances", &stopped));
-    return instances_await_running(&cluster, &alive, output);
+
+    sky_status status = instances_await_running(&cluster, &alive, output);
+    if (status != SKY_SUCCESS) {
+        return sky_fail(call, status,
+                        "%s\nInstances that did start are billed until `sky-launch stop %s`.",
+                        sky_reason(call), cluster.record.name);
+    }
+    return SKY_SUCCESS;
 }

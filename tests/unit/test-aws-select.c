@@ -207,7 +207,7 @@ static void names_the_line_of_a_bad_csv(sky_call *call)
         {"\nus-east-1,,m5.large,,,2,8,free,,a1\n", "vms.csv:3: Price is 'free'"},
         {"us-east-1,\"open\n", "vms.csv:2: a quote opens in cell 2"},
         {",,m5.large,,,2,8,1,,a1\n", "vms.csv:2: Region is empty"},
-        {"", "no AWS machine has"},
+        {"", "No AWS machine comes near it."},
     };
     for (size_t index = 0; index < SKY_COUNT(cases); index++) {
         use_csv(call, cases[index][0]);

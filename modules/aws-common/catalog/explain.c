@@ -93,18 +93,18 @@ typedef struct relaxation {
 } relaxation;
 
 static const relaxation relaxations[] = {
-    {drop_price, "none is known to be that cheap"},
-    {drop_spot, "none is sold as spot"},
-    {drop_local_disk, "none has such a local disk"},
-    {drop_image, "none is in a region that image_id lists"},
-    {drop_zone, "none is in that zone"},
-    {drop_instance_type, "that instance type has another size"},
-    {drop_nothing, "none has that number of accelerators", true},
-    {allow_larger, "none has exactly that size (a + after a number allows more)"},
-    {drop_region, "none is in the regions searched (name a region, or list it in aws.regions)"},
-    {drop_size, "none has those CPUs and that memory"},
-    {drop_accelerator_memory, "no accelerator has that much memory"},
-    {drop_most, "several demands are in the way", true},
+    {drop_price, "No such AWS machine is known to be that cheap"},
+    {drop_spot, "AWS sells none as spot"},
+    {drop_local_disk, "No such AWS machine has that local disk"},
+    {drop_image, "AWS has none in a region that is searched and that image_id lists"},
+    {drop_zone, "AWS has none in that zone"},
+    {drop_instance_type, "That instance type has another size"},
+    {drop_nothing, "No such AWS machine has that number of accelerators", true},
+    {allow_larger, "No AWS machine has exactly that size; a + after a number allows more"},
+    {drop_region, "AWS has none in the regions searched; name a region, or list it in aws.regions"},
+    {drop_size, "No such AWS machine has those CPUs and that memory"},
+    {drop_accelerator_memory, "No such accelerator on AWS has that much memory"},
+    {drop_most, "On AWS, several demands are in the way", true},
 };
 
 static const char *describe(sky_call *call, const match *found)
@@ -165,7 +165,6 @@ static void add_other_counts(search *self, sky_list *lines)
 const char *search_explain(const search *self)
 {
     sky_call *call = self->call;
-    const char *wanted = sky_resources_describe(call, &self->wanted);
 
     for (size_t index = 0; index < SKY_COUNT(relaxations); index++) {
         search relaxed = *self;
@@ -176,9 +175,9 @@ const char *search_explain(const search *self)
             add_other_counts(&relaxed, &lines);
         }
         if (lines.count > 0) {
-            return sky_format(call, "no AWS machine has %s: %s. The nearest:\n  %s", wanted,
-                              relaxations[index].cause, sky_join(&lines, "\n  "));
+            return sky_format(call, "%s. The nearest:\n  %s", relaxations[index].cause,
+                              sky_join(&lines, "\n  "));
         }
     }
-    return sky_format(call, "no AWS machine has %s, or comes near it", wanted);
+    return "No AWS machine comes near it.";
 }

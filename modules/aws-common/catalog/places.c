@@ -151,6 +151,14 @@ static sky_status allow_listed(const search *self, const sky_list *listed, bool 
     return SKY_SUCCESS;
 }
 
+/* Without the account's word. Whoever has an image in a region has most likely enabled it. */
+static bool is_presumed_enabled(const search *self, const char *region)
+{
+    return aws_partition_of(region) != aws_partition_of(NULL) ||
+           aws_code_among(region, open_to_all) ||
+           json_object_get(self->wanted.image, region) != NULL;
+}
+
 static sky_status allow_enabled(const search *self, const char *home, bool live, bool *allowed)
 {
     const aws_partition *partition = aws_partition_of(home);
@@ -163,8 +171,7 @@ static sky_status allow_enabled(const search *self, const char *home, bool live,
         const aws_region *region = &self->catalog->regions[index];
         const char *status = sky_get_text(enabled, region->name);
         bool open = enabled != NULL ? status != NULL && !sky_equal(status, "not-opted-in")
-                                    : partition != aws_partition_of(NULL) ||
-                                          aws_code_among(region->name, open_to_all);
+                                    : is_presumed_enabled(self, region->name);
         allowed[index] =
             sky_equal(region->name, home) ||
             (open && !region->uncharted && aws_partition_of(region->name) == partition);

@@ -21,9 +21,17 @@ static const struct {
     [AWS_GROUP_NAMED] = {"named-group", "Made by sky-launch for aws.security_group_name"},
 };
 
+/* A cluster keeps the group that it was launched with, whatever a later launch on it says: `down`
+ * goes by the record, and would not close the ports of any other. */
+static const char *chosen_name(const aws_cluster *cluster)
+{
+    const json_t *settings = json_object_get(cluster->record.document, "settings");
+    return sky_get_text(json_object_get(settings, "aws.security_group_name"), "value");
+}
+
 aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports)
 {
-    if (sky_setting_text(cluster->call, "aws.security_group_name") != NULL) {
+    if (chosen_name(cluster) != NULL) {
         return AWS_GROUP_NAMED;
     }
     return has_ports ? AWS_GROUP_OWN : AWS_GROUP_SHARED;
@@ -33,7 +41,7 @@ static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)
 {
     sky_call *call = cluster->call;
     if (kind == AWS_GROUP_NAMED) {
-        return sky_setting_text(call, "aws.security_group_name");
+        return chosen_name(cluster);
     }
     if (kind == AWS_GROUP_OWN) {
         return sky_format(call, "sky-launch-%s", cluster->record.cloud_name);

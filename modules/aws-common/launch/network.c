@@ -1,6 +1,7 @@
 /* Finds the VPC, and the best subnet in a zone. */
 #include "aws-common/launch/network.h"
 
+#include "aws-common/client/profile.h"
 #include "aws-common/launch/tags.h"
 
 static const char *list_vpcs(sky_call *call, const aws_xml *vpcs)
@@ -23,6 +24,13 @@ static bool is_wanted(const aws_xml *vpc, const char *name)
            sky_equal(aws_xml_text(vpc, "vpcId"), name);
 }
 
+static bool is_home(const aws_client *client)
+{
+    const char *home = aws_home_region(client->call);
+    return sky_equal(client->region,
+                     home != NULL ? home : aws_partition_of(client->region)->first_region);
+}
+
 static sky_status find_vpc(aws_client *client, const char **id)
 {
     sky_call *call = client->call;
@@ -43,6 +51,9 @@ static sky_status find_vpc(aws_client *client, const char **id)
         return SKY_SUCCESS;
     }
     if (name == NULL) {
+        /* Accounts often delete the default VPCs of regions that they do not use. In the user's own
+         * region it means that machines belong in another VPC, and not abroad. */
+        client->rule_out = is_home(client) ? NULL : "region";
         return sky_fail(call, SKY_INVALID,
                         "%s has no default VPC. Set aws.vpc_name to the name or id of one; it has: "
                         "%s",
@@ -69,9 +80,18 @@ static const aws_xml *route_table_of(const aws_xml *tables, const char *subnet_i
     return main_table;
 }
 
+static bool is_default(const aws_xml *subnet)
+{
+    return sky_equal(aws_xml_text(subnet, "defaultForAz"), "true");
+}
+
+/* AWS makes default subnets public, so one counts as such unless its default route now leads
+ * elsewhere: to a NAT gateway, say, or to an internet gateway that has been removed. */
 static bool is_public(const aws_xml *tables, const aws_xml *subnet)
 {
     const aws_xml *table = route_table_of(tables, aws_xml_text(subnet, "subnetId"));
+    bool diverted = false;
+
     for (const aws_xml *route = aws_xml_items(table, "routeSet"); route != NULL;
          route = route->next) {
         if (sky_starts_with(aws_xml_text(route, "gatewayId"), "igw-") &&
@@ -79,8 +99,9 @@ static bool is_public(const aws_xml *tables, const aws_xml *subnet)
             !sky_equal(aws_xml_text(route, "state"), "blackhole")) {
             return true;
         }
+        diverted |= sky_equal(aws_xml_text(route, "destinationCidrBlock"), "0.0.0.0/0");
     }
-    return false;
+    return is_default(subnet) && !diverted;
 }
 
 static bool is_in_zone(const aws_xml *subnet, const char *zone)
@@ -96,7 +117,7 @@ static long free_addresses(const aws_xml *subnet)
     return aws_xml_integer(subnet, "availableIpAddressCount", -1);
 }
 
-/* The zone's default subnet, which AWS made public, or else its roomiest public one. */
+/* Of the zone's public subnets, the default one, or else the roomiest. */
 static sky_status choose_subnet(aws_client *client, json_t *in_vpc, const char *zone,
                                 const aws_xml **chosen, bool *zone_has_any)
 {
@@ -106,17 +127,13 @@ static sky_status choose_subnet(aws_client *client, json_t *in_vpc, const char *
     SKY_TRY(aws_ec2_list(client, "DescribeSubnets", in_vpc, "subnetSet", &subnets));
     for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
         *zone_has_any |= is_in_zone(subnet, zone);
-        if (is_in_zone(subnet, zone) && sky_equal(aws_xml_text(subnet, "defaultForAz"), "true")) {
-            *chosen = subnet;
-            return SKY_SUCCESS;
-        }
     }
     if (*zone_has_any) {
         SKY_TRY(aws_ec2_list(client, "DescribeRouteTables", in_vpc, "routeTableSet", &tables));
     }
     for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
-        if (is_in_zone(subnet, zone) && is_public(tables, subnet) &&
-            free_addresses(subnet) > free_addresses(*chosen)) {
+        if (is_in_zone(subnet, zone) && is_public(tables, subnet) && !is_default(*chosen) &&
+            (is_default(subnet) || free_addresses(subnet) > free_addresses(*chosen))) {
             *chosen = subnet;
         }
     }

@@ -30,7 +30,7 @@ sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
 {
     sky_list sources = sky_list_new(cluster->call);
 
-    sky_progress(cluster->call, "preparing the network and the image in %s",
+    sky_progress(cluster->call, "Preparing the network and the image in %s",
                  cluster->client.region);
     SKY_TRY(look_up(cluster, plan, &sources));
     SKY_TRY(aws_key_pair_ensure(cluster, &plan->key_name));

@@ -29,7 +29,7 @@ sky_status aws_poll_pause(aws_poll *poll, const char *what)
         return sky_fail(poll->call, SKY_UNAVAILABLE, "gave up waiting for %s after %s", what,
                         sky_format_duration(poll->call, poll->limit));
     }
-    sky_progress(poll->call, "waiting for %s", what);
+    sky_progress(poll->call, "Waiting for %s", what);
     SKY_TRY(sky_sleep(poll->call, poll->pause));
     poll->pause = fmin(poll->pause * GROWTH, LONGEST_PAUSE);
     return SKY_SUCCESS;

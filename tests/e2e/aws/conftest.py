@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from launcher import Launcher
 
 CONF = """\

@@ -94,3 +94,31 @@ def test_a_named_vpc_gets_a_subnet_that_can_be_reached(aws, bed):
     aws.launch()
     [instance] = bed.instances()
     assert instance["SubnetId"] == public and instance["PublicIpAddress"]
+
+
+def test_failover_passes_over_a_region_without_a_default_vpc(aws, bed):
+    aws.settings(regions=["us-east-1", "us-east-2", "us-west-2"])
+    bed.inject("RunInstances", region="us-east-1", error="VcpuLimitExceeded")
+    bed.remove_default_vpc("us-east-2")
+    assert "us-east-2 has no default VPC" in aws.launch("-t", "m5.large")
+    assert len(bed.instances("us-west-2")) == 1
+
+
+def test_a_default_subnet_that_was_made_private_gets_no_machine(aws, bed):
+    ec2 = bed.client("ec2")
+    [subnet] = [
+        each
+        for each in ec2.describe_subnets()["Subnets"]
+        if each["AvailabilityZone"] == "us-east-1a"
+    ]
+    nat = ec2.create_nat_gateway(SubnetId=subnet["SubnetId"], ConnectivityType="private")
+    table = ec2.create_route_table(VpcId=subnet["VpcId"])["RouteTable"]["RouteTableId"]
+    ec2.create_route(
+        RouteTableId=table,
+        DestinationCidrBlock="0.0.0.0/0",
+        NatGatewayId=nat["NatGateway"]["NatGatewayId"],
+    )
+    ec2.associate_route_table(RouteTableId=table, SubnetId=subnet["SubnetId"])
+
+    said = aws.launch("--infra", "aws/us-east-1/us-east-1a", "-t", "m5.large", code=2)
+    assert "internet gateway" in said and aws.writes() == []

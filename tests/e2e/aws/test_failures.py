@@ -1,6 +1,7 @@
 """Failover by the class of an error, and never losing a machine."""
 
 import signal
+import subprocess
 
 import pytest
 
@@ -155,3 +156,19 @@ def test_a_start_that_fails_keeps_the_machines(aws, bed):
     bed.client("ec2").terminate_instances(InstanceIds=[first["InstanceId"]])
     assert "dev" in aws.run("start", "-y", "dev", code=1)
     assert len(bed.instances(state="stopped")) == 1
+
+
+def test_a_start_that_fails_late_says_that_machines_may_be_running(aws, bed):
+    aws.launch("--num-nodes", "2")
+    aws.run("stop", "-y", "dev")
+    held = bed.inject("StartInstances", hold="after")
+    with aws.started("start", "-y", "dev", stderr=subprocess.PIPE) as starter:
+        held.wait()
+        lost, other = (each["InstanceId"] for each in bed.instances())
+        bed.client("ec2").terminate_instances(InstanceIds=[lost])
+        held.release()
+        assert "billed until `sky-launch stop dev`" in starter.communicate(timeout=30)[1]
+    assert starter.returncode == 1
+    bed.wait_for_state(other, "running")
+    aws.run("stop", "-y", "dev", code=None)
+    assert [each["InstanceId"] for each in bed.instances(state="stopped")] == [other]

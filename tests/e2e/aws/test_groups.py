@@ -105,3 +105,12 @@ def test_somebody_elses_group_is_never_changed(aws, bed):
     aws.down()
     assert before.items() <= bed.inventory().items()
     assert set(aws.writes()) == {"ImportKeyPair", "RunInstances", "TerminateInstances"}
+
+
+def test_a_live_cluster_keeps_to_the_group_that_it_was_launched_with(aws, bed):
+    aws.launch()
+    aws.settings(security_group_name="team")
+    aws.launch("--ports", "8080")
+    assert "team" not in groups_of(bed) and len(groups_of(bed)) == 2
+    aws.down()
+    assert aws.left() == ["key", "shared-group"]

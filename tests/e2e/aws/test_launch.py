@@ -21,7 +21,9 @@ def disks_of(bed, instance):
 def test_a_cluster_from_launch_to_down(aws, bed):
     aws.settings(labels={"team": "a&b=<c>", "cost": "settings"})
     task = aws.task(num_nodes=3, resources={"accelerators": "T4:1", "labels": {"cost": "task"}})
-    aws.launch(task, name="My_Dev")
+    said = aws.launch(task, name="My_Dev")
+    for progress in ("Preparing the network", "Asking for 3 g4dn.xlarge"):
+        assert f"\n{progress}" in said
 
     [call] = bed.requests("RunInstances")
     assert (call.params["MinCount"], call.params["MaxCount"]) == (3, 3)
@@ -83,7 +85,7 @@ def test_an_image_of_the_users_keeps_its_root_and_leaves_no_disk(aws, bed):
     assert "500 GiB" in said
     disks = disks_of(bed, bed.instances()[0])
     assert sorted((disk["Size"], disk["Encrypted"]) for disk in disks) == [(9, True), (500, True)]
-    assert aws.record()["nodes"][0]["ssh"]["user"] == "ec2-user"
+    assert aws.record()["cluster"]["nodes"][0]["ssh"]["user"] == "ec2-user"
     aws.down()
     assert aws.left() == ["image", "key", "shared-group", "snapshot"]
 
@@ -135,6 +137,15 @@ def test_offers_need_no_network_and_take_all_of_skypilots_settings(aws, bed):
     offers = json.loads(aws.output("offers", "-t", "g4dn.xlarge", "-o", "json"))
     assert {offer["region"] for offer in offers} == {"eu-west-1", "af-south-1"}
     assert bed.requests() == []
+
+
+def test_the_reason_for_no_offer_follows_the_cores_line_as_sentences(aws):
+    assert aws.run("offers", "--gpus", "T4:3", code=3).splitlines()[:2] == [
+        "error: no offer fits T4:3",
+        "No such AWS machine has that number of accelerators. The nearest:",
+    ]
+    task = aws.task(resources={"accelerators": ["T4:3", "RTX4090:1"]})
+    assert "AWS has no accelerator named RTX4090." in aws.run("offers", task, code=3).splitlines()
 
 
 def test_no_secret_is_shown_or_stored(aws, bed, monkeypatch):
