@@ -7,7 +7,7 @@
 
 struct attempt {
     struct record *record;
-    sky_list failed; /* the modules whose create failed */
+    json_t *failed; /* the journal's entries whose create failed */
     const char *rule_out;
 };
 
@@ -94,7 +94,7 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
     if (status == SKY_IGNORE && json_array_size(attempt->record->journal) > entries) {
         journal_drop(attempt->record, journal.entry);
     } else if (status != SKY_SUCCESS && status != SKY_IGNORE) {
-        sky_list_add(&attempt->failed, invocation->module->reference);
+        json_array_append(attempt->failed, journal.entry);
         if (attempt->rule_out == NULL) {
             attempt->rule_out = sky_get_text(invocation->output, "rule_out");
         }
@@ -105,10 +105,9 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
 /* Under `sufficient` or `optional` a stack succeeds although a module in it failed half way. */
 static sky_status undo_failed_modules(sky_call *call, const struct attempt *attempt)
 {
-    for (size_t left = json_array_size(attempt->record->journal); left > 0; left--) {
-        json_t *entry = json_array_get(attempt->record->journal, left - 1);
-        if (sky_list_has(&attempt->failed, sky_get_text(entry, "module")) &&
-            !sky_get_flag(entry, "provider")) {
+    for (size_t left = json_array_size(attempt->failed); left > 0; left--) {
+        json_t *entry = json_array_get(attempt->failed, left - 1);
+        if (entry != journal_provider(attempt->record)) {
             SKY_TRY(cluster_undo(call, attempt->record, entry, NULL));
         }
     }
@@ -185,7 +184,7 @@ sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *r
     SKY_TRY(provision_identify(call, plan, offer->document, &identity));
     record_start(call, record, new_cluster(call, plan, offer, zone, identity));
 
-    struct attempt attempt = {.record = record, .failed = sky_list_new(call)};
+    struct attempt attempt = {.record = record, .failed = sky_pack(call, "[]")};
     sky_status status = create(call, plan, &attempt);
     *rule_out = attempt.rule_out;
     return status == SKY_SUCCESS ? SKY_SUCCESS : roll_back(call, record, status);

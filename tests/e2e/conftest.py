@@ -1,10 +1,13 @@
 """The fixture `sky`: the installed command, with a home, a state and a working folder of its own."""
 
+import itertools
 import os
 from pathlib import Path
 
 import pytest
+
 from launcher import SOURCE, Launcher
+from scripted import Script, answer, build_module, nodes, offer
 
 
 def pytest_sessionstart():
@@ -31,3 +34,36 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scripted_module(build_dir, tmp_path_factory):
+    target = tmp_path_factory.mktemp("modules") / "scripted.so"
+    return build_module(build_dir / "prefix", SOURCE / "tests/e2e/scripted.c", target)
+
+
+@pytest.fixture
+def script(scripted_module, tmp_path):
+    """Makes a scripted module's line, given its answers."""
+    numbers = itertools.count()
+    return lambda **answers: Script(scripted_module, tmp_path / f"{next(numbers)}.json").answers(
+        **answers
+    )
+
+
+@pytest.fixture
+def cloud(sky, script):
+    """A scripted cloud with one offer, on which all goes well until a test says otherwise."""
+    provider = script(
+        select=answer(output={"offers": [offer()]}),
+        create=answer(output=nodes("running")),
+        query=answer(output=nodes("running")),
+        destroy=answer(),
+        open_ports=answer(),
+        close_ports=answer(),
+    )
+    sky.use_conf(
+        f"config requisite config-matcher\nselect required {provider}\n"
+        f"provision provider {provider}\nports provider {provider}\n"
+    )
+    return provider
