@@ -155,8 +155,12 @@ sky_status flags_parse(sky_call *call, const sky_verb *verb, const struct flag_s
             flags_ended |= verb->takes_command && (int)operands.count > verb->min_operands;
         } else if (sky_equal(word, "--")) {
             flags_ended = true;
-        } else {
-            SKY_TRY(parse_word(&parser, word));
+        } else if (parse_word(&parser, word) != SKY_SUCCESS) {
+            bool in_command = operands.count > 0 && verb->operands != NULL &&
+                              strstr(verb->operands, "COMMAND") != NULL;
+            return sky_fail(call, SKY_INVALID, "%s%s", sky_reason(call),
+                            in_command ? "\nPut -- before a command that has flags of its own."
+                                       : "");
         }
     }
     *input =

@@ -3,13 +3,13 @@
 
 void help_overview(sky_call *call, const struct verb_set *verbs)
 {
-    sky_table *table = sky_table_new(call, "Commands:| ");
+    sky_table *table = sky_table_new(call, "COMMAND|WHAT IT DOES");
     sky_list shown = sky_list_new(call);
     for (size_t index = 0; index < verbs->count; index++) {
         const sky_verb *verb = verbs->rows[index];
         if (!sky_list_has(&shown, verb->name)) {
             sky_list_add(&shown, verb->name);
-            sky_table_add(table, "  %s", verb->name);
+            sky_table_add(table, "%s", verb->name);
             sky_table_add(table, "%s", verb->summary != NULL ? verb->summary : "");
         }
     }
@@ -24,10 +24,10 @@ void help_overview(sky_call *call, const struct verb_set *verbs)
 
 void help_verb(sky_call *call, const sky_verb *verb, const struct flag_set *flags)
 {
-    sky_table *table = sky_table_new(call, "Flags:| ");
+    sky_table *table = sky_table_new(call, "FLAG|MEANING");
     for (size_t index = 0; index < flags->count; index++) {
         const sky_flag *flag = flags->rows[index];
-        sky_table_add(table, "  %s --%s %s",
+        sky_table_add(table, "%s --%s %s",
                       flag->letter != 0 ? sky_format(call, "-%c,", flag->letter) : "   ",
                       flag->name, flag->value != NULL ? flag->value : "");
         sky_table_add(table, "%s%s", flag->help != NULL ? flag->help : "",

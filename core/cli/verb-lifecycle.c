@@ -5,6 +5,8 @@
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/transport.h"
 
+#include <string.h>
+
 typedef sky_status cluster_action(sky_call *call, struct record *record, const json_t *flags);
 
 static sky_status read_existing(sky_call *call, struct record *record)
@@ -29,18 +31,17 @@ static sky_status stop_one(sky_call *call, struct record *record, const json_t *
     return SKY_SUCCESS;
 }
 
+/* A cluster that is up is started too, so that its provider lets the caller's present address in.
+ */
 static sky_status start_one(sky_call *call, struct record *record, const json_t *flags)
 {
+    (void)flags;
     SKY_TRY(read_existing(call, record));
     SKY_TRY(cluster_refresh(call, record));
     if (record->document == NULL) {
         return sky_fail(call, SKY_ERROR, "%s cannot be started; launch it anew", record->name);
     }
-    if (sky_equal(record_status(record), "UP")) {
-        sky_say(call, "%s is up already.", record->name);
-        return SKY_SUCCESS;
-    }
-    (void)flags;
+
     SKY_TRY(launch_restart(call, record, NULL));
     sky_say(call, "%s is up.", record->name);
     return SKY_SUCCESS;
@@ -62,7 +63,7 @@ static sky_status down_one(sky_call *call, struct record *record, const json_t *
     if (!sky_get_flag(flags, "purge")) {
         return status;
     }
-    sky_warn(call, "%s", sky_reason(call));
+    sky_warn(call, "%.*s", (int)strcspn(sky_reason(call), "\n"), sky_reason(call));
     SKY_TRY(sky_check_interrupt(call));
     if (record->document != NULL) {
         transport_forget(call, record->cluster);

@@ -1,6 +1,7 @@
 /* `status`: the clusters on record. Without --refresh it loads no module and uses no network. */
 #include "core/cli/cli.h"
 
+#include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/offers.h"
 #include "core/cluster/ports.h"
@@ -61,14 +62,15 @@ static void add_rows(sky_call *call, struct listing *listing, const struct recor
                      const sky_cluster *cluster)
 {
     double age = (double)time(NULL) - sky_get_number(record->document, "launched_at", 0);
-    bool stopped = sky_equal(cluster->status, "STOPPED");
+    size_t billed = json_array_size(cluster->nodes) > 0 ? count_billed_nodes(cluster->nodes)
+                                                        : cluster->num_nodes;
     sky_table_add(listing->clusters, "%s", cluster->name);
     sky_table_add(listing->clusters, "%s", cluster->status);
     sky_table_add(listing->clusters, "%s", offer_place(call, cluster->offer));
     sky_table_add(listing->clusters, "%s",
                   offer_describe(call, cluster->offer, cluster->num_nodes));
     sky_table_add(listing->clusters, "%s",
-                  stopped ? "disks" : offer_price(call, cluster->offer, cluster->num_nodes));
+                  billed == 0 ? "disks" : offer_price(call, cluster->offer, billed));
     sky_table_add(listing->clusters, "%s ago", sky_format_duration(call, age));
 
     size_t rank = 0;

@@ -139,6 +139,11 @@ size_t count_nodes(const json_t *nodes, const char *state)
     return count;
 }
 
+size_t count_billed_nodes(const json_t *nodes)
+{
+    return json_array_size(nodes) - count_nodes(nodes, "stopped") - count_nodes(nodes, "gone");
+}
+
 sky_status sky_cluster_unpack(sky_call *call, json_t *document, sky_cluster *cluster)
 {
     *cluster = (sky_cluster){.document = document};

@@ -11,4 +11,7 @@ SKY_MUST_USE sky_status check_nodes(sky_call *call, const char *module, json_t *
 /* How many of the nodes are in this state. */
 size_t count_nodes(const json_t *nodes, const char *state);
 
+/* How many are neither stopped nor gone. */
+size_t count_billed_nodes(const json_t *nodes);
+
 #endif

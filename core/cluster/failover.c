@@ -97,7 +97,8 @@ static sky_status try_zone(sky_call *call, struct plan *plan, struct record *rec
                                   sky_get_flag(offer->document, "spot") ? " (spot)" : "");
     const char *place = sky_format(call, "%s%s%s", offer_place(call, offer->document),
                                    zone != NULL ? "/" : "", zone != NULL ? zone : "");
-    sky_progress(call, "Launching %s: %s in %s", record->name, type, place);
+    sky_progress(call, "Launching %s in %s%s%s", record->name, place,
+                 sky_equal(type, place) ? "" : " on ", sky_equal(type, place) ? "" : type);
 
     const char *named = NULL;
     round->status = provision_attempt(call, plan, record, offer, zone, &named);

@@ -63,7 +63,7 @@ sky_status journal_invoke(sky_call *call, struct record *record, json_t *entry,
         .arguments = json_object_get(entry, "arguments"),
         .journal = json_object_get(entry, "steps") != NULL ? &journal : NULL,
         .input = sky_pack(call, "{s:O, s:O*}", "cluster", record->cluster, "ports",
-                          json_object_get(record->cluster, "ports")),
+                          json_object_get(entry, "ports")),
     };
     json_t *todays = call->scope.settings;
     call->scope.settings = json_object_get(record->cluster, "settings");

@@ -3,6 +3,8 @@
 
 #include "core/cluster/offers.h"
 
+#include <math.h>
+
 static sky_machine machine_of(json_t *offer)
 {
     void *accelerator = json_object_iter(json_object_get(offer, "accelerators"));
@@ -30,6 +32,10 @@ static const char *differing_key(const sky_cluster *cluster, json_t *wanted)
             !json_equal(value, json_object_get(launched, keys[index]))) {
             return keys[index];
         }
+    }
+    if (sky_get_number(cluster->offer, "price", INFINITY) >
+        sky_get_number(wanted, "max_hourly_cost", INFINITY)) {
+        return "max_hourly_cost";
     }
     bool market_differs = json_object_get(wanted, "use_spot") != NULL &&
                           sky_get_flag(wanted, "use_spot") != sky_get_flag(launched, "use_spot");

@@ -74,14 +74,15 @@ static const char *describe_plan(sky_call *call, const struct plan *plan, const 
 /* Whatever can be refused without the network is refused before it is used. */
 static sky_status make_plan(sky_call *call, struct plan *plan, bool live)
 {
-    struct offer_query query = {.limit = MOST_OFFERS};
+    struct offer_query query = {.limit = MOST_OFFERS, .may_be_empty = live};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
-    size_t alternatives = json_array_size(json_object_get(plan->request, "resources"));
-    SKY_TRY(request_prepare(call, plan->request, plan->offers.items[0].document));
-    if (live || alternatives != json_array_size(json_object_get(plan->request, "resources"))) {
-        query.live = live;
+    if (plan->offers.count == 0) { /* the account may have more than can be assumed offline */
+        query = (struct offer_query){.live = true, .limit = MOST_OFFERS};
         SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     }
+    SKY_TRY(request_prepare(call, plan->request, plan->offers.items[0].document));
+    query = (struct offer_query){.live = live, .limit = MOST_OFFERS};
+    SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     const json_t *factor = sky_setting_value(call, "failover.price_factor");
     offers_cap(call, plan->request,
                factor != NULL ? json_number_value(factor) : DEFAULT_PRICE_FACTOR, &plan->offers);
@@ -126,9 +127,11 @@ sky_status launch_restart(sky_call *call, struct record *record, json_t *request
                              resources, "settings", json_object_get(record->cluster, "settings"));
     json_object_set(request, "num_nodes", json_object_get(record->cluster, "num_nodes"));
     SKY_TRY(offer_admit(call, request, resources, cluster.offer, record->cluster));
-    SKY_TRY(sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
-                        offer_describe(call, cluster.offer, cluster.num_nodes),
-                        offer_price(call, cluster.offer, cluster.num_nodes)));
+    if (!sky_equal(cluster.status, "UP")) {
+        SKY_TRY(sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
+                            offer_describe(call, cluster.offer, cluster.num_nodes),
+                            offer_price(call, cluster.offer, cluster.num_nodes)));
+    }
     launch_set_parting_words(call, record->name);
     sky_progress(call, "Starting %s", record->name);
     return cluster_start(call, record);
@@ -139,10 +142,28 @@ static bool is_reusable(const struct record *record)
     return record_is_committed(record) && !sky_equal(record_status(record), "TERMINATING");
 }
 
+static void warn_of_changed_settings(sky_call *call, const struct record *record,
+                                     const json_t *request)
+{
+    const json_t *then = json_object_get(record->cluster, "settings");
+    const char *key = NULL;
+    json_t *now = NULL;
+    json_object_foreach(json_object_get(request, "settings"), key, now) {
+        if (!json_equal(json_object_get(now, "value"),
+                        json_object_get(json_object_get(then, key), "value"))) {
+            sky_warn(
+                call,
+                "%s: %s is not what %s was launched with, and what was made then stays as it is",
+                sky_get_text(now, "origin"), key, record->name);
+        }
+    }
+}
+
 static sky_status reuse(sky_call *call, struct record *record, json_t *request, json_t *resources)
 {
     json_t *offer = json_object_get(record->cluster, "offer");
     SKY_TRY(offer_admit(call, request, resources, offer, record->cluster));
+    warn_of_changed_settings(call, record, request);
     if (!sky_equal(record_status(record), "UP")) {
         SKY_TRY(launch_restart(call, record, request));
     }

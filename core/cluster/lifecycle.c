@@ -54,8 +54,7 @@ sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *ke
     if (reasons.count > 0) {
         try_to_set_status(call, record, "TERMINATING");
         return sky_fail(call, SKY_ERROR,
-                        "%s\n%s may still cost money, and stays on record; to try again: "
-                        "sky-launch down %s",
+                        "%s\n%s may still cost money; to try again: sky-launch down %s",
                         sky_join(&reasons, "\n"), record->name, record->name);
     }
     transport_forget(call, record->cluster);
@@ -96,7 +95,9 @@ static sky_status save_observed_status(sky_call *call, struct record *record)
     if (all_nodes_are(record, "running")) {
         return record_set_status(call, record, "UP");
     }
-    return record_set_status(call, record, all_nodes_are(record, "stopped") ? "STOPPED" : "INIT");
+    const json_t *nodes = json_object_get(record->cluster, "nodes");
+    bool stopped = count_nodes(nodes, "stopped") > 0 && count_billed_nodes(nodes) == 0;
+    return record_set_status(call, record, stopped ? "STOPPED" : "INIT");
 }
 
 static sky_status ask_provider(sky_call *call, struct record *record, enum operation operation,
@@ -199,6 +200,11 @@ static sky_status open_on_record(sky_call *call, struct invocation *invocation, 
     SKY_TRY(journal_enter(call, record, FACILITY_PORTS, invocation, &journal));
     invocation->journal = &journal;
 
+    /* The entry has the ports that may be open, for closing; the cluster has those that are. */
+    json_object_set(journal.entry, "ports",
+                    ports_union(call, json_object_get(journal.entry, "ports"),
+                                json_object_get(invocation->input, "ports")));
+    SKY_TRY(record_save(call, record));
     sky_status status = invoke(call, invocation);
     if (status == SKY_IGNORE && json_array_size(record->journal) > entries) {
         journal_drop(record, journal.entry);
@@ -211,8 +217,6 @@ sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *por
     if (json_array_size(ports) == 0) {
         return SKY_SUCCESS;
     }
-    json_object_set(record->cluster, "ports",
-                    ports_union(call, json_object_get(record->cluster, "ports"), ports));
     const char *provider = sky_get_text(journal_provider(record), "module");
     sky_status status = dispatch(
         call, &(struct walk){
@@ -229,5 +233,7 @@ sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *por
                         conf_default_path());
     }
     SKY_TRY(status);
+    json_object_set(record->cluster, "ports",
+                    ports_union(call, json_object_get(record->cluster, "ports"), ports));
     return record_save(call, record);
 }

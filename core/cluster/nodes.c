@@ -33,7 +33,9 @@ sky_status sky_node_result(sky_call *call, const sky_cluster *cluster, size_t ra
     return sky_fail(call, unreached ? SKY_UNAVAILABLE : SKY_ERROR,
                     "cannot %s on node %zu of %s: %s%s", doing, rank, cluster->name,
                     sky_process_problem(call, process),
-                    unreached ? "\n`sky-launch status -r` asks whether it still runs." : "");
+                    unreached ? "\n`sky-launch status -r` asks whether it still runs, and "
+                                "`sky-launch start` lets you in again if your address has changed."
+                              : "");
 }
 
 static sky_status run_on_all(sky_call *call, const sky_cluster *cluster, sky_process *processes,

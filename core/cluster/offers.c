@@ -193,7 +193,7 @@ sky_status offers_find(sky_call *call, json_t *request, struct offer_query query
     SKY_TRY(gather(call, request, &harvest));
     *offers = harvest.offers;
     if (offers->count == 0) {
-        return fail_for_lack(call, request, &harvest.reasons);
+        return query.may_be_empty ? SKY_SUCCESS : fail_for_lack(call, request, &harvest.reasons);
     }
     qsort(offers->items, offers->count, sizeof *offers->items, compare_offers);
     return sift(call, request, query.one_per_type, offers);

@@ -25,6 +25,7 @@ struct offer_query {
     bool live;    /* modules may use the network */
     size_t limit; /* for each alternative; 0 for none */
     bool one_per_type;
+    bool may_be_empty; /* that no module has an offer is no failure */
 };
 
 /* Gives one or more offers, best first. When there are none the exit code is EXIT_NO_OFFER. */

@@ -3,7 +3,7 @@
  *   {format, cluster, journal, session, committed, launched_at}
  *
  * `journal` lists, oldest first, each module that may have made something for the cluster:
- * {facility, module, arguments, steps, provider}. `session` lists {module, arguments}. */
+ * {facility, module, arguments, steps, provider, ports}. `session` lists {module, arguments}. */
 #ifndef CORE_CLUSTER_RECORD_H
 #define CORE_CLUSTER_RECORD_H
 

@@ -34,7 +34,7 @@ on_node() {
 start_rank() {
     size=$(wc -c <"$job/$1.variables")
     cat "$job/$1.variables" - <&7 | {
-        on_node "$2" "exec setsid -w sh .sky-launch/step.sh $mark.$1 $2 $size" 2>&1
+        on_node "$2" "exec sh .sky-launch/step.sh $mark.$1 $2 $size" 2>&1
         echo $? >"$job/$1.$2.code"
     } | {
         cat >>"$job/$mark.$1.$2.log"

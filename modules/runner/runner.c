@@ -2,6 +2,28 @@
  */
 #include "runner.h"
 
+/* Bash would drop these, or evaluate them as arithmetic and so print a secret. */
+static sky_status check_variables(sky_call *call, const json_t *task)
+{
+    sky_list names =
+        sky_split(call,
+                  "BASH BASHOPTS BASHPID BASH_VERSINFO EUID HISTCMD LINENO MAILCHECK "
+                  "OPTIND PPID RANDOM SECONDS SHELLOPTS SKY_LAUNCH_NODE SKY_LAUNCH_RANK "
+                  "SKY_LAUNCH_STEP SRANDOM UID",
+                  " ");
+    for (const char **name = names.items; *name != NULL; name++) {
+        if (json_object_get(json_object_get(task, "envs"), *name) != NULL ||
+            json_object_get(json_object_get(task, "secrets"), *name) != NULL) {
+            return sky_fail(
+                call, SKY_INVALID,
+                "the task cannot set %s, which the shell that runs it keeps for itself; "
+                "use another name",
+                *name);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status prepare(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -9,7 +31,9 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
     if (!sky_get_flag(offer, "confined") && !sky_have_program(call, "ssh")) {
         return sky_fail(call, SKY_ERROR, "reaching the nodes needs ssh; install OpenSSH's client");
     }
-    return sync_check(call, json_object_get(json_object_get(input, "request"), "task"), offer);
+    const json_t *task = json_object_get(json_object_get(input, "request"), "task");
+    SKY_TRY(check_variables(call, task));
+    return sync_check(call, task, offer);
 }
 
 static sky_status run(sky_call *call, json_t *input, json_t *output)

@@ -1,38 +1,61 @@
 #!/bin/sh
-# One node's part in one phase of a job: step.sh MARK RANK SIZE, as the leader of a new session.
+# One node's part in one phase of a job: step.sh MARK RANK SIZE.
 #
 # Standard input is SIZE bytes of shell assignments, which set the task's variables and sky_script,
 # and then a lifeline: when it closes, whether because the job was cancelled, another rank failed or
 # the head was lost, all that the script started is ended. Standard output is the script's output.
 set -u
 
-mark=$1
-folder=$HOME/.sky-launch/steps/$mark.$2
-export SKY_LAUNCH_RANK="$2" SKY_LAUNCH_STEP_FOLDER="$folder"
+folder=$HOME/.sky-launch/steps/$1.$2
 
-marked_processes() {
+# The script's process group holds those that cleared their environment, and the mark in the
+# environment finds those that left the group.
+processes() {
+    group=$(cat "$folder/group")
+    if [ -n "$group" ] && kill -s 0 -- "-$group"; then
+        echo "-$group"
+    fi
     grep -lsxzF "SKY_LAUNCH_STEP=$folder" /proc/[0-9]*/environ | cut -d / -f 3
 }
 
-# Our process group holds those that cleared their environment, and the mark finds those that left
-# the group.
+# shellcheck disable=SC2046 # one word for each process
 end_processes() {
-    # shellcheck disable=SC2046 # one word for each process
-    kill -s TERM 0 $(marked_processes)
+    true >"$folder/ending"
+    kill -s TERM -- $(processes)
     tries=100
-    while [ -n "$(marked_processes)" ] && [ "$tries" -gt 0 ]; do
+    while [ -n "$(processes)" ] && [ "$tries" -gt 0 ]; do
         tries=$((tries - 1))
         sleep 0.05
     done
-    sleep 0.2 # for the last of the output
-    rm -rf "$folder"
-    # shellcheck disable=SC2046
-    kill -s KILL $(marked_processes) 0
+    kill -s KILL -- $(processes)
 }
 
+# run_script BASH_OPTION...: a login shell hands what the profile defines, such as conda's functions,
+# to the shell that runs the script. The task's variables come last, as they may replace PATH.
+run_script() {
+    # shellcheck disable=SC2016 # bash expands these
+    SKY_LAUNCH_STEP=$folder SKY_LAUNCH_RANK=$rank setsid -w bash "$@" -c '
+        exec >>"$SKY_LAUNCH_STEP/output" 2>&1
+        echo $$ >|"$SKY_LAUNCH_STEP/group"
+        for sky_function in $(compgen -A function); do
+            case $sky_function in
+            __conda* | __mamba* | _module* | [!_]*) export -f -- "$sky_function" 2>/dev/null ;;
+            esac
+        done
+        sky_variables=$(<"$SKY_LAUNCH_STEP/variables")
+        command -p rm -f "$SKY_LAUNCH_STEP/variables"
+        [ ! -e "$SKY_LAUNCH_STEP/ending" ] && cd "$HOME/sky_workdir" || exit 1
+        eval "$sky_variables"
+        printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
+        exec "$BASH" "$SKY_LAUNCH_STEP/$sky_phase"
+    ' >/dev/null 2>&1 3<&-
+}
+
+rank=$2
 (umask 077 && mkdir -p "$folder" && head -c "$3" >"$folder/variables") || exit
 mkdir -p "$HOME/sky_workdir" && true >"$folder/output" || exit
 exec 3<&0 </dev/null
+trap : TERM
 
 # Output goes through a file, so that a daemon which the script leaves behind neither holds the
 # connection open nor dies with it.
@@ -45,26 +68,22 @@ exec 3<&0 </dev/null
     trap '' TERM
     read -r _ <&3
     end_processes
-) 2>/dev/null &
+) >/dev/null 2>&1 &
 watcher=$!
 
-# Stock .bashrc files do nothing unless the shell is interactive, so an interactive one reads them and
-# hands what they define, such as conda's functions, to the shell that runs the script.
-# shellcheck disable=SC2016 # bash expands these
-SKY_LAUNCH_STEP=$folder bash --login -i +m +H -c '
-    exec >>"$SKY_LAUNCH_STEP_FOLDER/output" 2>&1
-    for sky_function in $(compgen -A function); do
-        case $sky_function in
-        __conda* | __mamba* | _module* | [!_]*) export -f -- "$sky_function" 2>/dev/null ;;
-        esac
-    done
-    . "$SKY_LAUNCH_STEP_FOLDER/variables"
-    sky_file=$SKY_LAUNCH_STEP_FOLDER/$sky_phase
-    command rm -f "$SKY_LAUNCH_STEP_FOLDER/variables"
-    printf %s "$sky_script" >|"$sky_file"
-    unset SKY_LAUNCH_RANK SKY_LAUNCH_STEP_FOLDER
-    cd "$HOME/sky_workdir" && exec bash "$sky_file"
-' >/dev/null 2>&1 3<&-
+# Stock .bashrc files do nothing unless the shell is interactive. But some then exit, or become
+# another shell, and the script has not run.
+run_script --login -i +m +H
 code=$?
+if [ -e "$folder/variables" ] && [ ! -e "$folder/ending" ]; then
+    echo "sky-launch: the profile or ~/.bashrc ends an interactive bash; going on without them" \
+        >>"$folder/output"
+    run_script --noprofile --norc
+    code=$?
+fi
+if [ -e "$folder/ending" ]; then
+    wait "$watcher"
+    exit $((code == 0 ? 143 : code))
+fi
 kill -s KILL "$watcher"
 exit "$code"

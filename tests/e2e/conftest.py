@@ -1,4 +1,4 @@
-"""The fixture `sky`: the installed command, with a home, a state and a working folder of its own."""
+"""The fixture `sky`: the installed command, with its own home, state and working folder."""
 
 import itertools
 import os

@@ -45,9 +45,8 @@ static sky_status act(sky_call *call, const char *operation, json_t *input, json
 
     SKY_TRY(sky_sleep(call, sky_get_number(answer, "sleep", 0)));
     json_object_update(output, json_object_get(answer, "output"));
-    if (sky_get_text(answer, "reason") != NULL) {
-        sky_set_reason(call, "%s", sky_get_text(answer, "reason"));
-    }
+    const char *reason = sky_get_text(answer, "reason");
+    sky_set_reason(call, "%s", reason != NULL ? reason : "");
     return answer != NULL ? (sky_status)sky_get_number(answer, "status", SKY_SUCCESS) : SKY_IGNORE;
 }
 

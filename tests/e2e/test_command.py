@@ -35,6 +35,8 @@ BAD = [
     (["-y", "idle.yaml"], "idle.yaml:2: no module here supports autostop"),
     (["-y", "bucket.yaml"], "bucket.yaml:2: no module here supports a bucket"),
     (["-y", "--image-id", "docker:x"], "--image-id: no module here supports a docker: image"),
+    (["-y", "--env", "UID=5"], "the task cannot set UID"),
+    (["-y", "python", "train.py", "--lr", "3"], "Put -- before a command"),
     (["status", "-o", "xml"], "--output cannot be 'xml'"),
     (["down", "-y"], "name a cluster"),
     (["down", "-y", "absent"], "there is no cluster 'absent'"),
@@ -66,7 +68,7 @@ def test_a_broken_conf_file_stops_everything(sky, bed):
 def test_when_nothing_fits_the_exit_code_is_3(sky, bed):
     for verb in (["offers"], ["launch", "-y"]):
         assert "p4d.24xlarge" in sky.run(*verb, "--gpus", "A100:1", code=3)
-    assert bed.requests() == []
+    assert {line.action for line in bed.requests()} <= {"DescribeRegions"}
 
 
 def test_looking_uses_no_network_and_writes_nothing(sky, bed):
@@ -89,7 +91,7 @@ def test_without_credentials_a_launch_says_what_to_do(sky, bed, monkeypatch):
 
 
 def test_every_verb_has_help_with_an_example(sky):
-    verbs = re.findall(r"^  (\S+(?: \S+)?)  ", sky.output("--help"), re.MULTILINE)
+    verbs = re.findall(r"^([a-z]\S+(?: \S+)?)  ", sky.output("--help"), re.MULTILINE)
     assert {"launch", "modules show", "logs"} <= set(verbs)
     for verb in verbs:
         assert f"Example: sky-launch {verb} " in sky.output(*verb.split(), "--help")

@@ -116,3 +116,13 @@ def test_against_plain_moto_without_a_session(sky, plain_moto):
     image = plain_moto.describe_images(Owners=["amazon"])["Images"][0]["ImageId"]
     assert "no `session` line" in sky.run(*LAUNCH, "--image-id", image, "--ports", "8080")
     stop_start_and_down(sky, plain_moto)
+
+
+def test_start_lets_a_caller_whose_address_changed_back_in(sky, nodes, tmp_path_factory):
+    sky.use_state(tmp_path_factory.mktemp("s"))  # short enough to hold the connections
+    sky.launch()
+    nodes.set_caller_address("203.0.113.8")
+    for connection in sky.state.glob("sockets/*"):
+        subprocess.run(["ssh", "-S", connection, "-O", "exit", "node"], check=True)
+    sky.run("start", "dev")
+    assert sky.output("ssh", "dev", "echo $SSH_CLIENT").startswith("203.0.113.8 ")

@@ -271,3 +271,34 @@ def test_without_a_terminal_nothing_waits_for_an_answer(sky, cloud):
     sky.launch()
     assert "pass -y" in sky.run("down", "dev", code=2)
     assert "dev" in sky.clusters()
+
+
+def test_ports_that_did_not_open_are_not_listed_but_are_closed(sky, cloud):
+    sky.launch("--ports", "80")
+    cloud.answers(open_ports=answer("denied", "no"))
+    sky.launch("--ports", "90", code=1)
+    assert sky.output("status", "--endpoints", "dev") == "127.0.0.1:80\n"
+    sky.down()
+    assert [each["from"] for each in cloud.calls("close_ports")[0][1]["ports"]] == [80, 90]
+
+
+def test_reuse_does_not_pass_over_a_price_limit_or_a_new_setting(sky, cloud):
+    sky.launch()
+    assert "max_hourly_cost: 0.5" in sky.launch("--max-hourly-cost", "0.5", code=2)
+    assert "--places: scripted.places is not what dev was" in sky.launch("--places", "x")
+
+
+def test_the_status_and_price_count_only_the_nodes_that_are_left(sky, cloud):
+    cloud.answers(create=answer(output=nodes("running", "running")), stop=answer())
+    sky.launch("--num-nodes", "2")
+    cloud.answers(query=answer(output=nodes("running", "gone")))
+    assert " $1.000 " in sky.output("status", "-r")
+    cloud.answers(query=answer(output=nodes("stopped", "gone")))
+    assert "dev is stopped" in sky.run("stop", "-y", "dev")
+
+
+def test_an_offer_that_only_the_account_knows_of_is_launched(sky, cloud):
+    cloud.answers(select=[answer(), answer(output={"offers": [offer(region="opt-in")]})])
+    sky.launch()
+    assert [line[1]["live"] for line in cloud.calls("select")][:2] == [False, True]
+    assert attempts(cloud) == ["small/opt-in/a"]

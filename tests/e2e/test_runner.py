@@ -169,3 +169,25 @@ def test_ssh_passes_on_input_output_and_the_exit_code(sky, launch):
     assert sky.output("ssh", "dev", "--node", "1", "cat -A rank") == "1$\n"
     assert sky.call("ssh", "dev", input=b"cat rank; exit 9", code=9).stdout.endswith("0\n")
     assert "ranks of dev are 0 to 1" in sky.run("ssh", "--node", "2", "dev", code=2)
+
+
+def test_a_script_that_signals_its_own_group_ends(launch, nap):
+    done = launch(run=f"trap 'trap : TERM; kill 0' EXIT; {nap} & sleep 0.2; echo done")
+    assert lines_of(done, "(rank 0) ") == ["done"] and processes_with(nap) == []
+
+
+def test_neither_a_bashrc_that_becomes_another_shell_nor_a_path_keeps_the_script_from_running(
+    launch,
+):
+    setup = "echo 'case $- in *i*) exec sh; esac' >>~/.bashrc"
+    done = launch(envs={"PATH": "/opt/bin"}, setup=setup, run="echo ran $PATH; exit 7", code=100)
+    warning, ran = lines_of(done, "(rank 0) ")
+    assert "~/.bashrc" in warning and ran == "ran /opt/bin" and "code 7" in done.stderr
+
+
+def test_cancel_ends_a_script_that_ignores_it_and_cleared_its_environment(sky, launch, nap):
+    launch("-d", run=f"trap '' TERM; exec env -i {nap}")
+    wait_until(lambda: processes_with(nap))
+    sky.run("cancel", "-y", "dev", "--all")
+    wait_until(lambda: not processes_with(nap))
+    sky.run("logs", "dev", "--status", code=103)

@@ -1,0 +1,25 @@
+libaws_la_SOURCES += \
+	modules/aws-common/catalog/catalog.c modules/aws-common/catalog/catalog.h \
+	modules/aws-common/catalog/csv.c \
+	modules/aws-common/catalog/explain.c \
+	modules/aws-common/catalog/family.c modules/aws-common/catalog/family.h \
+	modules/aws-common/catalog/match.c \
+	modules/aws-common/catalog/offer.c \
+	modules/aws-common/catalog/places.c \
+	modules/aws-common/catalog/search.h \
+	modules/aws-common/catalog/select.c modules/aws-common/catalog/select.h \
+	modules/aws-common/catalog/shipped.c
+
+aws_catalog = modules/aws-common/catalog
+BUILT_SOURCES += modules/aws-common/catalog/catalog.txt.inc
+EXTRA_DIST += $(aws_catalog)/catalog.txt $(aws_catalog)/generate.py $(aws_catalog)/list-prices.txt
+
+modules/aws-common/catalog/catalog.txt.inc: modules/aws-common/catalog/catalog.txt
+	$(EMBED) $(srcdir)/$(aws_catalog)/catalog.txt $@
+
+# The result is committed, so that building needs no Python.
+.PHONY: catalog
+catalog:
+	tools=$$($(srcdir)/tests/bed/tools) && cd $(srcdir)/$(aws_catalog) && \
+		"$$tools/python3" -B generate.py list-prices.txt >catalog.txt.new && \
+		mv catalog.txt.new catalog.txt
