@@ -6,14 +6,24 @@
 #include <string.h>
 
 const aws_service aws_ec2 = {"ec2", "EC2", AWS_PROTOCOL_EC2, "2016-11-15"};
+const aws_service aws_iam = {"iam", "IAM", AWS_PROTOCOL_QUERY, "2010-05-08", AWS_AT_IAM_HOST};
+const aws_service aws_pricing = {
+    "pricing",     "PRICING", AWS_PROTOCOL_JSON, "AWSPriceListService", AWS_IN_PRICING_REGIONS,
+    "api.pricing",
+};
+const aws_service aws_service_quotas = {"servicequotas", "SERVICE_QUOTAS", AWS_PROTOCOL_JSON,
+                                        "ServiceQuotasV20190624"};
 const aws_service aws_ssm = {"ssm", "SSM", AWS_PROTOCOL_JSON, "AmazonSSM"};
 const aws_service aws_sts = {"sts", "STS", AWS_PROTOCOL_QUERY, "2011-06-15"};
 
 static const aws_partition partitions[] = {
-    {"aws", "", "amazonaws.com", "us-east-1"},
-    {"aws-cn", "cn-", "amazonaws.com.cn", "cn-north-1"},
-    {"aws-us-gov", "us-gov-", "amazonaws.com", "us-gov-west-1"},
-    {"aws-eusc", "eusc-", "amazonaws.eu", "eusc-de-east-1"},
+    {"aws", "", "amazonaws.com", "us-east-1", "iam.amazonaws.com",
+     "us-east-1 eu-central-1 ap-south-1"},
+    {"aws-cn", "cn-", "amazonaws.com.cn", "cn-north-1", "iam.cn-north-1.amazonaws.com.cn",
+     "cn-northwest-1"},
+    {"aws-us-gov", "us-gov-", "amazonaws.com", "us-gov-west-1", "iam.us-gov.amazonaws.com", NULL},
+    {"aws-eusc", "eusc-", "amazonaws.eu", "eusc-de-east-1", "iam.eusc-de-east-1.amazonaws.eu",
+     NULL},
 };
 
 const aws_partition *aws_partition_of(const char *region)
@@ -50,6 +60,34 @@ static const char *configured_url(sky_call *call, const aws_profile *profile,
     return NULL;
 }
 
+/* The region that serves callers in `region`, or NULL when none does. */
+static const char *serving_region(sky_call *call, const aws_service *service, const char *region)
+{
+    const aws_partition *partition = aws_partition_of(region);
+    if (service->presence == AWS_IN_EVERY_REGION) {
+        return region;
+    }
+    if (service->presence == AWS_AT_IAM_HOST) {
+        return partition->first_region;
+    }
+    if (partition->pricing_regions == NULL) {
+        return NULL;
+    }
+    sky_list regions = sky_split(call, partition->pricing_regions, " ");
+    return sky_list_has(&regions, region) ? region : regions.items[0];
+}
+
+static const char *usual_url(sky_call *call, const aws_service *service, const char *region)
+{
+    const aws_partition *partition = aws_partition_of(region);
+    if (service->presence == AWS_AT_IAM_HOST) {
+        return sky_format(call, "https://%s/", partition->iam_host);
+    }
+    return sky_format(call, "https://%s.%s.%s/",
+                      service->host != NULL ? service->host : service->name, region,
+                      partition->domain);
+}
+
 sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile, const aws_service *service,
                              const char *region, aws_endpoint *endpoint)
 {
@@ -57,11 +95,15 @@ sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile, const a
     if (region[0] == '\0' || region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")] != 0) {
         return sky_fail(call, SKY_INVALID, "'%s' is not the name of an AWS region", region);
     }
+    endpoint->region = serving_region(call, service, region);
+    if (endpoint->region == NULL) {
+        return sky_fail(call, SKY_UNSUPPORTED, "AWS has no %s service for %s", service->name,
+                        region);
+    }
     const char *origin = "the endpoint";
     endpoint->url = configured_url(call, profile, service, &origin);
     if (endpoint->url == NULL) {
-        endpoint->url = sky_format(call, "https://%s.%s.%s/", service->name, region,
-                                   aws_partition_of(region)->domain);
+        endpoint->url = usual_url(call, service, endpoint->region);
     }
     if (!aws_url_split(call, endpoint->url, &endpoint->host, &endpoint->path)) {
         return sky_fail(call, SKY_INVALID, "%s is not a URL such as https://host:port", origin);

@@ -10,14 +10,26 @@ typedef enum aws_protocol {
     AWS_PROTOCOL_JSON,
 } aws_protocol;
 
+/* Where a service is. Callers name any region of the partition, and the endpoint follows. */
+typedef enum aws_presence {
+    AWS_IN_EVERY_REGION,
+    AWS_AT_IAM_HOST,
+    AWS_IN_PRICING_REGIONS,
+} aws_presence;
+
 typedef struct aws_service {
     const char *name;     /* in its host name, its signatures and IAM's actions */
     const char *variable; /* what follows AWS_ENDPOINT_URL_ */
     aws_protocol protocol;
     const char *version; /* of the API; for JSON, the prefix of X-Amz-Target */
+    aws_presence presence;
+    const char *host; /* the start of its host name, if that is not `name` */
 } aws_service;
 
 extern const aws_service aws_ec2;
+extern const aws_service aws_iam;
+extern const aws_service aws_pricing;
+extern const aws_service aws_service_quotas;
 extern const aws_service aws_ssm;
 extern const aws_service aws_sts;
 
@@ -25,7 +37,9 @@ typedef struct aws_partition {
     const char *name; /* as in an ARN */
     const char *region_prefix;
     const char *domain;
-    const char *first_region;
+    const char *first_region; /* also the one for which IAM's requests are signed */
+    const char *iam_host;
+    const char *pricing_regions; /* separated by spaces; NULL where there is no price list */
 } aws_partition;
 
 /* A NULL region is in the commercial partition. */
@@ -35,9 +49,11 @@ typedef struct aws_endpoint {
     const char *url;
     const char *host; /* with its port, if that is not the usual one */
     const char *path;
+    const char *region; /* for which requests are signed */
 } aws_endpoint;
 
-/* Honours the overrides of the environment and the profile, in botocore's order. */
+/* Honours the overrides of the environment and the profile, in botocore's order. Fails with
+ * SKY_UNSUPPORTED when the region's partition lacks the service. */
 SKY_MUST_USE sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile,
                                           const aws_service *service, const char *region,
                                           aws_endpoint *endpoint);

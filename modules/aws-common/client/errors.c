@@ -19,6 +19,11 @@ static const aws_error_class classes[] = {
      .status = SKY_UNSUPPORTED,
      .rule_out = "type"},
     {.codes = "InvalidParameterValue", .mention = "for InstanceType", .status = SKY_UNSUPPORTED},
+    {.codes = "InvalidParameterValue",
+     .mention = "Invalid IAM Instance Profile",
+     .status = SKY_ERROR,
+     .retry = AWS_RETRY_LATE,
+     .hint = "Check that this instance profile exists in the account"},
     {.codes = "InvalidInstanceType", .status = SKY_UNSUPPORTED},
 
     {.codes = "VcpuLimitExceeded InstanceLimitExceeded MaxSpotInstanceCountExceeded",

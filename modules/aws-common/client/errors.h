@@ -8,6 +8,7 @@ typedef enum aws_retry {
     AWS_RETRY_NEVER,
     AWS_RETRY_FAULT,    /* AWS failed, and may or may not have acted */
     AWS_RETRY_THROTTLE, /* AWS did not act */
+    AWS_RETRY_LATE,     /* EC2 has yet to hear of what IAM has just made */
     AWS_RETRY_SKEW,     /* only if our clock proves to be wrong */
 } aws_retry;
 

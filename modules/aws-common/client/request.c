@@ -30,6 +30,7 @@ static const patience for_unreachable = {3, 0.2};
 static const patience for_fault = {5, 0.2};
 static const patience for_throttle = {10, 0.5};
 static const patience for_too_new = {10, 0.25};
+static const patience for_late_profile = {9, 0.4}; /* 33 to 66 seconds in all */
 
 /* What AWS's clock is ahead of ours, once a refused signature has shown it. */
 static time_t clock_skew;
@@ -66,7 +67,7 @@ static sky_status prepare(const round_state *round, const aws_request *request,
         aws_encode(call, request->service, request->action, request->parameters, &headers);
     aws_signing signing = {
         .credentials = &round->credentials,
-        .region = client->region,
+        .region = endpoint.region,
         .service = request->service->name,
         .time = time(NULL) + clock_skew,
         .method = "POST",
@@ -142,6 +143,10 @@ static const patience *judge_error(const round_state *round, aws_request *reques
 
     if (aws_code_among(code, request->too_new)) {
         return &for_too_new;
+    }
+    if (class->retry == AWS_RETRY_LATE) {
+        sky_progress(call, "Waiting for EC2 to learn of the instance profile");
+        return &for_late_profile;
     }
     if (class->retry == AWS_RETRY_FAULT) {
         request->in_doubt = true;
