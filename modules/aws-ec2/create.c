@@ -57,9 +57,9 @@ static sky_status create(aws_cluster *cluster, json_t *output)
     aws_plan plan = {0};
 
     SKY_TRY(aws_plan_prepare(cluster, &plan));
-    sky_set_text(output, "zone", plan.network.zone_name);
+    sky_set_text(output, "zone", plan.access.network.zone_name);
     sky_progress(call, "Asking for %zu %s in %s", cluster->record.num_nodes,
-                 cluster->record.instance_type, plan.network.zone_name);
+                 cluster->record.instance_type, plan.access.network.zone_name);
     SKY_TRY(run_instances(cluster, &plan, &ids));
     SKY_TRY(instances_await_running(cluster, &ids, output));
     json_object_set(output, "receipt", aws_plan_receipt(call, &plan));

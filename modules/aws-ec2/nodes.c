@@ -2,6 +2,7 @@
 #include "aws-ec2/instances.h"
 
 #include "aws-common/client/errors.h"
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/wait.h"
 
 #define BOOT_SECONDS 1200
@@ -42,10 +43,8 @@ json_t *instances_nodes(const aws_cluster *cluster, const instances *found)
         json_t *node = sky_pack(call, "{s:s, s:s, s:s*, s:s*, s:s}", "id", each->id, "state",
                                 node_state(cluster, each), "private_ip", each->private_ip,
                                 "public_ip", each->public_ip, "halt", "sudo -n poweroff");
-        const char *host = each->public_ip != NULL ? each->public_ip : each->private_ip;
-        if (host != NULL) {
-            json_object_set(node, "ssh", sky_pack(call, "{s:s, s:s*}", "host", host, "user", user));
-        }
+        json_object_set(node, "ssh",
+                        aws_reach_ssh(cluster, each->id, each->public_ip, each->private_ip, user));
         json_array_append(nodes, node);
     }
     return nodes;
@@ -100,8 +99,8 @@ static sky_status count_ready(aws_cluster *cluster, const sky_list *ids, double 
         if (aws_code_among(each.state, dead)) {
             return report_death(cluster, &each);
         }
-        *ready +=
-            sky_equal(each.state, "running") && each.private_ip != NULL && each.public_ip != NULL;
+        *ready += sky_equal(each.state, "running") && each.private_ip != NULL &&
+                  (each.public_ip != NULL || !aws_reach_has_public_ip(cluster));
         found->items[kept++] = each;
     }
     found->count = kept;

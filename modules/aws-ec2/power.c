@@ -52,7 +52,7 @@ sky_status ec2_stop(sky_call *call, json_t *input, json_t *output)
 /* The machines are worth having even if this fails, as SSH may get in as it is. */
 static sky_status renew_access(aws_cluster *cluster)
 {
-    sky_status status = aws_plan_renew_access(cluster);
+    sky_status status = aws_access_renew(cluster);
     if (status != SKY_SUCCESS && status != SKY_CANCELLED) {
         sky_warn(cluster->call, "%s", sky_reason(cluster->call));
         return SKY_SUCCESS;

@@ -40,9 +40,7 @@ static const char *root_disk(sky_call *call, const char *tier, double size, long
     };
     aws_plan plan = {
         .image = {.id = "ami-1", .root_device = "/dev/xvda", .root_gib = image_size},
-        .network = {.subnet_id = "subnet-1"},
-        .group = {.id = "sg-1"},
-        .key_name = "key",
+        .access = {.network.subnet_id = "subnet-1", .group.id = "sg-1", .key_name = "key"},
     };
     json_t *mappings = json_object_get(aws_specification(&cluster, &plan), "BlockDeviceMapping");
     json_t *disk = json_object_get(json_array_get(mappings, 0), "Ebs");

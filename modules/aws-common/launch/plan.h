@@ -2,16 +2,12 @@
 #ifndef AWS_LAUNCH_PLAN_H
 #define AWS_LAUNCH_PLAN_H
 
-#include "aws-common/launch/group.h"
+#include "aws-common/launch/access.h"
 #include "aws-common/launch/image.h"
-#include "aws-common/launch/network.h"
 
 typedef struct aws_plan {
     aws_image image;
-    aws_network network;
-    aws_group group;
-    const char *key_name;
-    const char *user_data; /* may be NULL */
+    aws_access access;
 } aws_plan;
 
 /* Connects and looks everything up; only then does it make the key pair and the group. */
@@ -19,9 +15,6 @@ SKY_MUST_USE sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan);
 
 /* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id. */
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan);
-
-/* Lets the caller's present address in, for a cluster that was launched from another. */
-SKY_MUST_USE sky_status aws_plan_renew_access(aws_cluster *cluster);
 
 /* The parameters that RunInstances and a launch template's data have in common. */
 json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan);

@@ -10,9 +10,6 @@
 #define LONGEST_GROUP_NAME 255
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-/* The help of a row whose setting is read, so that files load, but cannot be launched with. */
-#define NOT_SERVED "SkyPilot's; a launch with it is refused"
-
 static const char *check_source(sky_call *call, const char *text)
 {
     return aws_cidr_normalize(call, text) != NULL
@@ -52,15 +49,13 @@ const sky_setting aws_settings[] = {
      .flag = "ports-from", .check = check_source},
     {"aws.labels", SKY_SETTING_MAP, "tags for everything that is made"},
     {"aws.ssh_user", SKY_SETTING_TEXT, "the image's login name", .check = check_user},
-    {"aws.disk_encrypted", SKY_SETTING_FLAG, "whether to encrypt disks; true by default"},
+    AWS_MACHINE_SETTINGS,
     {"aws.remote_identity", SKY_SETTING_TEXT, "only NO_UPLOAD: nodes get no credentials"},
     {"aws.vpc_names", SKY_SETTING_LIST, NOT_SERVED},
     {"aws.subnet_names", SKY_SETTING_LIST, NOT_SERVED},
     {"aws.use_internal_ips", SKY_SETTING_FLAG, NOT_SERVED},
     {"aws.use_ssm", SKY_SETTING_FLAG, NOT_SERVED},
     {"aws.ssh_proxy_command", SKY_SETTING_TEXT_OR_MAP, NOT_SERVED},
-    {"aws.prioritize_reservations", SKY_SETTING_FLAG, NOT_SERVED},
-    {"aws.specific_reservations", SKY_SETTING_LIST, NOT_SERVED},
     {"aws.post_provision_runcmd", SKY_SETTING_LIST, NOT_SERVED},
     {0},
 };
@@ -91,19 +86,4 @@ sky_status aws_check_settings(sky_call *call)
     }
     return aws_check_labels(call, sky_setting_value(call, "aws.labels"),
                             sky_setting_origin(call, "aws.labels"));
-}
-
-sky_status aws_check_resources(sky_call *call, json_t *resources)
-{
-    const json_t *origins = json_object_get(resources, "origins");
-    const char *origin = sky_get_text(origins, "network_tier");
-    sky_resources wanted;
-
-    SKY_TRY(sky_resources_unpack(call, resources, &wanted));
-    if (wanted.best_network) {
-        return sky_fail(call, SKY_INVALID,
-                        "%s: network_tier best (EFA) is not supported; use standard to launch",
-                        origin != NULL ? origin : "resources");
-    }
-    return aws_check_labels(call, wanted.labels, sky_get_text(origins, "labels"));
 }

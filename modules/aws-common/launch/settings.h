@@ -2,12 +2,11 @@
 #ifndef AWS_LAUNCH_SETTINGS_H
 #define AWS_LAUNCH_SETTINGS_H
 
-#include <sky/module.h>
+#include "aws-common/launch/machine-settings.h"
 
 extern const sky_setting aws_settings[];
 
-/* Both fail with SKY_INVALID, naming the thing and where it was asked for. They call nothing. */
+/* Fails with SKY_INVALID, naming the thing and where it was asked for. It calls nothing. */
 SKY_MUST_USE sky_status aws_check_settings(sky_call *call);
-SKY_MUST_USE sky_status aws_check_resources(sky_call *call, json_t *resources);
 
 #endif

@@ -2,6 +2,7 @@
 #include "aws-common/launch/plan.h"
 
 #include "aws-common/client/encode.h"
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/tags.h"
 
 #include <math.h>
@@ -78,11 +79,13 @@ static json_t *spot_market(sky_call *call, const sky_resources *wanted)
     return sky_pack(call, "{s:s, s:O}", "MarketType", "spot", "SpotOptions", options);
 }
 
-static json_t *interfaces(sky_call *call, const aws_plan *plan)
+static json_t *interfaces(const aws_cluster *cluster, const aws_plan *plan)
 {
+    sky_call *call = cluster->call;
     return sky_pack(call, "[{s:i, s:s, s:[s], s:b, s:b}]", "DeviceIndex", 0, "SubnetId",
-                    plan->network.subnet_id, "SecurityGroupId", plan->group.id,
-                    "AssociatePublicIpAddress", true, "DeleteOnTermination", true);
+                    plan->access.network.subnet_id, "SecurityGroupId", plan->access.group.id,
+                    "AssociatePublicIpAddress", aws_reach_has_public_ip(cluster),
+                    "DeleteOnTermination", true);
 }
 
 json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
@@ -91,9 +94,9 @@ json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
     const sky_resources *wanted = &cluster->record.resources;
     json_t *tags = aws_cluster_tags(cluster, "node");
     json_t *result = sky_pack(call, "{s:s, s:s, s:s}", "ImageId", plan->image.id, "InstanceType",
-                              cluster->record.instance_type, "KeyName", plan->key_name);
+                              cluster->record.instance_type, "KeyName", plan->access.key_name);
 
-    json_object_set(result, "NetworkInterface", interfaces(call, plan));
+    json_object_set(result, "NetworkInterface", interfaces(cluster, plan));
     json_object_set(result, "BlockDeviceMapping", block_devices(call, wanted, &plan->image));
     json_object_set(result, "TagSpecification",
                     aws_tag_specification(call, "instance volume network-interface", tags));
@@ -105,9 +108,13 @@ json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
     if (cluster->spot) {
         json_object_set(result, "InstanceMarketOptions", spot_market(call, wanted));
     }
-    if (plan->user_data != NULL) {
+    if (plan->access.instance_profile != NULL) {
+        json_object_set(result, "IamInstanceProfile",
+                        sky_pack(call, "{s:s}", "Name", plan->access.instance_profile));
+    }
+    if (plan->access.user_data != NULL) {
         sky_set_text(result, "UserData",
-                     aws_base64(call, plan->user_data, strlen(plan->user_data)));
+                     aws_base64(call, plan->access.user_data, strlen(plan->access.user_data)));
     }
     return result;
 }

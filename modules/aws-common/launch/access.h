@@ -1,0 +1,28 @@
+/* The ways into and out of a cluster's nodes: their network, who may connect, and who they are. */
+#ifndef AWS_LAUNCH_ACCESS_H
+#define AWS_LAUNCH_ACCESS_H
+
+#include "aws-common/launch/group.h"
+#include "aws-common/launch/network.h"
+
+typedef struct aws_access {
+    aws_network network;
+    aws_group group;
+    sky_list sources;
+    const char *key_name;
+    const char *instance_profile; /* its name, or NULL for none */
+    const char *user_data;        /* may be NULL */
+} aws_access;
+
+/* Looks everything up, on a connected cluster, and changes nothing. `driver_script` is a boot
+ * script that the image needs, or NULL. */
+SKY_MUST_USE sky_status aws_access_find(aws_cluster *cluster, const char *driver_script,
+                                        aws_access *access);
+
+/* Makes what is missing of the key pair, the security group and the instance profile. */
+SKY_MUST_USE sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access);
+
+/* Lets the caller's present address in, for a cluster that was launched from another. */
+SKY_MUST_USE sky_status aws_access_renew(aws_cluster *cluster);
+
+#endif
