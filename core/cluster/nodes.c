@@ -68,17 +68,44 @@ struct waiting {
 };
 
 /* sshd may be up before the key is installed, so a refusal is believed only after a while. */
-static bool is_hopeless(sky_call *call, struct waiting *waiting, const sky_process *probe)
+static bool is_hopeless(sky_call *call, struct waiting *waiting, const json_t *ssh,
+                        const sky_process *probe)
 {
-    const char *problem = sky_process_problem(call, probe);
+    const char *problem = probe->errors.data;
+    sky_list signs = sky_json_texts(call, json_object_get(ssh, "hopeless"));
+    SKY_LIST_ADD(&signs, "Host key verification", "bad configuration option");
+    for (const char **sign = signs.items; *sign != NULL; sign++) {
+        if (strstr(problem, *sign) != NULL) {
+            return true;
+        }
+    }
     if (strstr(problem, "Permission denied") != NULL && waiting->refused_since == 0) {
         waiting->refused_since = sky_clock();
     }
-    return !sky_equal(probe->argv[0], "ssh") || strstr(problem, "Host key verification") != NULL ||
-           strstr(problem, "bad configuration option") != NULL ||
-           sky_clock() - waiting->start > SECONDS_TO_BOOT ||
+    return !sky_equal(probe->argv[0], "ssh") || sky_clock() - waiting->start > SECONDS_TO_BOOT ||
            (strstr(problem, "Permission denied") != NULL &&
             sky_clock() - waiting->refused_since > SECONDS_TO_ACCEPT_KEY);
+}
+
+static const json_t *ssh_of(const sky_cluster *cluster, size_t rank)
+{
+    return json_object_get(json_array_get(cluster->nodes, rank), "ssh");
+}
+
+/* Of a connection that it keeps, ssh throws the proxy's errors away, and a probe needs them. */
+static sky_status make_probe(sky_call *call, const sky_cluster *cluster, size_t rank,
+                             sky_process *probe)
+{
+    *probe = (sky_process){.timeout = 90};
+    SKY_TRY(sky_node_command(call, cluster, rank, "true", probe));
+    if (sky_get_text(ssh_of(cluster, rank), "proxy_command") != NULL &&
+        sky_equal(probe->argv[0], "ssh")) {
+        sky_list words = sky_list_new(call);
+        SKY_LIST_ADD(&words, "ssh", "-oControlPersist=no");
+        sky_list_add_all(&words, probe->argv + 1);
+        probe->argv = words.items;
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status probe_once(sky_call *call, const sky_cluster *cluster, struct waiting *waiting)
@@ -86,8 +113,7 @@ static sky_status probe_once(sky_call *call, const sky_cluster *cluster, struct 
     SKY_SCRATCH(scratch, call);
     sky_process *probes = SKY_NEW(scratch, sky_process, waiting->count);
     for (size_t index = 0; index < waiting->count; index++) {
-        probes[index].timeout = 60;
-        SKY_TRY(sky_node_command(scratch, cluster, waiting->ranks[index], "true", &probes[index]));
+        SKY_TRY(make_probe(scratch, cluster, waiting->ranks[index], &probes[index]));
     }
     SKY_TRY(sky_run(scratch, probes, waiting->count));
 
@@ -97,7 +123,7 @@ static sky_status probe_once(sky_call *call, const sky_cluster *cluster, struct 
         if (probes[index].exit_code == 0) {
             continue;
         }
-        if (is_hopeless(scratch, waiting, &probes[index])) {
+        if (is_hopeless(scratch, waiting, ssh_of(cluster, rank), &probes[index])) {
             return sky_node_result(scratch, cluster, rank, &probes[index], "log in");
         }
         sky_trace(call, "node %zu: %s", rank, sky_process_problem(scratch, &probes[index]));

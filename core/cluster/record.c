@@ -151,18 +151,19 @@ sky_status record_read(sky_call *call, struct record *record)
 static sky_status try_lock(sky_call *call, const char *path, int *lock)
 {
     for (;;) {
-        SKY_AUTO_CLOSE int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        if (file < 0 || flock(file, LOCK_EX | LOCK_NB) != 0) {
-            return errno == EWOULDBLOCK
+        *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) != 0) {
+            int error = errno;
+            sky_close(lock);
+            return error == EWOULDBLOCK
                        ? SKY_IGNORE
-                       : sky_fail(call, SKY_ERROR, "cannot lock %s: %s", path, strerror(errno));
+                       : sky_fail(call, SKY_ERROR, "cannot lock %s: %s", path, strerror(error));
         }
         struct stat facts;
-        if (fstat(file, &facts) != 0 || facts.st_nlink > 0) {
-            *lock = file;
-            file = -1;
+        if (fstat(*lock, &facts) != 0 || facts.st_nlink > 0) {
             return SKY_SUCCESS;
         }
+        sky_close(lock);
     }
 }
 

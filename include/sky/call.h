@@ -22,7 +22,7 @@ void sky_defer(sky_call *call, void (*release)(void *), void *object);
 /* Declares a call `name` that ends with the enclosing block. It acts for `parent` in everything,
  * errors included, but has memory of its own: use one in the body of a long loop. */
 #define SKY_SCRATCH(name, parent)                                                                  \
-    __attribute__((cleanup(sky_scratch_end))) sky_call *(name) = sky_scratch_begin(parent)
+    sky_call *name __attribute__((cleanup(sky_scratch_end))) = sky_scratch_begin(parent)
 sky_call *sky_scratch_begin(sky_call *parent);
 void sky_scratch_end(sky_call **scratch);
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define BOOT_SECONDS 3600
+
 static const char node_functions[] = {
 #include "node.sh.inc"
 };
@@ -11,6 +13,10 @@ static const char jobs_script[] = {
 };
 static const char step_script[] = {
 #include "step.sh.inc"
+};
+
+static const char gpus_script[] = {
+#include "gpus.sh.inc"
 };
 
 static const char *quote_all(sky_call *call, const char *const *words)
@@ -67,14 +73,42 @@ static sky_status find_key(sky_call *call, const sky_process *process, const cha
     return *key != NULL ? SKY_SUCCESS : sky_fail(call, SKY_ERROR, "the head node made no SSH key");
 }
 
+/* A boot script that fails is the node's own error, which nobody else would show. */
+static sky_status await_boot(sky_call *call, const sky_cluster *cluster)
+{
+    sky_buffer script = script_new(call);
+    SCRIPT_ADD(&script, "await_boot");
+    sky_process *waits = SKY_NEW(call, sky_process, cluster->num_nodes);
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        waits[rank] =
+            (sky_process){.input = script.data, .input_size = script.size, .timeout = BOOT_SECONDS};
+        SKY_TRY(sky_node_command(call, cluster, rank, "sh -s", &waits[rank]));
+    }
+    SKY_TRY(sky_run(call, waits, cluster->num_nodes));
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        if (waits[rank].exit_code == 1) {
+            sky_warn(call, "a boot script failed on node %zu:\n  %s", rank,
+                     sky_process_problem(call, &waits[rank]));
+        } else {
+            SKY_TRY(
+                sky_node_result(call, cluster, rank, &waits[rank], "wait for the boot scripts"));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status runner_install(sky_call *call, const sky_cluster *cluster)
 {
     SKY_TRY(sky_nodes_wait(call, cluster));
     sky_progress(call, "Preparing the nodes");
+    if (!sky_get_flag(cluster->offer, "confined")) {
+        SKY_TRY(await_boot(call, cluster));
+    }
     sky_buffer head = script_new(call);
     sky_buffer every = script_new(call);
     SCRIPT_ADD(&head, "put", "jobs.sh", jobs_script);
     SCRIPT_ADD(&every, "put", "step.sh", step_script);
+    SCRIPT_ADD(&every, "put", "gpus.sh", gpus_script);
 
     bool needs_key = false;
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {

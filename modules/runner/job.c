@@ -45,6 +45,20 @@ static void add_node_variables(sky_buffer *text, const struct submission *submis
     add_variable(text, "SKYPILOT_NUM_NODES", sky_format(call, "%zu", nodes));
 }
 
+/* It comes before `run`, not `setup`, which may install the driver. */
+static void add_gpu_check(sky_buffer *text, const struct submission *submission)
+{
+    const json_t *offer = submission->cluster->offer;
+    const char *cuda = sky_setting_text(text->call, "runner.min_cuda");
+    bool bought = !sky_get_flag(offer, "confined") &&
+                  sky_equal_nocase(sky_get_text(offer, "accelerator_maker"), "nvidia");
+    if (bought || cuda != NULL) {
+        sky_buffer_format(text, "sh ~/.sky-launch/gpus.sh %ld %s || exit\n",
+                          submission->accelerators,
+                          sky_shell_quote(text->call, cuda != NULL ? cuda : ""));
+    }
+}
+
 static void add_phase(sky_call *call, struct submission *submission, const char *phase,
                       size_t nodes)
 {
@@ -52,6 +66,9 @@ static void add_phase(sky_call *call, struct submission *submission, const char 
     json_t *info = sky_pack(call, "{s:s, s:s, s:s?, s:s?}", "cluster_name", cluster->name, "cloud",
                             cluster->cloud, "region", cluster->region, "zone", cluster->zone);
     sky_buffer text = sky_buffer_new(call);
+    if (sky_equal(phase, "run")) {
+        add_gpu_check(&text, submission);
+    }
     add_variable(&text, "PYTHONUNBUFFERED", "1");
     add_variable(&text, "SKYPILOT_TASK_ID", submission->task_id);
     add_variable(&text, "SKYPILOT_CLUSTER_INFO", sky_json_dump(call, info, false));

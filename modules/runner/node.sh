@@ -10,6 +10,17 @@ put() {
     mv "$root/$1.$$" "$root/$1"
 }
 
+# sshd is up before a node's boot scripts have run. Fails, with the end of their output, if one did.
+await_boot() {
+    [ -s /var/lib/cloud/instance/user-data.txt ] && command -v cloud-init >/dev/null || return 0
+    case $(sudo -n cloud-init status --wait 2>/dev/null) in
+    *'status: error'*)
+        sudo -n grep -v 'Cloud-init v\.' /var/log/cloud-init-output.log | tail -n 4 >&2
+        return 1
+        ;;
+    esac
+}
+
 # Prints the public half of the key with which the head reaches the other nodes.
 head_key() {
     (

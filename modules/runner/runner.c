@@ -2,6 +2,8 @@
  */
 #include "runner.h"
 
+#include <string.h>
+
 /* Bash would drop these, or evaluate them as arithmetic and so print a secret. */
 static sky_status check_variables(sky_call *call, const json_t *task)
 {
@@ -83,6 +85,20 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
+static const char *check_version(sky_call *call, const char *text)
+{
+    (void)call;
+    bool valid = text[0] != '\0' && text[0] != '.' && text[strspn(text, "0123456789.")] == '\0';
+    return valid ? NULL : "expected a version, such as 12.8";
+}
+
+static const sky_setting settings[] = {
+    {"runner.min_cuda", SKY_SETTING_TEXT, "the oldest CUDA version that the task can use",
+     .check = check_version},
+    {0},
+};
+
 SKY_MODULE(.name = "runner", .version = MODULE_VERSION,
            .summary = "syncs a task's files, runs it on the nodes and follows its output",
-           .verbs = runner_verbs, .check = check, .prepare = prepare, .run = run, .resume = resume);
+           .verbs = runner_verbs, .settings = settings, .check = check, .prepare = prepare,
+           .run = run, .resume = resume);

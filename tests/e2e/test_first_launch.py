@@ -126,3 +126,15 @@ def test_start_lets_a_caller_whose_address_changed_back_in(sky, nodes, tmp_path_
         subprocess.run(["ssh", "-S", connection, "-O", "exit", "node"], check=True)
     sky.run("start", "dev")
     assert sky.output("ssh", "dev", "echo $SSH_CLIENT").startswith("203.0.113.8 ")
+
+
+def test_a_driver_that_is_too_old_or_a_missing_gpu_fails_the_job_before_it_runs(sky, nodes):
+    nodes.configure(driver_version="535.183.01", cuda_version="12.2")
+    task = sky.task(resources={"accelerators": "T4"}, run="echo training")
+    said = sky.launch(task, "--config", "runner.min_cuda=13", code=100)
+    assert "needs CUDA 13" in said and "535.183.01" in said and "12.2" in said
+    assert "training" not in said
+    assert "training" in sky.launch(task, "--config", "runner.min_cuda=12.2")
+
+    nodes.run_on_node(sky.node_ids()[0], "ln -sf /bin/false $(command -v nvidia-smi)")
+    assert "needs 1 GPUs, but the driver shows 0" in sky.launch(task, code=100)

@@ -3,6 +3,7 @@
 
 #include "aws-common/client/credentials.h"
 #include "aws-common/client/encode.h"
+#include "aws-common/launch/boot.h"
 #include "aws-common/launch/image.h"
 #include "aws-common/launch/settings.h"
 #include "aws-common/launch/user-data.h"
@@ -88,6 +89,7 @@ static sky_status check_request(sky_call *call, json_t *request, json_t *offer)
 {
     size_t index = 0;
     json_t *resources = NULL;
+    sky_list scripts;
     const char *user_data = NULL;
 
     SKY_TRY(aws_check_settings(call));
@@ -98,7 +100,8 @@ static sky_status check_request(sky_call *call, json_t *request, json_t *offer)
         }
     }
     SKY_TRY(aws_image_check(call, offer));
-    return aws_user_data(call, json_object_get(request, "boot_scripts"), &user_data);
+    SKY_TRY(aws_boot_scripts(call, NULL, NULL, json_object_get(request, "boot_scripts"), &scripts));
+    return aws_user_data(call, sky_json_array(&scripts), &user_data);
 }
 
 sky_status aws_identify(sky_call *call, json_t *input, json_t *output)
@@ -124,6 +127,12 @@ sky_status aws_cluster_unpack(sky_call *call, json_t *input, aws_cluster *cluste
     cluster->client = (aws_client){.call = call, .region = cluster->record.region};
     cluster->spot = sky_get_flag(cluster->record.offer, "spot");
     return SKY_SUCCESS;
+}
+
+json_t *aws_cluster_setting(const aws_cluster *cluster, const char *key)
+{
+    const json_t *settings = json_object_get(cluster->record.document, "settings");
+    return json_object_get(json_object_get(settings, key), "value");
 }
 
 sky_status aws_cluster_connect(aws_cluster *cluster)

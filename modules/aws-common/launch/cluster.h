@@ -17,6 +17,10 @@ typedef struct aws_cluster {
 /* Unpacks the `cluster` of an operation's input. It calls nothing. */
 SKY_MUST_USE sky_status aws_cluster_unpack(sky_call *call, json_t *input, aws_cluster *cluster);
 
+/* A setting as it was when the cluster was launched, whatever a later launch on it says; or NULL.
+ */
+json_t *aws_cluster_setting(const aws_cluster *cluster, const char *key);
+
 /* Comes before any other call about a cluster. Fails with SKY_DENIED if the keys in use are another
  * account's, where the cluster would seem to be gone. */
 SKY_MUST_USE sky_status aws_cluster_connect(aws_cluster *cluster);

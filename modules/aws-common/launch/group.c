@@ -3,6 +3,7 @@
 
 #include "aws-common/client/encode.h"
 #include "aws-common/launch/kept.h"
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
@@ -25,8 +26,7 @@ static const struct {
  * goes by the record, and would not close the ports of any other. */
 static const char *chosen_name(const aws_cluster *cluster)
 {
-    const json_t *settings = json_object_get(cluster->record.document, "settings");
-    return sky_get_text(json_object_get(settings, "aws.security_group_name"), "value");
+    return json_string_value(aws_cluster_setting(cluster, "aws.security_group_name"));
 }
 
 aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports)
@@ -48,7 +48,11 @@ static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)
     }
     /* Each list of sources has a shared group of its own, so that a cluster that is opened to the
      * world does not open the user's others. */
-    sky_list sources = aws_sources_configured(call);
+    sky_list sources = aws_sources_configured(cluster);
+    if (aws_reach_is_by_ssm(cluster) || (sources.count == 0 && aws_reach_is_internal(cluster))) {
+        return sky_format(call, "sky-launch-%s-%s", cluster->user,
+                          aws_reach_is_by_ssm(cluster) ? "ssm" : "vpc");
+    }
     return sky_format(call, "sky-launch-%s%s%s", cluster->user, sources.count > 0 ? "-" : "",
                       sources.count > 0 ? aws_short_hash(call, sky_join(&sources, " "), 8) : "");
 }

@@ -25,8 +25,10 @@ sky_list aws_kept_list(const aws_cluster *cluster)
     json_t *name = NULL;
 
     json_object_foreach(step, kind, name) {
-        sky_list_add(&texts, sky_format(cluster->call, "%s %s in %s", kind, json_string_value(name),
-                                        cluster->client.region));
+        bool is_global = sky_starts_with(kind, "IAM ");
+        sky_list_add(&texts,
+                     sky_format(cluster->call, "%s %s%s%s", kind, json_string_value(name),
+                                is_global ? "" : " in ", is_global ? "" : cluster->client.region));
     }
     return texts;
 }

@@ -1,68 +1,25 @@
-/* Finds the VPC, and the best subnet in a zone. */
+/* Finds the best subnet in a zone, and judges its routes. */
 #include "aws-common/launch/network.h"
 
-#include "aws-common/client/profile.h"
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/tags.h"
+#include "aws-common/launch/vpc.h"
 
-static const char *list_vpcs(sky_call *call, const aws_xml *vpcs)
-{
-    sky_list names = sky_list_new(call);
-    for (const aws_xml *vpc = vpcs; vpc != NULL; vpc = vpc->next) {
-        const char *name = aws_tag_value(vpc, "Name");
-        sky_list_add(&names, sky_format(call, "%s (%s)", aws_xml_text(vpc, "vpcId"),
-                                        name != NULL ? name : "no name"));
-    }
-    return names.count > 0 ? sky_join(&names, ", ") : "none";
-}
+/* Why no subnet will do. The later ones got further, and so say more. */
+enum shortfall {
+    NONE_IN_ZONE,
+    NOT_PUBLIC,
+    FULL,
+};
 
-static bool is_wanted(const aws_xml *vpc, const char *name)
-{
-    if (name == NULL) {
-        return sky_equal(aws_xml_text(vpc, "isDefault"), "true");
-    }
-    return sky_equal(aws_tag_value(vpc, "Name"), name) ||
-           sky_equal(aws_xml_text(vpc, "vpcId"), name);
-}
-
-static bool is_home(const aws_client *client)
-{
-    const char *home = aws_home_region(client->call);
-    return sky_equal(client->region,
-                     home != NULL ? home : aws_partition_of(client->region)->first_region);
-}
-
-static sky_status find_vpc(aws_client *client, const char **id)
-{
-    sky_call *call = client->call;
-    const char *name = sky_setting_text(call, "aws.vpc_name");
-    aws_xml *vpcs = NULL;
-
-    *id = NULL;
-    SKY_TRY(aws_ec2_list(client, "DescribeVpcs", NULL, "vpcSet", &vpcs));
-    for (const aws_xml *vpc = vpcs; vpc != NULL; vpc = vpc->next) {
-        if (is_wanted(vpc, name) && *id != NULL) {
-            return sky_fail(call, SKY_INVALID,
-                            "aws.vpc_name fits several VPCs in %s; set it to the id of one: %s",
-                            client->region, list_vpcs(call, vpcs));
-        }
-        *id = is_wanted(vpc, name) ? aws_xml_text(vpc, "vpcId") : *id;
-    }
-    if (*id != NULL) {
-        return SKY_SUCCESS;
-    }
-    if (name == NULL) {
-        /* Accounts often delete the default VPCs of regions that they do not use. In the user's own
-         * region it means that machines belong in another VPC, and not abroad. */
-        client->rule_out = is_home(client) ? NULL : "region";
-        return sky_fail(call, SKY_INVALID,
-                        "%s has no default VPC. Set aws.vpc_name to the name or id of one; it has: "
-                        "%s",
-                        client->region, list_vpcs(call, vpcs));
-    }
-    client->rule_out = "region";
-    return sky_fail(call, SKY_UNSUPPORTED, "%s has no VPC '%s' (aws.vpc_name); it has: %s",
-                    client->region, name, list_vpcs(call, vpcs));
-}
+struct search {
+    aws_cluster *cluster;
+    sky_list names; /* of aws.subnet_names */
+    const aws_xml *best;
+    aws_route route;
+    long score;
+    enum shortfall shortfall;
+};
 
 /* The table that is associated with the subnet, else the VPC's main one. */
 static const aws_xml *route_table_of(const aws_xml *tables, const char *subnet_id)
@@ -87,76 +44,213 @@ static bool is_default(const aws_xml *subnet)
 
 /* AWS makes default subnets public, so one counts as such unless its default route now leads
  * elsewhere: to a NAT gateway, say, or to an internet gateway that has been removed. */
-static bool is_public(const aws_xml *tables, const aws_xml *subnet)
+static aws_route route_of(const aws_xml *tables, const aws_xml *subnet)
 {
     const aws_xml *table = route_table_of(tables, aws_xml_text(subnet, "subnetId"));
-    bool diverted = false;
+    aws_route found = is_default(subnet) ? AWS_ROUTE_INTERNET_GATEWAY : AWS_ROUTE_NONE;
 
     for (const aws_xml *route = aws_xml_items(table, "routeSet"); route != NULL;
          route = route->next) {
-        if (sky_starts_with(aws_xml_text(route, "gatewayId"), "igw-") &&
-            aws_xml_text(route, "destinationCidrBlock") != NULL &&
-            !sky_equal(aws_xml_text(route, "state"), "blackhole")) {
-            return true;
+        const char *destination = aws_xml_text(route, "destinationCidrBlock");
+        bool works = destination != NULL && !sky_equal(aws_xml_text(route, "state"), "blackhole");
+        if (works && sky_starts_with(aws_xml_text(route, "gatewayId"), "igw-")) {
+            return AWS_ROUTE_INTERNET_GATEWAY;
         }
-        diverted |= sky_equal(aws_xml_text(route, "destinationCidrBlock"), "0.0.0.0/0");
+        if (sky_equal(destination, "0.0.0.0/0")) {
+            found = works ? AWS_ROUTE_ELSEWHERE : AWS_ROUTE_NONE;
+        }
     }
-    return is_default(subnet) && !diverted;
+    return found;
 }
 
-static bool is_in_zone(const aws_xml *subnet, const char *zone)
+static bool is_named(const struct search *search, const aws_xml *subnet)
 {
+    return sky_list_has(&search->names, aws_tag_value(subnet, "Name")) ||
+           sky_list_has(&search->names, aws_xml_text(subnet, "subnetId"));
+}
+
+static bool is_candidate(const struct search *search, const aws_xml *subnet)
+{
+    const char *zone = search->cluster->record.zone;
     return sky_equal(aws_xml_text(subnet, "state"), "available") &&
            aws_xml_text(subnet, "outpostArn") == NULL &&
+           !sky_equal(aws_xml_text(subnet, "ipv6Native"), "true") &&
+           (search->names.count == 0 || is_named(search, subnet)) &&
            (zone == NULL || sky_equal(aws_xml_text(subnet, "availabilityZoneId"), zone) ||
             sky_equal(aws_xml_text(subnet, "availabilityZone"), zone));
 }
 
-static long free_addresses(const aws_xml *subnet)
+/* A way out counts most, then being the zone's default, then room. */
+static void consider(struct search *search, const aws_xml *subnet, aws_route route)
 {
-    return aws_xml_integer(subnet, "availableIpAddressCount", -1);
+    const long most_addresses = 1L << 16;
+    long nodes = (long)search->cluster->record.num_nodes;
+    long room = aws_xml_integer(subnet, "availableIpAddressCount", nodes);
+    bool is_public = route == AWS_ROUTE_INTERNET_GATEWAY;
+
+    if (aws_reach_is_public(search->cluster) && !is_public) {
+        search->shortfall = search->shortfall > NOT_PUBLIC ? search->shortfall : NOT_PUBLIC;
+        return;
+    }
+    if (room < nodes) {
+        search->shortfall = FULL;
+        return;
+    }
+    bool way_out =
+        route == AWS_ROUTE_ELSEWHERE || (is_public && aws_reach_has_public_ip(search->cluster));
+    long score = (2L * way_out + is_default(subnet)) * most_addresses + room;
+    if (score > search->score) {
+        search->best = subnet;
+        search->route = route;
+        search->score = score;
+    }
 }
 
-/* Of the zone's public subnets, the default one, or else the roomiest. */
-static sky_status choose_subnet(aws_client *client, json_t *in_vpc, const char *zone,
-                                const aws_xml **chosen, bool *zone_has_any)
+static sky_status search_vpc(struct search *search, const char *vpc_id)
 {
+    aws_client *client = &search->cluster->client;
+    json_t *in_vpc = aws_filter(client->call, NULL, "vpc-id", vpc_id);
     aws_xml *subnets = NULL;
     aws_xml *tables = NULL;
 
     SKY_TRY(aws_ec2_list(client, "DescribeSubnets", in_vpc, "subnetSet", &subnets));
     for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
-        *zone_has_any |= is_in_zone(subnet, zone);
-    }
-    if (*zone_has_any) {
-        SKY_TRY(aws_ec2_list(client, "DescribeRouteTables", in_vpc, "routeTableSet", &tables));
-    }
-    for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
-        if (is_in_zone(subnet, zone) && is_public(tables, subnet) && !is_default(*chosen) &&
-            (is_default(subnet) || free_addresses(subnet) > free_addresses(*chosen))) {
-            *chosen = subnet;
+        if (!is_candidate(search, subnet)) {
+            continue;
         }
+        if (tables == NULL) {
+            SKY_TRY(aws_ec2_list(client, "DescribeRouteTables", in_vpc, "routeTableSet", &tables));
+        }
+        consider(search, subnet, route_of(tables, subnet));
     }
     return SKY_SUCCESS;
 }
 
-sky_status aws_network_find(aws_client *client, const char *zone, aws_network *network)
+/* Subnets that are named need no VPC to be named too, so long as the names are of one VPC. */
+static sky_status find_vpc_of_subnets(const struct search *search, sky_list *ids)
 {
-    sky_call *call = client->call;
-    const aws_xml *subnet = NULL;
-    bool zone_has_any = false;
+    aws_client *client = &search->cluster->client;
+    aws_xml *subnets = NULL;
 
-    SKY_TRY(find_vpc(client, &network->vpc_id));
-    SKY_TRY(choose_subnet(client, aws_filter(call, NULL, "vpc-id", network->vpc_id), zone, &subnet,
-                          &zone_has_any));
-    network->subnet_id = aws_xml_text(subnet, "subnetId");
-    network->zone_name = aws_xml_text(subnet, "availabilityZone");
-    if (network->subnet_id == NULL) {
-        client->rule_out = zone != NULL ? "zone" : "region";
-        return sky_fail(call, SKY_UNSUPPORTED, "%s has no subnet in %s%s", network->vpc_id,
-                        zone != NULL ? zone : client->region,
-                        zone_has_any ? " with a route to an internet gateway, which SSH needs"
-                                     : "");
+    *ids = sky_list_new(client->call);
+    SKY_TRY(aws_ec2_list(client, "DescribeSubnets", NULL, "subnetSet", &subnets));
+    for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
+        if (is_named(search, subnet) && aws_xml_text(subnet, "vpcId") != NULL) {
+            sky_list_add_once(ids, aws_xml_text(subnet, "vpcId"));
+        }
     }
+    if (ids->count > 1) {
+        return sky_fail(
+            client->call, SKY_INVALID,
+            "aws.subnet_names fits subnets of several VPCs in %s (%s); set aws.vpc_name too",
+            client->region, sky_join(ids, ", "));
+    }
+    if (ids->count == 0) {
+        client->rule_out = "region";
+        return sky_fail(client->call, SKY_UNSUPPORTED, "%s has no subnet '%s' (aws.subnet_names)",
+                        client->region, sky_join(&search->names, "' or '"));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status fail_for_lack(const struct search *search, const sky_list *vpc_ids)
+{
+    aws_cluster *cluster = search->cluster;
+    const char *zone = cluster->record.zone;
+    const char *lacks =
+        sky_format(cluster->call, "%s has no subnet%s in %s", sky_join(vpc_ids, " or "),
+                   search->names.count > 0 ? " of aws.subnet_names" : "",
+                   zone != NULL ? zone : cluster->client.region);
+    cluster->client.rule_out = zone != NULL ? "zone" : "region";
+
+    if (search->shortfall == FULL) {
+        return sky_fail(cluster->call, SKY_NO_CAPACITY, "%s with %zu free addresses", lacks,
+                        cluster->record.num_nodes);
+    }
+    return sky_fail(
+        cluster->call, SKY_UNSUPPORTED, "%s%s", lacks,
+        search->shortfall == NOT_PUBLIC
+            ? " with a route to an internet gateway, which SSH to a public address needs. For "
+              "private subnets set aws.use_internal_ips or aws.use_ssm"
+            : "");
+}
+
+sky_status aws_network_find(aws_cluster *cluster, aws_network *network)
+{
+    sky_call *call = cluster->call;
+    struct search search = {
+        .cluster = cluster,
+        .names = sky_json_texts(call, sky_setting_value(call, "aws.subnet_names")),
+    };
+    sky_list vpc_ids;
+    SKY_TRY(search.names.count > 0 && !aws_vpcs_are_named(call)
+                ? find_vpc_of_subnets(&search, &vpc_ids)
+                : aws_vpcs_find(&cluster->client, &vpc_ids));
+    for (size_t index = 0; index < vpc_ids.count; index++) {
+        SKY_TRY(search_vpc(&search, vpc_ids.items[index]));
+        if (aws_xml_text(search.best, "subnetId") != NULL) {
+            *network = (aws_network){vpc_ids.items[index], aws_xml_text(search.best, "subnetId"),
+                                     aws_xml_text(search.best, "availabilityZone"), search.route};
+            return SKY_SUCCESS;
+        }
+    }
+    return fail_for_lack(&search, &vpc_ids);
+}
+
+/* Those of the space-separated `services` that have no endpoint among `endpoints`. */
+static sky_list without_endpoint(sky_call *call, const aws_xml *endpoints, const char *services)
+{
+    sky_list wanted = sky_split(call, services, " ");
+    sky_list missing = sky_list_new(call);
+    for (const char **service = wanted.items; *service != NULL; service++) {
+        const aws_xml *endpoint = endpoints;
+        while (endpoint != NULL &&
+               !(sky_ends_with(aws_xml_text(endpoint, "serviceName"),
+                               sky_format(call, ".%s", *service)) &&
+                 sky_equal_nocase(aws_xml_text(endpoint, "state"), "available"))) {
+            endpoint = endpoint->next;
+        }
+        if (endpoint == NULL) {
+            sky_list_add(&missing, *service);
+        }
+    }
+    return missing;
+}
+
+sky_status aws_network_check_way_out(aws_cluster *cluster, const aws_network *network)
+{
+    sky_call *call = cluster->call;
+    bool is_public = network->route == AWS_ROUTE_INTERNET_GATEWAY;
+    if (network->route == AWS_ROUTE_ELSEWHERE || (is_public && aws_reach_has_public_ip(cluster)) ||
+        sky_setting_text(call, "aws.node_proxy") != NULL) {
+        return SKY_SUCCESS;
+    }
+    aws_client client = cluster->client;
+    aws_xml *endpoints = NULL;
+    client.optional = true;
+    sky_status looked = aws_ec2_list(&client, "DescribeVpcEndpoints",
+                                     aws_filter(call, NULL, "vpc-id", network->vpc_id),
+                                     "vpcEndpointSet", &endpoints);
+    SKY_TRY(sky_check_interrupt(call));
+
+    const char *cause =
+        sky_format(call, "%s has %s", network->subnet_id,
+                   is_public ? "only an internet gateway, which is of no use without a public "
+                               "address (aws.assign_public_ip)"
+                             : "no route out");
+    sky_list for_ssm = without_endpoint(call, endpoints, "ssm ssmmessages");
+    if (looked == SKY_SUCCESS && aws_reach_is_by_ssm(cluster) && for_ssm.count > 0) {
+        cluster->client.rule_out = cluster->record.zone != NULL ? "zone" : "region";
+        return sky_fail(call, SKY_UNSUPPORTED,
+                        "%s, and %s has no endpoint for %s, so aws.use_ssm could not reach the "
+                        "nodes. Add a NAT "
+                        "gateway or those endpoints",
+                        cause, network->vpc_id, sky_join(&for_ssm, " or "));
+    }
+    sky_list missing =
+        without_endpoint(call, endpoints, looked == SKY_SUCCESS ? "s3 ecr.api ecr.dkr" : "");
+    sky_warn(call, "%s, so the nodes cannot reach the internet, package indexes included%s%s",
+             cause, missing.count > 0 ? ", nor these services, which have no endpoint: " : "",
+             sky_join(&missing, ", "));
     return SKY_SUCCESS;
 }

@@ -1,18 +1,29 @@
-/* The VPC and subnet of a launch. Nothing here changes anything. */
+/* The subnet of a launch. Nothing here changes anything. */
 #ifndef AWS_LAUNCH_NETWORK_H
 #define AWS_LAUNCH_NETWORK_H
 
-#include "aws-common/client/request.h"
+#include "aws-common/launch/cluster.h"
+
+/* Where a subnet's default route leads. */
+typedef enum aws_route {
+    AWS_ROUTE_NONE,
+    AWS_ROUTE_INTERNET_GATEWAY, /* of use only to a node with a public address */
+    AWS_ROUTE_ELSEWHERE,        /* a NAT or transit gateway, an appliance, a VPN */
+} aws_route;
 
 typedef struct aws_network {
     const char *vpc_id;
     const char *subnet_id;
     const char *zone_name;
+    aws_route route;
 } aws_network;
 
-/* Finds the VPC of aws.vpc_name, else the default one, and in it a subnet that the internet can
- * reach. `zone` is a name, an id, or NULL for any. */
-SKY_MUST_USE sky_status aws_network_find(aws_client *client, const char *zone,
-                                         aws_network *network);
+/* Finds the best subnet in the cluster's zone, among those of aws.subnet_names or else of the VPCs
+ * that aws_vpcs_find gives. It has room for all nodes, and suits the way that they are reached. */
+SKY_MUST_USE sky_status aws_network_find(aws_cluster *cluster, aws_network *network);
+
+/* Warns if the nodes would have no way out of their VPC, naming what they could not reach, and
+ * fails if they could then not be reached either. */
+SKY_MUST_USE sky_status aws_network_check_way_out(aws_cluster *cluster, const aws_network *network);
 
 #endif

@@ -1,6 +1,7 @@
 /* The ports facility. Ports go into the named group or the cluster's own, never the shared one. */
 #include "aws-common/launch/ports.h"
 
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/rules.h"
 #include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
@@ -45,7 +46,7 @@ sky_status aws_open_ports(sky_call *call, json_t *input, aws_attach *attach)
                  group.name, group.id, describe_ports(call, ports));
         return SKY_SUCCESS;
     }
-    SKY_TRY(aws_sources_find(call, &sources));
+    SKY_TRY(aws_sources_find(&cluster, group.vpc_id, &sources));
     SKY_TRY(sky_journal_write(call, STEP, sky_pack(call, "{s:s}", "vpc_id", group.vpc_id)));
     SKY_TRY(aws_group_ensure(&cluster, &group));
     SKY_TRY(aws_rules_open(&cluster.client, &group, ports, &sources));
@@ -53,7 +54,7 @@ sky_status aws_open_ports(sky_call *call, json_t *input, aws_attach *attach)
         SKY_TRY(attach(&cluster, group.id));
     }
     sky_note(call, "TCP %s is open to %s%s", describe_ports(call, ports), sky_join(&sources, ", "),
-             aws_sources_configured(call).count > 0
+             aws_sources_configured(&cluster).count > 0 || aws_reach_is_internal(&cluster)
                  ? ""
                  : ", this machine's address; aws.ingress_cidrs or --ports-from lets others in");
     return SKY_SUCCESS;

@@ -1,6 +1,7 @@
 /* The table of `aws:` settings, with SkyPilot's keys among them. */
 #include "aws-common/launch/settings.h"
 
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
 
@@ -8,6 +9,7 @@
 #include <strings.h>
 
 #define LONGEST_GROUP_NAME 255
+#define LONGEST_IAM_PREFIX 19
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static const char *check_source(sky_call *call, const char *text)
@@ -39,6 +41,42 @@ static const char *check_user(sky_call *call, const char *text)
     return valid ? NULL : "expected a login name, such as ubuntu";
 }
 
+static const char *check_one_line(sky_call *call, const char *text)
+{
+    return strpbrk(sky_trim(call, text), "\r\n") == NULL ? NULL : "expected one line";
+}
+
+static const char *check_iam_name(sky_call *call, const char *text)
+{
+    (void)call;
+    bool valid = text[0] != '\0' && text[strspn(text, ALPHANUMERIC "_+=,.@-")] == '\0';
+    return valid ? NULL : "expected a name, not an ARN: letters, digits and _+=,.@-";
+}
+
+/* A role's name has 64 characters at most, of which the user's takes up to 41. */
+static const char *check_iam_prefix(sky_call *call, const char *text)
+{
+    return strlen(text) > LONGEST_IAM_PREFIX ? "expected 19 characters at most"
+                                             : check_iam_name(call, text);
+}
+
+static const char *check_iam_path(sky_call *call, const char *text)
+{
+    (void)call;
+    return text[0] == '/' && sky_ends_with(text, "/") ? NULL : "expected a path such as /team/";
+}
+
+static const char *check_proxy(sky_call *call, const char *text)
+{
+    (void)call;
+    if (strchr(text, '@') != NULL) {
+        return "it cannot hold a password, which would be stored in user data and in the record";
+    }
+    bool valid = (sky_starts_with(text, "http://") || sky_starts_with(text, "https://")) &&
+                 text[strspn(text, ALPHANUMERIC ":/._-[]")] == '\0';
+    return valid ? NULL : "expected a URL such as http://proxy.internal:3128";
+}
+
 const sky_setting aws_settings[] = {
     {"aws.regions", SKY_SETTING_LIST, "the regions to choose from; by default, all enabled ones"},
     {"aws.vpc_name", SKY_SETTING_TEXT, "the VPC with this Name tag, in place of the default one"},
@@ -50,40 +88,36 @@ const sky_setting aws_settings[] = {
     {"aws.labels", SKY_SETTING_MAP, "tags for everything that is made"},
     {"aws.ssh_user", SKY_SETTING_TEXT, "the image's login name", .check = check_user},
     AWS_MACHINE_SETTINGS,
-    {"aws.remote_identity", SKY_SETTING_TEXT, "only NO_UPLOAD: nodes get no credentials"},
-    {"aws.vpc_names", SKY_SETTING_LIST, NOT_SERVED},
-    {"aws.subnet_names", SKY_SETTING_LIST, NOT_SERVED},
-    {"aws.use_internal_ips", SKY_SETTING_FLAG, NOT_SERVED},
-    {"aws.use_ssm", SKY_SETTING_FLAG, NOT_SERVED},
-    {"aws.ssh_proxy_command", SKY_SETTING_TEXT_OR_MAP, NOT_SERVED},
-    {"aws.post_provision_runcmd", SKY_SETTING_LIST, NOT_SERVED},
+    {"aws.vpc_names", SKY_SETTING_LIST, "several VPCs; the first with a fitting subnet is used"},
+    {"aws.subnet_names", SKY_SETTING_LIST, "the subnets to choose from, by Name tag or id"},
+    {"aws.use_internal_ips", SKY_SETTING_FLAG, "whether to connect to private addresses"},
+    {"aws.assign_public_ip", SKY_SETTING_FLAG,
+     "whether nodes get a public address; by default, unless use_internal_ips"},
+    {"aws.ssh_proxy_command", SKY_SETTING_TEXT_OR_MAP,
+     "ssh's ProxyCommand, or a map of them by region", .check = check_one_line},
+    {"aws.use_ssm", SKY_SETTING_FLAG, "whether to connect through Session Manager"},
+    {"aws.remote_identity", SKY_SETTING_TEXT,
+     "an instance profile's name, SERVICE_ACCOUNT or NO_UPLOAD", .check = check_iam_name},
+    {"aws.iam_prefix", SKY_SETTING_TEXT, "what the names of the roles that are made start with",
+     .check = check_iam_prefix},
+    {"aws.iam_path", SKY_SETTING_TEXT, "the path of those roles", .check = check_iam_path},
+    {"aws.iam_permissions_boundary", SKY_SETTING_TEXT, "the ARN of their permissions boundary"},
+    {"aws.node_proxy", SKY_SETTING_TEXT, "the URL of the HTTP proxy that nodes use",
+     .check = check_proxy},
+    {"aws.node_ca_bundle", SKY_SETTING_TEXT, "a file here, of certificates for nodes to trust"},
+    {"aws.post_provision_runcmd", SKY_SETTING_LIST, "commands to run as root at first boot"},
     {0},
 };
 
-static bool asks_for_something(const json_t *value)
-{
-    return json_is_true(value) || json_string_length(value) > 0 || json_array_size(value) > 0 ||
-           json_object_size(value) > 0;
-}
-
-static sky_status refuse_setting(sky_call *call, const char *key, const char *but)
-{
-    return sky_fail(call, SKY_INVALID, "%s: %s is not supported%s; remove it to launch",
-                    sky_setting_origin(call, key), key, but);
-}
-
 sky_status aws_check_settings(sky_call *call)
 {
-    for (const sky_setting *row = aws_settings; row->key != NULL; row++) {
-        if (sky_equal(row->help, NOT_SERVED) &&
-            asks_for_something(sky_setting_value(call, row->key))) {
-            return refuse_setting(call, row->key, "");
-        }
+    if (sky_equal(sky_setting_text(call, "aws.remote_identity"), "LOCAL_CREDENTIALS")) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s: aws.remote_identity cannot be LOCAL_CREDENTIALS, as your keys are "
+                        "never copied to nodes; name an instance profile",
+                        sky_setting_origin(call, "aws.remote_identity"));
     }
-    const char *identity = sky_setting_text(call, "aws.remote_identity");
-    if (identity != NULL && !sky_equal(identity, "NO_UPLOAD")) {
-        return refuse_setting(call, "aws.remote_identity", ", except as NO_UPLOAD");
-    }
+    SKY_TRY(aws_reach_check(call));
     return aws_check_labels(call, sky_setting_value(call, "aws.labels"),
                             sky_setting_origin(call, "aws.labels"));
 }

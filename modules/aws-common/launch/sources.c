@@ -3,6 +3,8 @@
 
 #include "aws-common/client/http.h"
 #include "aws-common/client/profile.h"
+#include "aws-common/launch/reach.h"
+#include "aws-common/launch/vpc.h"
 #include "aws-common/memo.h"
 
 #include <sky/output.h>
@@ -40,8 +42,9 @@ const char *aws_cidr_normalize(sky_call *call, const char *text)
     return sky_format(call, "%s/%ld", inet_ntop(family, bytes, written, sizeof written), length);
 }
 
-sky_list aws_sources_configured(sky_call *call)
+sky_list aws_sources_configured(const aws_cluster *cluster)
 {
+    sky_call *call = cluster->call;
     sky_list typed = sky_json_texts(call, sky_setting_value(call, "aws.ingress_cidrs"));
     sky_list sources = sky_list_new(call);
     for (size_t index = 0; index < typed.count; index++) {
@@ -99,9 +102,13 @@ static sky_status find_own_address(sky_call *call, const char **range)
     return SKY_SUCCESS;
 }
 
-sky_status aws_sources_find(sky_call *call, sky_list *sources)
+sky_status aws_sources_find(aws_cluster *cluster, const char *vpc_id, sky_list *sources)
 {
-    *sources = aws_sources_configured(call);
+    sky_call *call = cluster->call;
+    *sources = aws_sources_configured(cluster);
+    if (sources->count == 0 && aws_reach_is_internal(cluster)) {
+        return aws_vpc_ranges(&cluster->client, vpc_id, sources);
+    }
     if (sources->count == 0) {
         const char *own = NULL;
         SKY_TRY(find_own_address(call, &own));

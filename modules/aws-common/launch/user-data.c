@@ -10,7 +10,8 @@
 
 static const char *with_interpreter(sky_call *call, const char *script)
 {
-    return sky_starts_with(script, "#!") ? script : sky_format(call, "#!/bin/bash\n%s", script);
+    bool has_header = sky_starts_with(script, "#!") || sky_starts_with(script, AWS_BOOT_HOOK);
+    return has_header ? script : sky_format(call, "#!/bin/bash\n%s", script);
 }
 
 static bool is_plain_ascii(const char *text)
@@ -24,7 +25,8 @@ static bool is_plain_ascii(const char *text)
 /* cloud-init runs the parts in the order of their file names. */
 static void add_part(sky_buffer *archive, size_t number, const char *script)
 {
-    sky_buffer_add(archive, "Content-Type: text/x-shellscript; charset=\"utf-8\"\n");
+    sky_buffer_format(archive, "Content-Type: text/%s; charset=\"utf-8\"\n",
+                      sky_starts_with(script, AWS_BOOT_HOOK) ? "cloud-boothook" : "x-shellscript");
     sky_buffer_format(archive, "Content-Disposition: attachment; filename=\"part-%03zu\"\n",
                       number);
     if (is_plain_ascii(script)) {

@@ -1,0 +1,68 @@
+/* Gathers a node's boot scripts. */
+#include "aws-common/launch/boot.h"
+
+#include "aws-common/launch/user-data.h"
+
+#include <string.h>
+
+#define LARGEST_BUNDLE (1024UL * 1024)
+
+/* Addresses for those programs that know no ranges, and ranges for those that do. */
+#define ALWAYS_DIRECT "localhost,127.0.0.1,169.254.169.254,169.254.170.2,169.254.0.0/16,.internal"
+
+static const char node_proxy[] = {
+#include "modules/aws-common/launch/node-proxy.sh.inc"
+};
+
+static sky_status read_certificates(sky_call *call, const char **certificates)
+{
+    const char *path = sky_setting_text(call, "aws.node_ca_bundle");
+    const char *origin = sky_setting_origin(call, "aws.node_ca_bundle");
+    sky_buffer content = sky_buffer_new(call);
+    if (path != NULL && sky_read_file(call, sky_absolute_path(call, path), LARGEST_BUNDLE,
+                                      &content) != SKY_SUCCESS) {
+        return sky_fail(call, SKY_INVALID, "%s: aws.node_ca_bundle: %s", origin, sky_reason(call));
+    }
+    if (path != NULL && (strstr(content.data, "BEGIN CERTIFICATE") == NULL ||
+                         strstr(content.data, "PRIVATE KEY") != NULL)) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s: aws.node_ca_bundle: %s must hold PEM certificates, and no private key",
+                        origin, path);
+    }
+    sky_list lines = sky_split(call, sky_scrub(call, content.data), "\r\n");
+    *certificates = sky_join(&lines, "\n");
+    return SKY_SUCCESS;
+}
+
+sky_status aws_boot_scripts(sky_call *call, const sky_list *vpc_ranges, const char *driver_script,
+                            const json_t *requested, sky_list *scripts)
+{
+    const char *proxy = sky_setting_text(call, "aws.node_proxy");
+    const char *certificates = NULL;
+    SKY_TRY(read_certificates(call, &certificates));
+    *scripts = sky_list_new(call);
+
+    if (proxy != NULL || *certificates != '\0') {
+        sky_list direct = sky_split(call, ALWAYS_DIRECT, ",");
+        sky_list_add_all(&direct, vpc_ranges != NULL ? vpc_ranges->items : NULL);
+        sky_list_add(scripts,
+                     sky_format(call,
+                                AWS_BOOT_HOOK "#!/bin/sh\nproxy=%s direct=%s certificates=%s\n%s",
+                                sky_shell_quote(call, proxy != NULL ? proxy : ""),
+                                sky_shell_quote(call, sky_join(&direct, ",")),
+                                sky_shell_quote(call, certificates), node_proxy));
+    }
+    SKY_LIST_ADD(scripts, driver_script);
+
+    /* As in cloud-init's runcmd, they are the lines of one script. That script may have been
+     * started before the proxy was set. */
+    sky_list commands = sky_json_texts(call, sky_setting_value(call, "aws.post_provision_runcmd"));
+    if (commands.count > 0) {
+        sky_list_add(scripts,
+                     sky_format(call, "%s%s\n",
+                                scripts->count > 0 ? "set -a; . /etc/environment; set +a\n" : "",
+                                sky_join(&commands, "\n")));
+    }
+    sky_list_add_all(scripts, sky_json_texts(call, requested).items);
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,15 @@
+/* What nodes run at boot, and in which order. */
+#ifndef AWS_LAUNCH_BOOT_H
+#define AWS_LAUNCH_BOOT_H
+
+#include <sky/module.h>
+
+/* Gives the proxy and certificates first, then `driver_script`, aws.post_provision_runcmd and the
+ * request's own scripts. `vpc_ranges` bypass the proxy. Any of the three arguments may be NULL. It
+ * calls nothing, and fails with SKY_INVALID if aws.node_ca_bundle holds anything but certificates.
+ */
+SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, const sky_list *vpc_ranges,
+                                         const char *driver_script, const json_t *requested,
+                                         sky_list *scripts);
+
+#endif
