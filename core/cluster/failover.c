@@ -1,6 +1,7 @@
 /* The loop above the attempts: what each failure rules out, and the account of them at the end. */
 #include "core/cluster/provision.h"
 
+#include <math.h>
 #include <string.h>
 
 #define FIRST_PAUSE 10
@@ -20,7 +21,7 @@ static const char *const scope_names[SCOPE_COUNT] = {"zone", "offer",  "family",
                                                      "type", "region", "all"};
 
 struct round {
-    json_t *ruled_out; /* a set of the keys that scope_key makes */
+    json_t *ruled_out; /* by scope_key, the fewest vCPUs of the offers that are ruled out */
     sky_table *attempts;
     size_t count;
     sky_status status;
@@ -79,7 +80,8 @@ static bool is_ruled_out(sky_call *call, const struct round *round, const json_t
 {
     SKY_SCRATCH(scratch, call);
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
-        if (json_object_get(round->ruled_out, scope_key(scratch, scope, offer, zone)) != NULL) {
+        const char *key = scope_key(scratch, scope, offer, zone);
+        if (sky_get_number(offer, "vcpus", 0) >= sky_get_number(round->ruled_out, key, INFINITY)) {
             return true;
         }
     }
@@ -118,7 +120,10 @@ static sky_status try_zone(sky_call *call, struct plan *plan, struct record *rec
     }
     sky_say(call, "  %s in %s: %.*s", type, place, (int)strcspn(round->reason, "\n"),
             round->reason);
-    json_object_set(round->ruled_out, scope_key(call, scope, offer->document, zone), json_true());
+    /* What is left of a quota may still hold a smaller machine of the family. */
+    double fewest = scope == FAMILY ? sky_get_number(offer->document, "vcpus", 0) : 0;
+    json_object_set_new(round->ruled_out, scope_key(call, scope, offer->document, zone),
+                        json_real(fewest));
     round->worth_retrying |= round->status == SKY_NO_CAPACITY || round->status == SKY_QUOTA ||
                              round->status == SKY_UNAVAILABLE;
     return SKY_IGNORE;

@@ -1,35 +1,29 @@
 /* The `create` operation: all of a cluster's nodes in one RunInstances, or none. */
 #include "aws-ec2/instances.h"
 
-#include "aws-common/catalog/family.h"
 #include "aws-common/launch/plan.h"
+#include "aws-common/launch/quota.h"
 #include "aws-common/launch/wait.h"
 
-static sky_status explain_quota(const aws_cluster *cluster)
-{
-    const sky_cluster *record = &cluster->record;
-    const char *code = aws_family_quota_code(record->instance_type, cluster->spot);
-    double vcpus = sky_get_number(record->offer, "vcpus", 0) * (double)record->num_nodes;
-
-    return sky_fail(cluster->call, SKY_QUOTA, "%s: this needs %g vCPUs of %s %s instances (%s)",
-                    sky_reason(cluster->call), vcpus, cluster->spot ? "spot" : "on-demand",
-                    aws_family_quota(record->instance_type), code != NULL ? code : "no quota code");
-}
+#include <string.h>
 
 /* Every attempt of the request carries the same token, so a lost reply makes no second set. */
-static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_list *ids)
+static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_list *ids,
+                                aws_request **sent)
 {
     sky_call *call = cluster->call;
     json_int_t count = (json_int_t)cluster->record.num_nodes;
     const char *token = sky_format(call, "%s-%s", cluster->record.id, sky_random_hex(call, 24));
-    json_t *step = sky_pack(call, "{s:s, s:I, s:s}", "token", token, "count", count, "ssh_user",
-                            plan->image.ssh_user);
+    json_t *step =
+        sky_pack(call, "{s:s, s:I, s:s, s:b}", "token", token, "count", count, "ssh_user",
+                 plan->image.ssh_user, "several_interfaces", plan->efa.interfaces > 1);
     json_t *parameters = aws_specification(cluster, plan);
     json_object_update(parameters, sky_pack(call, "{s:s, s:I, s:I}", "ClientToken", token,
                                             "MinCount", count, "MaxCount", count));
     aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "RunInstances", parameters);
     request->too_new = "InvalidGroup.NotFound InvalidSecurityGroupID.NotFound "
-                       "InvalidKeyPair.NotFound";
+                       "InvalidKeyPair.NotFound InvalidPlacementGroup.Unknown";
+    *sent = request;
 
     SKY_TRY(aws_step_sending(call, LAUNCH_STEP, step));
     sky_status status = aws_send(request);
@@ -46,8 +40,38 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
         return sky_fail(call, SKY_ERROR, "ec2:RunInstances gave %zu instances in place of %zu",
                         ids->count, cluster->record.num_nodes);
     }
-    return status == SKY_QUOTA && cluster->client.rule_out == NULL ? explain_quota(cluster)
-                                                                   : status;
+    if (status == SKY_QUOTA && cluster->client.rule_out == NULL) {
+        return sky_fail(call, status, "%s: this needs %s", sky_reason(call),
+                        aws_quota_need(cluster));
+    }
+    return status;
+}
+
+/* After a lost reply the machines may exist, and another token would make a second set. */
+static bool was_denied_volume_tags(const aws_request *request)
+{
+    return aws_failed_with(request, "UnauthorizedOperation") && !request->in_doubt &&
+           strstr(request->reply.message, "ec2:CreateTags") != NULL &&
+           strstr(request->reply.message, ":volume/") != NULL;
+}
+
+static sky_status launch(aws_cluster *cluster, aws_plan *plan, sky_list *ids)
+{
+    sky_call *call = cluster->call;
+    aws_request *request = NULL;
+
+    sky_status status = run_instances(cluster, plan, ids, &request);
+    if (status != SKY_DENIED || !plan->tag_volumes || !was_denied_volume_tags(request)) {
+        return status;
+    }
+    if (!sky_equal(sky_setting_text(call, "aws.volume_tags"), "best-effort")) {
+        return sky_fail(call, status,
+                        "%s. With aws.volume_tags: best-effort or off, disks go without tags",
+                        sky_reason(call));
+    }
+    sky_warn(call, "the disks get no tags, since ec2:CreateTags is denied for volumes");
+    plan->tag_volumes = false;
+    return run_instances(cluster, plan, ids, &request);
 }
 
 static sky_status create(aws_cluster *cluster, json_t *output)
@@ -60,8 +84,9 @@ static sky_status create(aws_cluster *cluster, json_t *output)
     sky_set_text(output, "zone", plan.access.network.zone_name);
     sky_progress(call, "Asking for %zu %s in %s", cluster->record.num_nodes,
                  cluster->record.instance_type, plan.access.network.zone_name);
-    SKY_TRY(run_instances(cluster, &plan, &ids));
+    SKY_TRY(launch(cluster, &plan, &ids));
     SKY_TRY(instances_await_running(cluster, &ids, output));
+    aws_reservation_announce(call, &plan.reservation);
     json_object_set(output, "receipt", aws_plan_receipt(call, &plan));
     return SKY_SUCCESS;
 }

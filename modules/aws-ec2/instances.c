@@ -42,8 +42,22 @@ static instance *find(const instances *found, const char *id)
     return NULL;
 }
 
+/* NULL unless there are several. They are listed in no order. */
+static const aws_xml *first_interface(const aws_xml *item)
+{
+    const aws_xml *all = aws_xml_items(item, "networkInterfaceSet");
+    for (const aws_xml *each = all; each != NULL && all->next != NULL; each = each->next) {
+        if (aws_xml_integer(each, "attachment/networkCardIndex", 0) == 0 &&
+            aws_xml_integer(each, "attachment/deviceIndex", -1) == 0) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
 static instance read_instance(sky_call *call, const aws_xml *item)
 {
+    const aws_xml *interface = first_interface(item);
     instance result = {
         .id = aws_xml_text(item, "instanceId"),
         .state = aws_xml_text(item, "instanceState/name"),
@@ -52,10 +66,11 @@ static instance read_instance(sky_call *call, const aws_xml *item)
         .public_ip = aws_xml_text(item, "ipAddress"),
         .reason_code = aws_xml_text(item, "stateReason/code"),
         .reason = aws_xml_text(item, "stateReason/message"),
+        .first_interface = aws_xml_text(interface, "networkInterfaceId"),
         .groups = sky_list_new(call),
     };
-    for (const aws_xml *group = aws_xml_items(item, "groupSet"); group != NULL;
-         group = group->next) {
+    for (const aws_xml *group = aws_xml_items(interface != NULL ? interface : item, "groupSet");
+         group != NULL; group = group->next) {
         SKY_LIST_ADD(&result.groups, aws_xml_text(group, "groupId"));
     }
     return result;
@@ -153,6 +168,21 @@ sky_status instances_change(aws_cluster *cluster, const char *action, const sky_
     return SKY_SUCCESS;
 }
 
+/* EC2 changes the groups of an instance as a whole only if it has one interface. */
+static aws_request *regroup_request(aws_cluster *cluster, const instance *each)
+{
+    sky_call *call = cluster->call;
+    json_t *groups = sky_json_array(&each->groups);
+
+    if (each->first_interface != NULL) {
+        return aws_request_new(&cluster->client, &aws_ec2, "ModifyNetworkInterfaceAttribute",
+                               sky_pack(call, "{s:s, s:O}", "NetworkInterfaceId",
+                                        each->first_interface, "SecurityGroupId", groups));
+    }
+    return aws_request_new(&cluster->client, &aws_ec2, "ModifyInstanceAttribute",
+                           sky_pack(call, "{s:s, s:O}", "InstanceId", each->id, "GroupId", groups));
+}
+
 sky_status instances_attach(aws_cluster *cluster, const char *group_id)
 {
     sky_call *call = cluster->call;
@@ -166,10 +196,7 @@ sky_status instances_attach(aws_cluster *cluster, const char *group_id)
             continue;
         }
         sky_list_add(&each->groups, group_id);
-        json_t *parameters = sky_pack(call, "{s:s, s:O}", "InstanceId", each->id, "GroupId",
-                                      sky_json_array(&each->groups));
-        aws_request *request =
-            aws_request_new(&cluster->client, &aws_ec2, "ModifyInstanceAttribute", parameters);
+        aws_request *request = regroup_request(cluster, each);
         request->too_new = "InvalidGroup.NotFound";
         SKY_TRY(aws_send(request));
     }

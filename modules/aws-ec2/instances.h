@@ -4,7 +4,8 @@
 
 #include "aws-common/launch/ports.h"
 
-/* The journal's step for RunInstances: {token, count, ssh_user, sent_by}, and `ids` once known. */
+/* The journal's step for RunInstances: {token, count, ssh_user, several_interfaces, sent_by}, and
+ * `ids` once known. */
 #define LAUNCH_STEP "instances"
 
 typedef struct instance {
@@ -15,7 +16,8 @@ typedef struct instance {
     const char *public_ip;
     const char *reason_code; /* for its last change of state; both may be NULL */
     const char *reason;
-    sky_list groups;
+    const char *first_interface; /* its id, only if there are several */
+    sky_list groups;             /* of the first interface */
 } instance;
 
 typedef struct instances {

@@ -14,6 +14,7 @@
 #define DEEP_LEARNING(release, architecture)                                                       \
     "deeplearning/ami/" architecture "/base-oss-nvidia-driver-gpu-ubuntu-" release "/latest/"      \
     "ami-id"
+#define ECS(hardware) "ecs/optimized-ami/amazon-linux-2023/" hardware "/recommended/image_id"
 
 typedef struct stock_image {
     aws_driver driver;
@@ -21,6 +22,7 @@ typedef struct stock_image {
     const char *name;
     const char *parameter;       /* under /aws/service/, on Ubuntu 24.04 */
     const char *older_parameter; /* on Ubuntu 22.04, if there is one */
+    bool for_ecs;                /* it is on Amazon Linux 2023 instead */
 } stock_image;
 
 static const stock_image stock_images[] = {
@@ -34,6 +36,24 @@ static const stock_image stock_images[] = {
      DEEP_LEARNING("22.04", "arm64")},
     {AWS_DRIVER_NEURON, "x86_64", "AWS's Neuron image",
      "neuron/dlami/multi-framework/ubuntu-24.04/latest/image_id"},
+};
+
+/* Hardware that the Ubuntu images have dropped, and that ECS's images still drive. */
+static const stock_image ecs_gpu = {.architecture = "x86_64",
+                                    .name = "AWS's ECS GPU image",
+                                    .parameter = ECS("gpu"),
+                                    .for_ecs = true};
+static const stock_image ecs_neuron = {.architecture = "x86_64",
+                                       .name = "AWS's ECS Neuron image",
+                                       .parameter = ECS("neuron"),
+                                       .for_ecs = true};
+static const struct {
+    const char *prefix;
+    const stock_image *image;
+} older_families[] = {{"p3.", &ecs_gpu}, {"p3dn.", &ecs_gpu}, {"inf1.", &ecs_neuron}};
+
+static const char ecs_boot_script[] = {
+#include "modules/aws-common/launch/ecs-image.sh.inc"
 };
 
 /* An image does not state its login name, but its name or description gives away its system. */
@@ -54,7 +74,14 @@ static const char *offer_datum(const json_t *offer, const char *key)
 
 static const stock_image *stock_for(const json_t *offer)
 {
-    aws_driver driver = aws_family_driver(sky_get_text(offer, "instance_type"));
+    const char *type = sky_get_text(offer, "instance_type");
+    aws_driver driver = aws_family_driver(type);
+
+    for (size_t index = 0; index < SKY_COUNT(older_families); index++) {
+        if (sky_starts_with(type, older_families[index].prefix)) {
+            return older_families[index].image;
+        }
+    }
     for (size_t index = 0; index < SKY_COUNT(stock_images); index++) {
         if (stock_images[index].driver == driver &&
             sky_equal(stock_images[index].architecture, offer_datum(offer, "architecture"))) {
@@ -96,7 +123,10 @@ static sky_status find_stock(aws_client *client, const stock_image *stock, const
     const char *name =
         sky_format(call, "/aws/service/%s", older ? stock->older_parameter : stock->parameter);
 
-    if (tag != NULL) {
+    if (stock->for_ecs) {
+        sky_note(call, "no Ubuntu image drives this hardware; using %s with Amazon Linux 2023",
+                 stock->name);
+    } else if (tag != NULL) {
         sky_note(call, "%s is an image of SkyPilot's; using the nearest, %s with Ubuntu %s", tag,
                  stock->name, older ? "22.04" : "24.04");
     }
@@ -110,6 +140,11 @@ static sky_status find_stock(aws_client *client, const stock_image *stock, const
                         stock->name, name);
     }
     return SKY_SUCCESS;
+}
+
+static const char *stock_user(const stock_image *stock)
+{
+    return stock->for_ecs ? "ec2-user" : "ubuntu";
 }
 
 static const char *guess_user(sky_call *call, const aws_xml *item)
@@ -198,6 +233,7 @@ sky_status aws_image_find(aws_client *client, const json_t *offer, aws_image *im
     }
     if (stock != NULL) {
         SKY_TRY(find_stock(client, stock, asked, &image->id));
+        image->boot_script = stock->for_ecs ? ecs_boot_script : NULL;
     }
     SKY_TRY(describe(client, image->id, &item));
     image->root_device = aws_xml_text(item, "rootDeviceName");
@@ -206,7 +242,7 @@ sky_status aws_image_find(aws_client *client, const json_t *offer, aws_image *im
 
     image->ssh_user = sky_setting_text(call, "aws.ssh_user");
     if (image->ssh_user == NULL) {
-        image->ssh_user = stock != NULL ? "ubuntu" : guess_user(call, item);
+        image->ssh_user = stock != NULL ? stock_user(stock) : guess_user(call, item);
     }
     return SKY_SUCCESS;
 }

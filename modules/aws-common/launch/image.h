@@ -8,8 +8,9 @@ typedef struct aws_image {
     const char *id;
     const char *ssh_user;
     const char *root_device;
-    long root_gib;          /* of its snapshot: the smallest disk that it fits */
-    sky_list other_devices; /* the other EBS volumes that it brings */
+    long root_gib;           /* of its snapshot: the smallest disk that it fits */
+    sky_list other_devices;  /* the other EBS volumes that it brings */
+    const char *boot_script; /* what a stock image needs at first boot, or NULL */
 } aws_image;
 
 /* Fails with SKY_INVALID if the offer's image_id is of no known form, or if it has none and no

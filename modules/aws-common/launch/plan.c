@@ -1,7 +1,58 @@
 /* Gathers all that a launch needs. */
 #include "aws-common/launch/plan.h"
 
+#include "aws-common/launch/address.h"
+#include "aws-common/launch/disks.h"
+#include "aws-common/launch/placement.h"
+#include "aws-common/launch/quota.h"
+#include "aws-common/launch/reach.h"
 #include "aws-common/launch/settings.h"
+
+static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
+{
+    plan->tag_volumes = !sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "off");
+    SKY_TRY(aws_disks_key(&cluster->client, &plan->disk_key));
+    SKY_TRY(aws_reservation_find(cluster, &plan->reservation));
+    if (plan->reservation.id == NULL) { /* a reservation was counted when it was made */
+        SKY_TRY(aws_quota_check(cluster));
+    } else if (cluster->record.zone == NULL) {
+        cluster->record.zone = plan->reservation.zone_name;
+    }
+    SKY_TRY(aws_efa_find(cluster, &plan->efa));
+    SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
+    SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
+    return plan->efa.interfaces > 0 ? aws_efa_check_group(cluster, &plan->access.group)
+                                    : SKY_SUCCESS;
+}
+
+/* A group of our own could hold only those reserved machines that happen to be close together. */
+static sky_status place(aws_cluster *cluster, aws_plan *plan)
+{
+    plan->placement_group = plan->reservation.placement_group;
+    if (plan->reservation.id != NULL || !plan->efa.groupable || cluster->record.num_nodes == 1) {
+        return SKY_SUCCESS;
+    }
+    return aws_placement_create(cluster, &plan->placement_group);
+}
+
+static sky_status make_reachable(aws_cluster *cluster, const aws_plan *plan)
+{
+    sky_call *call = cluster->call;
+    if (plan->efa.interfaces <= 1 || !aws_reach_has_public_ip(cluster)) {
+        return SKY_SUCCESS;
+    }
+    const char *cause = sky_format(
+        call, "AWS gives no public address to a machine with %ld interfaces", plan->efa.interfaces);
+    if (!aws_reach_is_public(cluster)) {
+        sky_warn(call, "%s, so the nodes have no way out to the internet without NAT", cause);
+        return SKY_SUCCESS;
+    }
+    sky_note(call, "%s, so the head gets an Elastic IP, which is billed until `down`%s", cause,
+             cluster->record.num_nodes > 1 ? ". The other nodes are reached through it, and have "
+                                             "no way out to the internet without NAT"
+                                           : "");
+    return aws_address_allocate(cluster);
+}
 
 sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
 {
@@ -12,9 +63,13 @@ sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
     SKY_TRY(aws_check_settings(call));
     SKY_TRY(aws_check_resources(call, json_object_get(record->document, "resources")));
     SKY_TRY(aws_cluster_connect(cluster));
-    SKY_TRY(aws_image_find(&cluster->client, record->offer, &plan->image));
-    SKY_TRY(aws_access_find(cluster, NULL, &plan->access));
-    return aws_access_ensure(cluster, &plan->access);
+    SKY_TRY(look_up(cluster, plan));
+    SKY_TRY(aws_access_ensure(cluster, &plan->access));
+    if (plan->efa.interfaces > 0) {
+        SKY_TRY(aws_efa_allow(cluster, &plan->access.group));
+    }
+    SKY_TRY(place(cluster, plan));
+    return make_reachable(cluster, plan);
 }
 
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan)

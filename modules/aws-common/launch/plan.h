@@ -3,14 +3,22 @@
 #define AWS_LAUNCH_PLAN_H
 
 #include "aws-common/launch/access.h"
+#include "aws-common/launch/efa.h"
 #include "aws-common/launch/image.h"
+#include "aws-common/launch/reservation.h"
 
 typedef struct aws_plan {
     aws_image image;
     aws_access access;
+    aws_efa efa;
+    aws_reservation reservation;
+    const char *placement_group; /* the cluster's own or its reservation's; may be NULL */
+    const char *disk_key;        /* NULL for the account's default */
+    bool tag_volumes;
 } aws_plan;
 
-/* Connects and looks everything up; only then does it make the key pair and the group. */
+/* Connects and looks everything up; only then does it make what the machines need, such as the key
+ * pair, the groups and the head's address. */
 SKY_MUST_USE sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan);
 
 /* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id. */

@@ -87,6 +87,7 @@ def describe(region, instance):
         "InstanceId": instance.id,
         "ImageId": instance.image_id,
         "InstanceType": instance.instance_type,
+        "CpuOptions": types.cpu_options(instance.instance_type),
         "Architecture": instance.architecture,
         "State": lifecycle.state_of(instance),
         "StateReason": {"Code": reason.code, "Message": reason.message} if reason.code else None,

@@ -117,7 +117,7 @@ def reclaim(region, instance):
 def within_quota(region, call, name, market, least, most):
     """Returns how many instances the vCPU quota admits, or refuses if that is under `least`."""
     quota = call.ordered("vcpu_quota")
-    if quota is None:
+    if quota is None or market == "capacity-block":
         return most
     used = sum(
         types.vcpus(each.instance_type)

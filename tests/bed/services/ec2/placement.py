@@ -34,6 +34,7 @@ def create_placement_group(call):
     group = region.placement_groups[name] = {
         "GroupId": new_id("pg"),
         "GroupName": name,
+        "GroupArn": f"arn:{region.partition}:ec2:{region.name}:{region.account}:placement-group/{name}",
         "Strategy": call.params["Strategy"],
         "State": "available",
     }
@@ -81,17 +82,25 @@ def _free(region, key):
     return region.reservations[key]["TotalInstanceCount"] - used
 
 
-def _describe(region, key):
+def describe(region, key):
     live = {"AvailableInstanceCount": _free(region, key), "Tags": region.tags(key)}
     return region.reservations[key] | live
 
 
 @SERVICE.action("CreateCapacityReservation")
 def create_capacity_reservation(call):
-    region, params, key = Region.of(call), call.params, new_id("cr")
+    region, params = Region.of(call), call.params
     if not (zone := plan.named_zone(region, {"Placement": params})):
         raise AwsError("MissingParameter", "The request must name an availability zone")
+    if "PlacementGroupArn" in params:
+        _group(region, params["PlacementGroupArn"].partition("/")[2])
+    return {"CapacityReservation": describe(region, reserve(region, params, zone))}
+
+
+def reserve(region, params, zone):
+    """Makes a reservation from the parameters of CreateCapacityReservation; returns its id."""
     plan.check_offered(region, params["InstanceType"], zone)
+    key = new_id("cr")
     region.reservations[key] = {"Tenancy": "default", "InstanceMatchCriteria": "open"} | params
     region.reservations[key] |= {
         "CapacityReservationId": key,
@@ -104,7 +113,7 @@ def create_capacity_reservation(call):
         "StartDate": utcnow(),
     }
     region.tag(key, params, "capacity-reservation")
-    return {"CapacityReservation": _describe(region, key)}
+    return key
 
 
 @SERVICE.action("DescribeCapacityReservations")
@@ -113,7 +122,7 @@ def describe_capacity_reservations(call):
     ids = call.params.get("CapacityReservationIds", region.reservations)
     for key in ids:
         look_up("cr", region.reservations, key)
-    return {"CapacityReservations": [_describe(region, key) for key in ids]}
+    return {"CapacityReservations": [describe(region, key) for key in ids]}
 
 
 @SERVICE.action("CancelCapacityReservation")
@@ -129,8 +138,10 @@ def _usable(region, launch):
     preference = wish.get("CapacityReservationPreference")
     target = wish.get("CapacityReservationTarget", {}).get("CapacityReservationId")
     only, market = preference == "capacity-reservations-only", plan.market_of(launch.params)
-    if market == "capacity-block":
-        raise NotInBed("capacity blocks")
+    kind = look_up("cr", region.reservations, target)["ReservationType"] if target else None
+    if (market == "capacity-block") != (kind == "capacity-block"):
+        raise plan.invalid("The market type capacity-block and a targeted block need each other.")
+    group = launch.params.get("Placement", {}).get("GroupName")
     if target and (market == "spot" or (preference and not only)):
         raise plan.conflict("A reservation target excludes spot, and the preferences open and none")
     matching = [
@@ -138,9 +149,9 @@ def _usable(region, launch):
         for key, each in region.reservations.items()
         if (each["State"], each["AvailabilityZone"]) == ("active", launch.zone)
         and each["InstanceType"] == launch.instance_type
+        and ("PlacementGroupArn" not in each or each["PlacementGroupArn"].endswith(f"/{group}"))
     ]
     if target:
-        look_up("cr", region.reservations, target)
         if target not in matching:
             raise plan.invalid("The Capacity Reservation does not match the requested instances.")
         return [target], True

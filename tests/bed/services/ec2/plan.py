@@ -189,6 +189,9 @@ def _check_cards(requests, name):
         raise invalid(f"Invalid interface types: {kinds}")
     if set(kinds) != {"interface"} and not network["EfaSupported"]:
         raise AwsError("Unsupported", f"EFA interfaces are not supported on {name}")
+    adapters = len(kinds) - kinds.count("interface")
+    if adapters > network.get("EfaInfo", {}).get("MaximumEfaInterfaces", 0):
+        raise AwsError("AttachmentLimitExceeded", f"EFA count exceeds the limit for {name}")
 
 
 def _interface(region, request, zone):

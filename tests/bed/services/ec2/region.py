@@ -29,6 +29,7 @@ KINDS = {
     "ami": ("InvalidAMIID", "image id"),
     "sir": ("InvalidSpotInstanceRequestID", "spot instance request ID"),
     "cr": ("InvalidCapacityReservationId", "capacity reservation"),
+    "eipalloc": ("InvalidAllocationID", "allocation ID"),
 }
 _public_addresses = itertools.cycle(range(10, layout.PUBLIC_RANGE.num_addresses - 1))
 

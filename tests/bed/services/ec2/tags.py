@@ -12,6 +12,8 @@ TAGGABLE = {
     "CreateKeyPair": {"key-pair"},
     "CreatePlacementGroup": {"placement-group"},
     "CreateCapacityReservation": {"capacity-reservation"},
+    "PurchaseCapacityBlock": {"capacity-reservation"},
+    "AllocateAddress": {"elastic-ip"},
     "CreateLaunchTemplate": {"launch-template"},
 }
 

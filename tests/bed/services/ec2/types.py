@@ -21,6 +21,11 @@ def vcpus(name):
     return info(name)["VCpuInfo"]["DefaultVCpus"]
 
 
+def cpu_options(name):
+    threads = info(name)["VCpuInfo"].get("DefaultThreadsPerCore", 1)
+    return {"CoreCount": vcpus(name) // threads, "ThreadsPerCore": threads}
+
+
 def quota_class(name):
     family = re.match(r"inf|trn|dl|hpc|vt|mac|.", name)[0]
     return QUOTA_CLASSES.get(family, family)

@@ -11,6 +11,7 @@ CREATED = {
     "ImportKeyPair": ("key", {"KeyPairId", "KeyName"}),
     "CreateKeyPair": ("key", {"KeyPairId", "KeyName"}),
     "CreateLaunchTemplate": ("lt", {"LaunchTemplateId", "LaunchTemplateName"}),
+    "AllocateAddress": ("eipalloc", {"AllocationId"}),
     "CreateVolume": ("vol", {"VolumeId"}),
     "CreateSubnet": ("subnet", {"SubnetId"}),
     "CreateVpc": ("vpc", {"VpcId"}),

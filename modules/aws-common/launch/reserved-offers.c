@@ -1,0 +1,153 @@
+/* Puts first the offers that are paid for already, asking all their regions at once. */
+#include "aws-common/launch/reserved-offers.h"
+
+#include "aws-common/catalog/select.h"
+#include "aws-common/launch/reservation.h"
+
+#define MOST_PAGES 100
+
+typedef struct region_list {
+    aws_client client;
+    aws_xml *items;
+    const char *token;
+    bool complete;
+} region_list;
+
+typedef struct survey {
+    region_list *regions;
+    size_t count;
+    sky_list silent; /* the regions that gave no list */
+} survey;
+
+static region_list *find_region(const survey *self, const char *name)
+{
+    for (size_t index = 0; index < self->count; index++) {
+        if (sky_equal(self->regions[index].client.region, name)) {
+            return &self->regions[index];
+        }
+    }
+    return NULL;
+}
+
+static void take_page(survey *self, const aws_request *request)
+{
+    region_list *region = find_region(self, request->client->region);
+    aws_xml **end = &region->items;
+    while (*end != NULL) {
+        end = &(*end)->next;
+    }
+    *end = aws_xml_items(request->reply.xml, "capacityReservationSet");
+    region->token = aws_xml_text(request->reply.xml, "nextToken");
+    region->complete = region->token == NULL;
+    if (request->status != SKY_SUCCESS) {
+        sky_trace(region->client.call, "reservations are unknown: %s", request->reason);
+        sky_list_add(&self->silent, region->client.region);
+    }
+}
+
+/* Fetches the next page of each list that has one. */
+static sky_status fetch_pages(sky_call *call, survey *self, size_t *asked)
+{
+    aws_request *requests = SKY_NEW(call, aws_request, self->count);
+
+    *asked = 0;
+    for (region_list *each = self->regions; each < self->regions + self->count; each++) {
+        if (!each->complete) {
+            requests[(*asked)++] =
+                *aws_request_new(&each->client, &aws_ec2, "DescribeCapacityReservations",
+                                 sky_pack(call, "{s:s*}", "NextToken", each->token));
+        }
+    }
+    SKY_TRY(aws_send_all(call, requests, *asked));
+    for (size_t index = 0; index < *asked; index++) {
+        take_page(self, &requests[index]);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status take_survey(sky_call *call, const json_t *offers, survey *self)
+{
+    *self = (survey){SKY_NEW(call, region_list, json_array_size(offers)), 0, sky_list_new(call)};
+    for (size_t index = 0; index < json_array_size(offers); index++) {
+        const char *name = sky_get_text(json_array_get(offers, index), "region");
+        if (find_region(self, name) == NULL) {
+            self->regions[self->count++].client =
+                (aws_client){.call = call, .region = name, .optional = true};
+        }
+    }
+    size_t asked = self->count;
+    for (size_t page = 0; asked > 0 && page < MOST_PAGES; page++) {
+        SKY_TRY(fetch_pages(call, self, &asked));
+    }
+    return SKY_SUCCESS;
+}
+
+/* `create` holds such an offer to its reservation, so that the price shown is the price paid. */
+static void reprice(sky_call *call, json_t *offer, const aws_reservation *reservation)
+{
+    const char *zone = reservation->zone_id != NULL ? reservation->zone_id : reservation->zone_name;
+
+    json_object_set(offer, "zones", sky_pack(call, "[s]", zone));
+    json_object_set_new(offer, "price", json_integer(0));
+    json_object_del(offer, "price_estimated");
+    sky_set_text(offer, "price_note",
+                 sky_format(call, "paid for by %s", aws_reservation_describe(call, reservation)));
+    sky_set_text(json_object_get(offer, "data"), "reservation", reservation->id);
+}
+
+/* Reserved offers stand alone: whoever has paid for machines does not want others bought beside
+ * them. A block that has yet to start counts only if nothing reserved can be had now. */
+static json_t *keep_reserved(sky_call *call, const survey *self, json_t *offers, aws_demand demand)
+{
+    json_t *ready = sky_pack(call, "[]");
+    json_t *awaited = sky_pack(call, "[]");
+    size_t index = 0;
+    json_t *offer = NULL;
+
+    json_array_foreach(offers, index, offer) {
+        demand.instance_type = sky_get_text(offer, "instance_type");
+        const aws_xml *items = find_region(self, sky_get_text(offer, "region"))->items;
+        aws_reservation reservation = aws_reservation_choose(call, items, &demand);
+        if (reservation.id != NULL) {
+            reprice(call, offer, &reservation);
+            json_array_append(reservation.active ? ready : awaited, offer);
+        }
+    }
+    return json_array_size(ready) > 0 ? ready : awaited;
+}
+
+sky_status aws_select_reserved(sky_call *call, json_t *input, json_t *output)
+{
+    const json_t *resources = json_object_get(input, "resources");
+    aws_demand demand = {
+        .count = (size_t)sky_get_number(json_object_get(input, "request"), "num_nodes", 1),
+        .zone = sky_get_text(resources, "zone"),
+    };
+    survey found;
+
+    if (!sky_get_flag(input, "live") || sky_get_flag(resources, "use_spot") ||
+        !aws_reservations_wanted(call)) {
+        return aws_select(call, input, output);
+    }
+    /* What is reserved may be far from the cheapest. */
+    json_t *unlimited = sky_keep(call, json_copy(input));
+    json_object_set_new(unlimited, "limit", json_integer(0));
+    SKY_TRY(aws_select(call, unlimited, output));
+
+    json_t *offers = sky_keep(call, json_incref(json_object_get(output, "offers")));
+    sky_status status = take_survey(call, offers, &found);
+    if (status == SKY_CANCELLED) {
+        return status;
+    }
+    json_t *reserved = keep_reserved(call, &found, offers, demand);
+    if (json_array_size(reserved) > 0) {
+        json_object_set(output, "offers", reserved);
+    } else if (status == SKY_SUCCESS && found.count > 0) {
+        sky_note(call,
+                 "no reservation was found with room for the whole cluster, so the offers are on "
+                 "demand%s%s",
+                 found.silent.count > 0 ? "; ec2:DescribeCapacityReservations failed in " : "",
+                 sky_join(&found.silent, ", "));
+    }
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* Selection that knows of the account's reservations. */
+#ifndef AWS_LAUNCH_RESERVED_OFFERS_H
+#define AWS_LAUNCH_RESERVED_OFFERS_H
+
+#include <sky/module.h>
+
+/* The `select` operation: aws_select, and then, if it is live and the settings ask for it, each
+ * offer that a reservation can serve costs nothing and has that zone alone. */
+sky_operation aws_select_reserved;
+
+#endif
