@@ -1,6 +1,24 @@
 libaws_la_SOURCES += \
-	modules/aws-common/client/credentials-static.c \
-	modules/aws-common/client/credentials.c modules/aws-common/client/credentials.h \
+	modules/aws-common/client/account.c modules/aws-common/client/account.h \
+	modules/aws-common/client/clock.c modules/aws-common/client/clock.h \
+	modules/aws-common/client/credentials.h \
+	modules/aws-common/client/credentials/chain.c \
+	modules/aws-common/client/credentials/container.c \
+	modules/aws-common/client/credentials/environment.c \
+	modules/aws-common/client/credentials/fetch.c \
+	modules/aws-common/client/credentials/files.c \
+	modules/aws-common/client/credentials/instance.c \
+	modules/aws-common/client/credentials/kept.c \
+	modules/aws-common/client/credentials/keys.c \
+	modules/aws-common/client/credentials/login.c \
+	modules/aws-common/client/credentials/mfa.c \
+	modules/aws-common/client/credentials/process.c \
+	modules/aws-common/client/credentials/role.c \
+	modules/aws-common/client/credentials/source.h \
+	modules/aws-common/client/credentials/sso-token.c \
+	modules/aws-common/client/credentials/sso.c modules/aws-common/client/credentials/sso.h \
+	modules/aws-common/client/credentials/sts.c modules/aws-common/client/credentials/sts.h \
+	modules/aws-common/client/credentials/web-identity.c \
 	modules/aws-common/client/encode.c modules/aws-common/client/encode.h \
 	modules/aws-common/client/endpoint.c modules/aws-common/client/endpoint.h \
 	modules/aws-common/client/errors.c modules/aws-common/client/errors.h \
@@ -10,5 +28,8 @@ libaws_la_SOURCES += \
 	modules/aws-common/client/profile.c modules/aws-common/client/profile.h \
 	modules/aws-common/client/protocol.c modules/aws-common/client/protocol.h \
 	modules/aws-common/client/request.c modules/aws-common/client/request.h \
+	modules/aws-common/client/round.h \
 	modules/aws-common/client/sigv4.c modules/aws-common/client/sigv4.h \
+	modules/aws-common/client/url.c modules/aws-common/client/url.h \
+	modules/aws-common/client/verdict.c \
 	modules/aws-common/client/xml.c modules/aws-common/client/xml.h

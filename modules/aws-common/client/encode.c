@@ -1,4 +1,4 @@
-/* Percent-encoding, base64, hexadecimal and SHA-256. */
+/* Percent-encoding, base64, hexadecimal and hashes. */
 #include "aws-common/client/encode.h"
 
 #include <openssl/evp.h>
@@ -51,6 +51,13 @@ char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256(bytes, size, digest);
+    return aws_hex(call, digest, sizeof digest);
+}
+
+char *aws_sha1_hex(sky_call *call, const char *text)
+{
+    unsigned char digest[SHA_DIGEST_LENGTH] = {0};
+    SHA1((const unsigned char *)text, strlen(text), digest);
     return aws_hex(call, digest, sizeof digest);
 }
 

@@ -1,4 +1,4 @@
-/* The encodings and the hash that AWS's protocols use. Results live in the call. */
+/* The encodings and the hashes that AWS's protocols use. Results live in the call. */
 #ifndef AWS_CLIENT_ENCODE_H
 #define AWS_CLIENT_ENCODE_H
 
@@ -12,6 +12,9 @@ char *aws_base64(sky_call *call, const void *bytes, size_t size);
 /* Both in lower case. */
 char *aws_hex(sky_call *call, const unsigned char *bytes, size_t size);
 char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size);
+
+/* By which the AWS CLI names the files of its caches. */
+char *aws_sha1_hex(sky_call *call, const char *text);
 
 /* The first `digits` (64 at most) digits of the text's SHA-256, for use in a name. */
 char *aws_short_hash(sky_call *call, const char *text, size_t digits);

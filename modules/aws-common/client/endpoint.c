@@ -1,7 +1,7 @@
 /* The tables of services and partitions, and the choice of an endpoint. */
 #include "aws-common/client/endpoint.h"
 
-#include "aws-common/client/http.h"
+#include "aws-common/client/url.h"
 
 #include <string.h>
 
@@ -14,6 +14,8 @@ const aws_service aws_pricing = {
 const aws_service aws_service_quotas = {"servicequotas", "SERVICE_QUOTAS", AWS_PROTOCOL_JSON,
                                         "ServiceQuotasV20190624"};
 const aws_service aws_ssm = {"ssm", "SSM", AWS_PROTOCOL_JSON, "AmazonSSM"};
+const aws_service aws_sso = {"portal.sso", "SSO"};
+const aws_service aws_sso_oidc = {"oidc", "SSO_OIDC"};
 const aws_service aws_sts = {"sts", "STS", AWS_PROTOCOL_QUERY, "2011-06-15"};
 
 static const aws_partition partitions[] = {
@@ -33,6 +35,16 @@ const aws_partition *aws_partition_of(const char *region)
         index--;
     }
     return &partitions[index];
+}
+
+const aws_partition *aws_partition_named(const char *name)
+{
+    for (size_t index = 0; index < SKY_COUNT(partitions); index++) {
+        if (sky_equal(partitions[index].name, name)) {
+            return &partitions[index];
+        }
+    }
+    return NULL;
 }
 
 static const char *configured_url(sky_call *call, const aws_profile *profile,
@@ -77,14 +89,19 @@ static const char *serving_region(sky_call *call, const aws_service *service, co
     return sky_list_has(&regions, region) ? region : regions.items[0];
 }
 
-static const char *usual_url(sky_call *call, const aws_service *service, const char *region)
+static const char *usual_url(sky_call *call, const aws_profile *profile, const aws_service *service,
+                             const char *region)
 {
     const aws_partition *partition = aws_partition_of(region);
+    const char *fips = aws_profile_value(profile, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint");
+    /* GovCloud's usual hosts are its FIPS ones. */
+    const char *variant =
+        sky_equal_nocase(fips, "true") && !sky_equal(partition->name, "aws-us-gov") ? "-fips" : "";
     if (service->presence == AWS_AT_IAM_HOST) {
-        return sky_format(call, "https://%s/", partition->iam_host);
+        return sky_format(call, "https://iam%s%s/", variant, strchr(partition->iam_host, '.'));
     }
-    return sky_format(call, "https://%s.%s.%s/",
-                      service->host != NULL ? service->host : service->name, region,
+    return sky_format(call, "https://%s%s.%s.%s/",
+                      service->host != NULL ? service->host : service->name, variant, region,
                       partition->domain);
 }
 
@@ -103,7 +120,7 @@ sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile, const a
     const char *origin = "the endpoint";
     endpoint->url = configured_url(call, profile, service, &origin);
     if (endpoint->url == NULL) {
-        endpoint->url = usual_url(call, service, endpoint->region);
+        endpoint->url = usual_url(call, profile, service, endpoint->region);
     }
     if (!aws_url_split(call, endpoint->url, &endpoint->host, &endpoint->path)) {
         return sky_fail(call, SKY_INVALID, "%s is not a URL such as https://host:port", origin);

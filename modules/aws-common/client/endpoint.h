@@ -31,6 +31,8 @@ extern const aws_service aws_iam;
 extern const aws_service aws_pricing;
 extern const aws_service aws_service_quotas;
 extern const aws_service aws_ssm;
+extern const aws_service aws_sso; /* these two speak REST, so aws_send cannot call them */
+extern const aws_service aws_sso_oidc;
 extern const aws_service aws_sts;
 
 typedef struct aws_partition {
@@ -44,6 +46,9 @@ typedef struct aws_partition {
 
 /* A NULL region is in the commercial partition. */
 const aws_partition *aws_partition_of(const char *region);
+
+/* NULL for a name that is not known. */
+const aws_partition *aws_partition_named(const char *name);
 
 typedef struct aws_endpoint {
     const char *url;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define LONGEST_MESSAGE 600
 #define DENIALS "UnauthorizedOperation AccessDenied AccessDeniedException"
 
 static const aws_error_class classes[] = {
@@ -60,8 +61,9 @@ static const aws_error_class classes[] = {
      .hint = "The keys are wrong, or the account has not enabled this region"},
     {.codes = "ExpiredToken ExpiredTokenException RequestExpired",
      .status = SKY_DENIED,
-     .retry = AWS_RETRY_SKEW,
-     .hint = "Renew the AWS credentials and run the command again"},
+     .retry = AWS_RETRY_EXPIRED},
+    {.codes = "InvalidIdentityToken IDPRejectedClaim RegionDisabledException",
+     .status = SKY_DENIED},
     {.codes = "SignatureDoesNotMatch InvalidSignatureException RequestTimeTooSkewed "
               "RequestInTheFuture",
      .status = SKY_DENIED,
@@ -114,4 +116,22 @@ const aws_error_class *aws_classify(const char *action, long http_status, const 
         return &fault;
     }
     return http_status == 401 || http_status == 403 ? &forbidden : &other;
+}
+
+const char *aws_fit_to_show(sky_call *call, const char *message, const char *secret)
+{
+    /* A long secret may be quoted in part, so its start is enough. */
+    const char *start = secret != NULL ? sky_format(call, "%.16s", secret) : NULL;
+    const char *tails[] = {"\n", " Encoded authorization failure", start};
+    size_t length = strnlen(message, LONGEST_MESSAGE);
+    for (size_t index = 0; index < SKY_COUNT(tails); index++) {
+        const char *tail = tails[index] != NULL ? strstr(message, tails[index]) : NULL;
+        if (tail != NULL && (size_t)(tail - message) < length) {
+            length = (size_t)(tail - message);
+        }
+    }
+    while (length > 0 && strchr(". ", message[length - 1]) != NULL) {
+        length--;
+    }
+    return sky_copy_bytes(call, message, length);
 }

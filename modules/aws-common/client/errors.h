@@ -10,6 +10,7 @@ typedef enum aws_retry {
     AWS_RETRY_THROTTLE, /* AWS did not act */
     AWS_RETRY_LATE,     /* EC2 has yet to hear of what IAM has just made */
     AWS_RETRY_SKEW,     /* only if our clock proves to be wrong */
+    AWS_RETRY_EXPIRED,  /* then, or if there are newer keys */
 } aws_retry;
 
 typedef struct aws_error_class {
@@ -26,6 +27,10 @@ typedef struct aws_error_class {
 /* Goes by the code before the HTTP status. `code` and `message` may be "". */
 const aws_error_class *aws_classify(const char *action, long http_status, const char *code,
                                     const char *message);
+
+/* AWS's message without its long tails, one of which quotes the request, and cut off before
+ * `secret`, which may be NULL. */
+const char *aws_fit_to_show(sky_call *call, const char *message, const char *secret);
 
 /* Whether `code` is one of `codes`, which are separated by spaces and may be NULL. */
 bool aws_code_among(const char *code, const char *codes);

@@ -100,6 +100,7 @@ static void set_trust(CURL *handle, const char *ca_bundle)
     if (bundle != NULL) {
         curl_easy_setopt(handle, CURLOPT_CAINFO, bundle);
         curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, bundle);
     }
 }
 
@@ -116,6 +117,7 @@ static void set_request(transfer *self)
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, self->headers);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "sky-launch/" MODULE_VERSION);
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method);
     if (exchange->body != NULL) {
         curl_easy_setopt(handle, CURLOPT_POST, 1L);
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)exchange->body_size);
@@ -145,6 +147,10 @@ static void set_transport(transfer *self)
     if (exchange->ipv4_only) {
         curl_easy_setopt(handle, CURLOPT_IPRESOLVE, (long)CURL_IPRESOLVE_V4);
     }
+    if (exchange->direct) {
+        curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    }
+    curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set_trust(handle, exchange->ca_bundle);
 }
 
@@ -156,22 +162,42 @@ static void end_transfer(void *context)
     curl_slist_free_all(self->headers);
 }
 
-static void record_result(sky_call *call, transfer *self, CURLcode code)
+/* Says why no reply came, in our own words where libcurl's would not help or would quote the
+ * proxy's URL, password and all. */
+static void explain(sky_call *call, transfer *self, CURLcode code)
 {
     aws_exchange *exchange = self->exchange;
+    const char *said = self->problem[0] != '\0' ? self->problem : curl_easy_strerror(code);
+    long tunnel = 0;
 
-    curl_easy_getinfo(self->handle, CURLINFO_TOTAL_TIME, &exchange->seconds);
-    if (code == CURLE_OK) {
-        curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &exchange->status);
-        return;
-    }
-    exchange->hopeless = exchange->reply.overflowed || code == CURLE_PEER_FAILED_VERIFICATION ||
-                         code == CURLE_SSL_CACERT_BADFILE;
+    curl_easy_getinfo(self->handle, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    exchange->hopeless = true;
     if (exchange->reply.overflowed) {
         exchange->problem = sky_format(call, "the reply is over %zu bytes", exchange->reply_limit);
-    } else {
+    } else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
         exchange->problem =
-            sky_copy(call, self->problem[0] != '\0' ? self->problem : curl_easy_strerror(code));
+            sky_format(call, "%s. AWS_CA_BUNDLE names the file of certificates to trust", said);
+    } else if (sky_starts_with(said, "Unsupported proxy")) {
+        exchange->problem = "https_proxy or its kin is not a URL such as http://host:port";
+    } else if (tunnel == 407) {
+        exchange->problem = "the proxy wants a valid login (HTTP 407), as in "
+                            "https_proxy=http://USER:PASSWORD@host:port";
+    } else {
+        exchange->hopeless = false;
+        exchange->problem = tunnel >= 300
+                                ? sky_format(call, "the proxy refuses to connect to %s (HTTP %ld)",
+                                             aws_url_host(call, exchange->url), tunnel)
+                                : sky_copy(call, said);
+    }
+}
+
+static void record_result(sky_call *call, transfer *self, CURLcode code)
+{
+    curl_easy_getinfo(self->handle, CURLINFO_TOTAL_TIME, &self->exchange->seconds);
+    if (code == CURLE_OK) {
+        curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &self->exchange->status);
+    } else {
+        explain(call, self, code);
     }
 }
 
@@ -223,28 +249,4 @@ sky_status aws_http(sky_call *call, aws_exchange *exchanges, size_t count)
         }
     }
     return run_transfers(call);
-}
-
-static const char *url_part(sky_call *call, CURLU *url, CURLUPart part, unsigned flags)
-{
-    char *text = NULL;
-    const char *copy = curl_url_get(url, part, &text, flags) == 0 ? sky_copy(call, text) : NULL;
-    curl_free(text);
-    return copy;
-}
-
-bool aws_url_split(sky_call *call, const char *url, const char **host, const char **path)
-{
-    CURLU *parsed = curl_url();
-    bool valid = (sky_starts_with(url, "https://") || sky_starts_with(url, "http://")) &&
-                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
-                 url_part(call, parsed, CURLUPART_QUERY, 0) == NULL;
-    if (valid) {
-        const char *name = url_part(call, parsed, CURLUPART_HOST, 0);
-        const char *port = url_part(call, parsed, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
-        *host = port != NULL ? sky_format(call, "%s:%s", name, port) : name;
-        *path = url_part(call, parsed, CURLUPART_PATH, 0);
-    }
-    curl_url_cleanup(parsed);
-    return valid;
 }

@@ -2,7 +2,7 @@
 #ifndef AWS_CLIENT_HTTP_H
 #define AWS_CLIENT_HTTP_H
 
-#include <sky/text.h>
+#include "aws-common/client/url.h"
 
 #include <time.h>
 
@@ -16,6 +16,8 @@ typedef struct aws_exchange {
     double timeout;        /* seconds for the whole exchange */
     size_t reply_limit;    /* bytes */
     bool ipv4_only;
+    bool direct;        /* no proxy, whatever the environment says */
+    const char *method; /* in place of POST, or NULL */
 
     long status;         /* 0 when no whole reply came */
     const char *problem; /* then, why */
@@ -30,8 +32,5 @@ typedef struct aws_exchange {
 /* Runs the exchanges until all have ended. A failed exchange is no failure: this fails on Ctrl-C,
  * and `sendings` is right even then. */
 SKY_MUST_USE sky_status aws_http(sky_call *call, aws_exchange *exchanges, size_t count);
-
-/* Splits an http or https URL into its Host header and its path. False if it is no such URL. */
-bool aws_url_split(sky_call *call, const char *url, const char **host, const char **path);
 
 #endif

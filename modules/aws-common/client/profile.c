@@ -27,20 +27,34 @@ static const char *heading_name(sky_call *call, const char *heading, const char 
 }
 
 /* Of [default] and [profile default], the later one counts. */
-static json_t *find_section(sky_call *call, json_t *config, const char *kind, const char *name)
+json_t *aws_profile_section(sky_call *call, const aws_profile *profile, const char *kind,
+                            const char *name)
 {
     bool may_be_bare = sky_equal(kind, "profile") && sky_equal(name, "default");
     json_t *found = NULL;
     const char *heading = NULL;
     json_t *section = NULL;
 
-    json_object_foreach(config, heading, section) {
+    json_object_foreach(profile->config_file, heading, section) {
         if (sky_equal(heading_name(call, heading, kind), name) ||
             (may_be_bare && sky_equal(heading, name))) {
             found = section;
         }
     }
     return found;
+}
+
+bool aws_profile_other(sky_call *call, const aws_profile *profile, const char *name,
+                       aws_profile *other)
+{
+    *other = (aws_profile){
+        .name = name,
+        .credentials = json_object_get(profile->credentials_file, name),
+        .config = aws_profile_section(call, profile, "profile", name),
+        .config_file = profile->config_file,
+        .credentials_file = profile->credentials_file,
+    };
+    return other->credentials != NULL || other->config != NULL;
 }
 
 sky_status aws_profile_load(sky_call *call, aws_profile *profile)
@@ -50,21 +64,19 @@ sky_status aws_profile_load(sky_call *call, aws_profile *profile)
     const char *named = sky_getenv(variable);
     const char *config_path = file_path(call, "AWS_CONFIG_FILE", "~/.aws/config");
     const char *keys_path = file_path(call, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
-    json_t *config = NULL;
-    json_t *keys = NULL;
+    aws_profile files = {0};
 
-    *profile = (aws_profile){.name = named != NULL ? named : "default"};
-    SKY_TRY(aws_ini_read(call, config_path, &config));
-    SKY_TRY(aws_ini_read(call, keys_path, &keys));
-    profile->credentials = json_object_get(keys, profile->name);
-    profile->config = find_section(call, config, "profile", profile->name);
-    if (named != NULL && profile->credentials == NULL && profile->config == NULL) {
+    *profile = files;
+    SKY_TRY(aws_ini_read(call, config_path, &files.config_file));
+    SKY_TRY(aws_ini_read(call, keys_path, &files.credentials_file));
+    if (!aws_profile_other(call, &files, named != NULL ? named : "default", profile) &&
+        named != NULL) {
         return sky_fail(call, SKY_INVALID,
                         "%s names the profile '%s', which is in neither %s nor %s", variable, named,
                         config_path, keys_path);
     }
     const char *services = aws_profile_value(profile, NULL, "services");
-    profile->services = find_section(call, config, "services", services);
+    profile->services = aws_profile_section(call, profile, "services", services);
     if (services != NULL && profile->services == NULL) {
         return sky_fail(call, SKY_INVALID, "%s: the profile '%s' needs a section [services %s]",
                         config_path, profile->name, services);
@@ -85,6 +97,13 @@ const char *aws_profile_value(const aws_profile *profile, const char *variable, 
         }
     }
     return NULL;
+}
+
+const char *aws_profile_ca_bundle(sky_call *call, const aws_profile *profile)
+{
+    const char *path = aws_profile_value(profile, "AWS_CA_BUNDLE", "ca_bundle");
+    path = path != NULL ? path : sky_getenv("REQUESTS_CA_BUNDLE");
+    return path != NULL ? sky_absolute_path(call, path) : NULL;
 }
 
 const char *aws_home_region(sky_call *call)

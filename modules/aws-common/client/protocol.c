@@ -91,7 +91,7 @@ aws_reply aws_decode_error(sky_call *call, const sky_buffer *body)
 
     if (sky_json_parse(call, "the reply", body->data, body->size, &document) == SKY_SUCCESS) {
         const char *type = sky_get_text(document, "__type");
-        code = type != NULL ? code_in_type(call, type) : NULL;
+        code = type != NULL ? code_in_type(call, type) : sky_get_text(document, "error");
         message = sky_get_text(document, "message");
         message = message != NULL ? message : sky_get_text(document, "Message");
     } else if (aws_xml_parse(call, body->data, body->size, &root) == SKY_SUCCESS) {

@@ -2,17 +2,26 @@
 #ifndef AWS_CLIENT_REQUEST_H
 #define AWS_CLIENT_REQUEST_H
 
+#include "aws-common/client/credentials.h"
 #include "aws-common/client/protocol.h"
 
 /* No attempt of a request is sent later than this many seconds after its first. */
 #define AWS_REQUEST_SECONDS 180
 
+/* Finds the keys for each attempt, in place of the user's own. Without `find`, nothing is signed.
+ */
+typedef struct aws_signer {
+    sky_status (*find)(sky_call *call, const void *context, aws_credentials *keys);
+    const void *context;
+} aws_signer;
+
 /* Where calls go, and whose memory their replies take. */
 typedef struct aws_client {
     sky_call *call;
     const char *region;
-    bool optional;        /* the caller can go on without an answer, so give up soon */
-    const char *rule_out; /* what the last failure rules out, if not what its status implies */
+    bool optional;            /* the caller can go on without an answer, so give up soon */
+    const char *rule_out;     /* what the last failure rules out, if not what its status implies */
+    const aws_signer *signer; /* NULL for the user's keys */
 } aws_client;
 
 /* Fill in the first group of members, or have aws_request_new do so, and leave the rest zero.
@@ -24,6 +33,7 @@ typedef struct aws_request {
     json_t *parameters; /* see aws_encode */
     /* Error codes, separated by spaces, that mean "too new to be known yet" and are waited out. */
     const char *too_new;
+    const char *secret; /* a parameter's value that no reason may quote, or NULL */
 
     sky_status status;
     const char *reason; /* of a failure; it names the action and the region */
@@ -41,7 +51,7 @@ SKY_MUST_USE sky_status aws_send(aws_request *request);
 SKY_MUST_USE sky_status aws_send_accepting(aws_request *request, const char *codes);
 
 /* Sends requests side by side; each gets a `status` of its own. This fails only when none can be
- * sent, as without credentials, and on Ctrl-C. */
+ * sent, as without credentials, and on Ctrl-C. All have the signer of the first. */
 SKY_MUST_USE sky_status aws_send_all(sky_call *call, aws_request *requests, size_t count);
 
 /* Whether AWS's last answer was one of the errors in `codes`. */

@@ -1,10 +1,13 @@
 /* Lets the tests use the AWS client by itself. It answers a JSON list on standard input with
  * another: `probe sign` signs requests, `probe regions` asks regions side by side for their zones,
- * and `probe user-data` joins lists of scripts. */
+ * `probe callers` asks who we are after each of some pauses, `probe endpoints` gives the URL of
+ * each [service, region], and `probe user-data` joins lists of scripts. */
 #include "aws-common/client/request.h"
 #include "aws-common/client/sigv4.h"
 #include "aws-common/launch/user-data.h"
 #include "core/base/call.h"
+
+#include <sky/process.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -52,10 +55,47 @@ static sky_status ask_regions(sky_call *call, const json_t *input, json_t *outpu
     return SKY_SUCCESS;
 }
 
+static sky_status ask_callers(sky_call *call, const json_t *pauses, json_t *output)
+{
+    aws_client client = {call, aws_home_region(call)};
+    for (size_t index = 0; index < json_array_size(pauses); index++) {
+        SKY_TRY(sky_sleep(call, json_number_value(json_array_get(pauses, index))));
+        aws_request *request = aws_request_new(&client, &aws_sts, "GetCallerIdentity", NULL);
+        SKY_TRY(aws_send(request));
+        json_array_append(output, sky_pack(call, "s", aws_xml_text(request->reply.xml, "Arn")));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status find_endpoints(sky_call *call, const json_t *input, json_t *output)
+{
+    const aws_service *const services[] = {&aws_ec2, &aws_iam, &aws_pricing,  &aws_service_quotas,
+                                           &aws_ssm, &aws_sso, &aws_sso_oidc, &aws_sts};
+    aws_profile profile;
+    SKY_TRY(aws_profile_load(call, &profile));
+    for (size_t index = 0; index < json_array_size(input); index++) {
+        sky_list pair = sky_json_texts(call, json_array_get(input, index));
+        for (size_t each = 0; each < SKY_COUNT(services); each++) {
+            aws_endpoint found;
+            if (sky_equal(services[each]->variable, pair.items[0])) {
+                SKY_TRY(aws_endpoint_find(call, &profile, services[each], pair.items[1], &found));
+                json_array_append(output, sky_pack(call, "s", found.url));
+            }
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status answer(sky_call *call, const char *verb, const json_t *input, json_t *output)
 {
     if (sky_equal(verb, "regions")) {
         return ask_regions(call, input, output);
+    }
+    if (sky_equal(verb, "callers")) {
+        return ask_callers(call, input, output);
+    }
+    if (sky_equal(verb, "endpoints")) {
+        return find_endpoints(call, input, output);
     }
     for (size_t index = 0; index < json_array_size(input); index++) {
         const char *text = NULL;

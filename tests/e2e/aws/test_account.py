@@ -1,5 +1,7 @@
 """Credentials, accounts and VPCs."""
 
+import subprocess
+
 
 def use_key(monkeypatch, key):
     for name, value in key.env.items():
@@ -51,8 +53,12 @@ def test_a_new_login_to_a_role_is_the_same_user(aws, bed, monkeypatch):
 
 
 def test_keys_that_expire_mid_launch_leave_a_record_for_down(aws, bed, monkeypatch):
-    bed.inject("DescribeInstances", expire_key=True)
-    assert "Renew" in aws.launch(code=1)
+    held = bed.inject("RunInstances", hold="after")
+    with aws.launching(stderr=subprocess.PIPE) as launch:
+        bed.expire_key(held.wait().access_key)
+        held.release()
+        assert "Renew the AWS keys from the environment" in launch.stderr.read()
+        assert launch.wait(60) == 1
     assert list(aws.clusters()) == ["dev"] and len(bed.instances()) == 1
     use_key(monkeypatch, bed.add_key())
     aws.down()

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 from urllib.parse import quote
 
+import boto3
 import pytest
 from botocore import auth
 from botocore.awsrequest import AWSRequest
@@ -116,6 +117,13 @@ def botocore_signature(given):
     return (request.url if given["expires"] else request.headers["Authorization"])[-64:]
 
 
+def botocore_url(session, service, region):
+    client = session.client(service, region)
+    model = client.meta.service_model
+    operation = model.operation_model(model.operation_names[0])
+    return client._ruleset_resolver.construct_endpoint(operation, {}, {}).url + "/"
+
+
 def test_signatures_are_botocores(probe):
     chance = random.Random(4)
     requests = [random_request(chance) for _ in range(1000)]
@@ -149,10 +157,35 @@ def test_regions_are_asked_side_by_side_and_fail_apart(bed, probe):
     assert len(bed.requests()) == 4
 
 
-def test_a_wrong_clock_is_corrected(bed, probe):
-    bed.configure(clock_offset=-3600)
-    assert probe("regions", ["us-east-1"]) == [["success", "us-east-1"]]
-    assert [line.status == 200 for line in bed.requests()] == [False, True]
+@pytest.mark.parametrize("offset", [-3600, 3600])
+def test_a_wrong_clock_is_corrected_for_all_requests(bed, probe, offset):
+    bed.configure(clock_offset=offset)
+    regions = ["us-east-1", "us-west-2"]
+    assert probe("regions", regions) == [["success", region] for region in regions]
+    assert [line.status == 200 for line in bed.requests()] == [False, False, True, True]
+
+
+def test_a_late_instance_profile_is_waited_for(aws, bed):
+    message = "Value (p) is invalid. Invalid IAM Instance Profile name"
+    bed.inject("RunInstances", error="InvalidParameterValue", message=message, count=2)
+    aws.launch()
+    assert len({line.params["ClientToken"] for line in bed.requests("RunInstances")}) == 1
+    assert len(bed.requests("RunInstances")) == 3 and len(bed.instances()) == 1
+
+
+@pytest.mark.parametrize("fips", ["false", "true"])
+def test_endpoints_are_botocores(probe, monkeypatch, fips):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", fips)
+    regions = ["us-west-2", "us-gov-east-1"]
+    if fips == "false":  # only the partitions of the USA have FIPS hosts
+        regions += ["cn-northwest-1", "eusc-de-east-1"]
+    services = ["ec2", "iam", "service-quotas", "ssm", "sso", "sso-oidc", "sts"]
+    pairs = [(service, region) for service in services for region in regions]
+    pairs += [("pricing", "eu-central-1"), ("pricing", "cn-northwest-1")]
+    ours = probe("endpoints", [(name.upper().replace("-", "_"), region) for name, region in pairs])
+    session = boto3.Session()
+    assert ours == [botocore_url(session, *pair) for pair in pairs]
 
 
 def test_pages_that_are_not_awss_are_retried(serve, probe):

@@ -1,0 +1,131 @@
+/* Decides after each attempt at a request what came of it, and whether to try again. */
+#include "aws-common/client/clock.h"
+#include "aws-common/client/errors.h"
+#include "aws-common/client/round.h"
+
+#include <sky/output.h>
+#include <sky/process.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+#define LONGEST_PAUSE 20
+
+typedef struct patience {
+    int attempts;
+    double first_pause; /* it doubles with each attempt */
+} patience;
+
+static const patience for_nothing = {1, 0};
+static const patience for_optional = {2, 0.1};
+static const patience for_unreachable = {3, 0.2};
+static const patience for_fault = {5, 0.2};
+static const patience for_throttle = {10, 0.5};
+static const patience for_too_new = {10, 0.25};
+static const patience for_late_profile = {9, 0.4}; /* 33 to 66 seconds in all */
+static const patience for_expired = {4, 0.05};
+
+static void record_failure(aws_request *request, sky_status status, const char *cause,
+                           const char *hint)
+{
+    request->status = status;
+    request->reason = sky_format(
+        request->client->call, "%s:%s %s in %s: %s%s%s", request->service->name, request->action,
+        status == SKY_DENIED ? "was denied" : "failed", request->client->region, cause,
+        hint != NULL ? ". " : "", hint != NULL ? hint : "");
+}
+
+static const patience *judge_error(round_state *round, aws_request *request,
+                                   const aws_exchange *exchange)
+{
+    sky_call *call = round->call;
+    request->reply = aws_decode_error(request->client->call, &exchange->reply);
+    const char *code = request->reply.code;
+    const char *message = aws_fit_to_show(call, request->reply.message, round->credentials.token);
+    message = aws_fit_to_show(call, message, request->secret);
+    const aws_error_class *class = aws_classify(request->action, exchange->status, code, message);
+
+    const char *name = code[0] != '\0' ? code : sky_format(call, "HTTP %ld", exchange->status);
+    const char *cause = message[0] != '\0' ? sky_format(call, "%s (%s)", message, name) : name;
+    bool signed_by_us = round->credentials.access_key != NULL;
+    bool expired = class->retry == AWS_RETRY_EXPIRED && signed_by_us;
+    record_failure(request, class->status, cause,
+                   expired ? aws_credentials_advice(call, &round->credentials) : class->hint);
+    request->client->rule_out = class->rule_out;
+
+    if (aws_code_among(code, request->too_new)) {
+        return &for_too_new;
+    }
+    if (class->retry == AWS_RETRY_LATE) {
+        sky_progress(call, "Waiting for EC2 to learn of the instance profile");
+        return &for_late_profile;
+    }
+    if (class->retry == AWS_RETRY_FAULT) {
+        request->in_doubt = true;
+        return &for_fault;
+    }
+    if ((class->retry == AWS_RETRY_SKEW || expired) &&
+        aws_clock_correct(round->skew, exchange->date)) {
+        return &for_fault;
+    }
+    if (expired) {
+        round->expired = true;
+        return &for_expired;
+    }
+    return class->retry == AWS_RETRY_THROTTLE ? &for_throttle : &for_nothing;
+}
+
+/* Records the outcome of an attempt, and returns how long such an outcome is put up with. */
+static const patience *judge(round_state *round, aws_request *request, const aws_exchange *exchange)
+{
+    sky_call *call = request->client->call;
+
+    request->reply = (aws_reply){.code = "", .message = ""};
+    request->client->rule_out = NULL;
+    request->in_doubt |= exchange->sendings > (exchange->status != 0 ? 1U : 0U);
+    if (exchange->status == 0) {
+        record_failure(request, exchange->hopeless ? SKY_ERROR : SKY_UNAVAILABLE, exchange->problem,
+                       NULL);
+        if (exchange->hopeless) {
+            return &for_nothing;
+        }
+        return exchange->sendings > 0 ? &for_fault : &for_unreachable;
+    }
+    if (exchange->status / 100 != 2) {
+        return judge_error(round, request, exchange);
+    }
+    request->status = aws_decode_result(call, request->service, request->action, &exchange->reply,
+                                        &request->reply);
+    if (request->status != SKY_SUCCESS) {
+        request->in_doubt = true;
+        record_failure(request, SKY_UNAVAILABLE, sky_reason(call), NULL);
+        return &for_fault;
+    }
+    return &for_nothing;
+}
+
+/* Between a half and the whole of the doubled pause, so that launchers do not retry in step. */
+static double choose_pause(const round_state *round, const patience *allowed)
+{
+    double jitter = (double)strtol(sky_random_hex(round->call, 2), NULL, 16) / 255;
+    return fmin(ldexp(allowed->first_pause, round->attempt - 1), LONGEST_PAUSE) * (1 + jitter) / 2;
+}
+
+bool round_conclude(round_state *round, aws_request *request, const aws_exchange *exchange)
+{
+    const patience *allowed = judge(round, request, exchange);
+    if (request->client->optional && allowed->attempts > for_optional.attempts) {
+        allowed = &for_optional;
+    }
+    sky_trace(round->call, "aws %s:%s %s attempt %d: %ld %s%s in %.0f ms", request->service->name,
+              request->action, request->client->region, round->attempt, exchange->status,
+              request->status == SKY_SUCCESS ? "OK" : request->reply.code,
+              exchange->status == 0 ? exchange->problem : "", exchange->seconds * 1000);
+
+    double pause = choose_pause(round, allowed);
+    if (round->attempt >= allowed->attempts || sky_clock() + pause > round->deadline) {
+        return false;
+    }
+    round->pause = fmax(round->pause, pause);
+    return true;
+}
