@@ -60,6 +60,7 @@ class Settings:
     paging: bool = True
     clock_offset: float = 0
     opted_in: tuple = ()
+    prices: dict = field(default_factory=dict)
     spot_prices: dict = field(default_factory=dict)
     driver_version: str = "580.95.05"
     cuda_version: str = "13.0"
