@@ -30,9 +30,12 @@ libcore_la_SOURCES = \
 	core/cli/cli.h \
 	core/cli/clusters.c \
 	core/cli/flags.c \
+	core/cli/gpu-tables.c \
+	core/cli/gpu-tables.h \
 	core/cli/help.c \
 	core/cli/task-flags.h \
 	core/cli/verb-check.c \
+	core/cli/verb-gpus.c \
 	core/cli/verb-launch.c \
 	core/cli/verb-lifecycle.c \
 	core/cli/verb-modules.c \

@@ -16,8 +16,9 @@
 #define EXIT_USAGE 2
 
 static const sky_verb *const core_verbs[] = {
-    &launch_verb, &offers_verb, &status_verb, &ssh_verb,          &stop_verb,
-    &start_verb,  &down_verb,   &check_verb,  &modules_list_verb, &modules_show_verb,
+    &launch_verb, &offers_verb, &show_gpus_verb,    &gpus_list_verb,
+    &status_verb, &ssh_verb,    &stop_verb,         &start_verb,
+    &down_verb,   &check_verb,  &modules_list_verb, &modules_show_verb,
 };
 
 /* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */

@@ -38,17 +38,10 @@ static void print_table(sky_call *call, const json_t *request, const struct offe
         if (nodes > 1) {
             sky_table_add(table, "%s", offer_price(call, offer, nodes));
         }
-        if (sky_get_text(offer, "price_note") != NULL) {
-            sky_list_add_once(&notes,
-                              sky_format(call, "%s%s",
-                                         sky_get_flag(offer, "price_estimated") ? "~ is the " : "",
-                                         sky_get_text(offer, "price_note")));
-        }
+        offer_add_price_notes(offer, &notes);
     }
     sky_print(call, "%s", sky_table_text(table));
-    if (notes.count > 0) {
-        sky_say(call, "Prices: %s.", sky_join(&notes, "; "));
-    }
+    offer_say_price_notes(&notes);
     if (!all && sky_get_text(offers->items[0].document, "region") != NULL) {
         sky_say(call, "Shown: the best region of %s; --all shows every offer.",
                 shown < offers->count ? "the cheapest types" : "each type");

@@ -31,6 +31,25 @@ const char *offer_price(sky_call *call, const json_t *offer, size_t nodes)
                       sky_format_price(call, price * (double)nodes));
 }
 
+void offer_add_price_notes(const json_t *offer, sky_list *notes)
+{
+    const char *note = sky_get_text(offer, "price_note");
+    if (note != NULL) {
+        const char *mark = sky_get_flag(offer, "price_estimated") ? "~ is the " : "";
+        sky_list_add_once(notes, sky_format(notes->call, "%s%s", mark, note));
+    }
+    if (sky_get_text(offer, "spot_price_note") != NULL) {
+        sky_list_add_once(notes, sky_get_text(offer, "spot_price_note"));
+    }
+}
+
+void offer_say_price_notes(const sky_list *notes)
+{
+    if (notes->count > 0) {
+        sky_say(notes->call, "Prices: %s.", sky_join(notes, "; "));
+    }
+}
+
 const char *offer_describe(sky_call *call, json_t *offer, size_t nodes)
 {
     const char *accelerators = offer_accelerators(call, offer);

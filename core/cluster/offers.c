@@ -86,6 +86,9 @@ static sky_status gather(sky_call *call, json_t *request, struct harvest *harves
             return status;
         }
     }
+    if (harvest->query.may_be_empty) {
+        return SKY_SUCCESS; /* a name may be one that only the cloud itself knows */
+    }
     if (invalid_count == json_array_size(alternatives)) {
         return sky_fail(call, SKY_INVALID, "%s", sky_join(&invalid, "\n"));
     }
@@ -188,7 +191,8 @@ sky_status offers_find(sky_call *call, json_t *request, struct offer_query query
 
     /* What the admit stack refuses must not use up the limit, nor stand for its whole type. */
     if (conf->stacks[FACILITY_ADMIT] != NULL) {
-        harvest.query = (struct offer_query){.live = query.live};
+        harvest.query =
+            (struct offer_query){.live = query.live, .may_be_empty = query.may_be_empty};
     }
     SKY_TRY(gather(call, request, &harvest));
     *offers = harvest.offers;

@@ -25,7 +25,7 @@ struct offer_query {
     bool live;    /* modules may use the network */
     size_t limit; /* for each alternative; 0 for none */
     bool one_per_type;
-    bool may_be_empty; /* that no module has an offer is no failure */
+    bool may_be_empty; /* that no module has an offer, or knows a name, is no failure */
 };
 
 /* Gives one or more offers, best first. When there are none the exit code is EXIT_NO_OFFER. */
@@ -45,6 +45,10 @@ SKY_MUST_USE sky_status offer_admit(sky_call *call, json_t *request, json_t *res
 const char *offer_accelerators(sky_call *call, json_t *offer);
 const char *offer_place(sky_call *call, const json_t *offer);
 const char *offer_price(sky_call *call, const json_t *offer, size_t nodes);
+
+/* Gathers where a table's prices are from, and says it below the table. */
+void offer_add_price_notes(const json_t *offer, sky_list *notes);
+void offer_say_price_notes(const sky_list *notes);
 
 /* "2 x TYPE (T4:1, 4 vCPUs, 16 GiB, spot)". */
 const char *offer_describe(sky_call *call, json_t *offer, size_t nodes);

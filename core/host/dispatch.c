@@ -29,6 +29,7 @@ static const struct {
     [OPERATION_PREPARE] = OPERATION(prepare, FACILITY_SESSION),
     [OPERATION_RUN] = OPERATION(run, FACILITY_SESSION),
     [OPERATION_RESUME] = OPERATION(resume, FACILITY_SESSION),
+    [OPERATION_LIST_ACCELERATORS] = OPERATION(list_accelerators, FACILITY_SELECT),
 };
 
 const char *operation_name(enum operation operation)

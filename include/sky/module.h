@@ -79,6 +79,8 @@ typedef struct sky_module {
     sky_operation *prepare; /* the session facility; it needs any one of these */
     sky_operation *run;
     sky_operation *resume;
+
+    sky_operation *list_accelerators; /* the select facility, for `sky-launch show-gpus` */
 } sky_module;
 
 /* Defines the one symbol that a module exports: SKY_MODULE(.name = "example", .create = ...); */

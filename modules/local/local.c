@@ -49,13 +49,17 @@ static void add_gpus(sky_call *call, json_t *offer, const struct gpu_model *mode
                                        (json_int_t)whole));
 }
 
+static json_t *plain_offer(sky_call *call, const struct hardware *hardware)
+{
+    return sky_pack(call, "{s:s, s:s, s:O, s:O, s:i, s:b}", "cloud", CLOUD, "instance_type", CLOUD,
+                    "vcpus", sky_json_number(call, hardware->cpus), "memory_gib",
+                    sky_json_number(call, hardware->memory_gib), "price", 0, "confined", true);
+}
+
 static json_t *make_offer(sky_call *call, const struct hardware *hardware,
                           const sky_resources *resources, size_t nodes)
 {
-    json_t *offer =
-        sky_pack(call, "{s:s, s:s, s:O, s:O, s:i, s:b}", "cloud", CLOUD, "instance_type", CLOUD,
-                 "vcpus", sky_json_number(call, hardware->cpus), "memory_gib",
-                 sky_json_number(call, hardware->memory_gib), "price", 0, "confined", true);
+    json_t *offer = plain_offer(call, hardware);
     sky_machine machine = {.vcpus = hardware->cpus, .memory_gib = hardware->memory_gib};
     if (resources->accelerator_count == 0) {
         return sky_machine_fits(&machine, resources, SKY_FIT_AT_LEAST) ? offer : NULL;
@@ -103,6 +107,26 @@ static sky_status select_offers(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
+static sky_status list_accelerators(sky_call *call, json_t *input, json_t *output)
+{
+    sky_resources resources;
+    SKY_TRY(sky_resources_unpack(call, json_object_get(input, "resources"), &resources));
+    if (!sky_equal(resources.cloud, CLOUD) || impossible_wish(&resources) != NULL) {
+        return SKY_IGNORE;
+    }
+    struct hardware hardware;
+    SKY_TRY(hardware_find(call, &hardware));
+    json_t *offers = sky_pack(call, "[]");
+    for (size_t index = 0; index < hardware.model_count; index++) {
+        const struct gpu_model *model = &hardware.models[index];
+        json_t *offer = plain_offer(call, &hardware);
+        add_gpus(call, offer, model, (double)model->devices.count, 1);
+        json_array_append(offers, offer);
+    }
+    json_object_set(output, "offers", offers);
+    return SKY_SUCCESS;
+}
+
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
     (void)input;
@@ -121,6 +145,7 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
 }
 
 SKY_MODULE(.name = CLOUD, .version = MODULE_VERSION, .summary = "runs clusters on this machine",
-           .cloud = CLOUD, .check = check, .select = select_offers, .create = local_create,
-           .query = local_query, .stop = local_stop, .start = local_start, .destroy = local_destroy,
+           .cloud = CLOUD, .check = check, .select = select_offers,
+           .list_accelerators = list_accelerators, .create = local_create, .query = local_query,
+           .stop = local_stop, .start = local_start, .destroy = local_destroy,
            .open_ports = open_ports);

@@ -4,6 +4,7 @@
 #include "aws-common/catalog/catalog.h"
 #include "aws-common/catalog/family.h"
 #include "aws-common/catalog/select.h"
+#include "aws-common/catalog/store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -217,6 +218,44 @@ static void names_the_line_of_a_bad_csv(sky_call *call)
     ASSERT_CONTAINS(best(call, ""), "there is no column InstanceType");
 }
 
+static void gives_the_best_network_only_efa(sky_call *call)
+{
+    const char *best_t4 = GPUS("T4", 1) ", 'network_tier': 'best'";
+    live_in("us-east-1");
+    ASSERT_TEXT(best(call, best_t4), "g4dn.8xlarge us-east-1 2.176");
+    ASSERT_CONTAINS(best(call, GPUS("V100", 1) ", 'network_tier': 'best'"), "has EFA");
+    ASSERT_CONTAINS(best(call, "'instance_type': 'g4dn.xlarge', 'network_tier': 'best'"),
+                    "invalid: g4dn.xlarge has no EFA");
+
+    use_csv(call, "us-east-1,,g4dn.xlarge,T4,1,4,16,1,,a1\n"
+                  "us-east-1,,g99.xlarge,T4,1,4,16,2,,a1\n"
+                  "us-east-1,,g4dn.8xlarge,T4,1,32,128,3,,a1\n");
+    CU_ASSERT_EQUAL(json_array_size(offers(call, best_t4, "")), 1);
+    ASSERT_TEXT(best(call, best_t4), "g4dn.8xlarge us-east-1 3");
+    ASSERT_TEXT(best(call, "'instance_type': 'g99.xlarge', 'network_tier': 'best'"),
+                "g99.xlarge us-east-1 2");
+}
+
+static void the_cache_gives_the_offers_of_what_was_put_in_it(sky_call *call)
+{
+    const char *const requests[] = {"'use_spot': true", GPUS("L4", 0.25),
+                                    "'local_disk': {'min': 1, 'nvme': true}",
+                                    "'network_tier': 'best'", "'region': 'cn-north-1'"};
+    json_t *before[SKY_COUNT(requests)];
+    live_in("us-east-1");
+    for (size_t index = 0; index < SKY_COUNT(requests); index++) {
+        before[index] = offers(call, requests[index], "");
+        CU_ASSERT(json_array_size(before[index]) > 0);
+    }
+    aws_catalog catalog = catalog_load_own(call);
+    catalog.history = "copied";
+    ASSERT_SUCCESS(call, catalog_write_cache(&catalog));
+    ASSERT_TEXT(catalog_load_own(call).history, "copied");
+    for (size_t index = 0; index < SKY_COUNT(requests); index++) {
+        CU_ASSERT(json_equal(offers(call, requests[index], ""), before[index]));
+    }
+}
+
 static void reads_a_whole_catalog_of_skypilots(sky_call *call)
 {
     const char *path = unit_shared_data(call, "prices/vms.csv");
@@ -237,6 +276,8 @@ const unit_test unit_tests[] = {
     UNIT_TEST(families_agree_with_the_recorded_types),
     UNIT_TEST(uses_a_csv_as_it_is),
     UNIT_TEST(names_the_line_of_a_bad_csv),
+    UNIT_TEST(gives_the_best_network_only_efa),
+    UNIT_TEST(the_cache_gives_the_offers_of_what_was_put_in_it),
     UNIT_TEST(reads_a_whole_catalog_of_skypilots),
     {0},
 };

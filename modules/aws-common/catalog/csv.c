@@ -1,16 +1,13 @@
 /* Reads a catalog in the layout of SkyPilot's vms.csv: a line for each type and zone. */
-#include "aws-common/catalog/catalog.h"
+#include "aws-common/catalog/store.h"
 
 #include "aws-common/catalog/family.h"
-
-#include <sky/file.h>
+#include "aws-common/catalog/sheet.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LARGEST_FILE ((size_t)1 << 30)
-#define MIB_IN_GIB 1024.0
+#include <sys/stat.h>
 
 typedef enum column {
     INSTANCE_TYPE,
@@ -50,66 +47,35 @@ static const char *const headings[COLUMN_COUNT] = {
 
 typedef struct reader {
     aws_catalog *catalog;
-    const char *path;
-    char *rest;
-    size_t line;
-    sky_list cells; /* of the current line, cut out of the text in place */
+    sheet sheet;
     size_t width;
     size_t positions[COLUMN_COUNT]; /* SIZE_MAX for a column that is absent */
-    json_t *type_positions;         /* by name */
     size_t last_region;
+    uint32_t source;
 } reader;
 
-#define FAULT(self, format, ...)                                                                   \
-    sky_fail((self)->catalog->call, SKY_INVALID, "%s:%zu: " format, (self)->path, (self)->line,    \
-             __VA_ARGS__)
-
-/* Takes the quotes off the cell at `cell`. Returns what follows them, or NULL if they never end. */
-static char *unquote(char *cell)
-{
-    char *from = cell + 1;
-    for (; *from != '"' || from[1] == '"'; from += 1 + (*from == '"')) {
-        if (*from == '\0') {
-            return NULL;
-        }
-        *cell++ = *from;
-    }
-    *cell = '\0';
-    return from + 1;
-}
-
-static sky_status read_line(reader *self)
-{
-    self->line++;
-    self->cells.count = 0;
-    for (char separator = ','; separator == ',';) {
-        char *cell = self->rest;
-        char *end = *cell == '"' ? unquote(cell) : cell;
-        if (end == NULL) {
-            return FAULT(self, "a quote opens in cell %zu and never closes", self->cells.count + 1);
-        }
-        end += strcspn(end, ",\r\n");
-        separator = *end;
-        self->rest = end + (separator != '\0') + (separator == '\r' && end[1] == '\n');
-        *end = '\0';
-        sky_list_add(&self->cells, cell);
-    }
-    return SKY_SUCCESS;
-}
+#define FAULT(self, ...) SHEET_FAULT(&(self)->sheet, __VA_ARGS__)
 
 static sky_status read_headings(reader *self)
 {
-    SKY_TRY(read_line(self));
-    self->width = self->cells.count;
+    SKY_TRY(sheet_next(&self->sheet));
+    self->width = self->sheet.cells.count;
+    if (self->width == 0) {
+        return sky_fail(self->catalog->call, SKY_INVALID, "%s is empty", self->sheet.path);
+    }
     for (size_t wanted = 0; wanted < COLUMN_COUNT; wanted++) {
         self->positions[wanted] = SIZE_MAX;
         for (size_t index = 0; index < self->width; index++) {
-            if (sky_equal(self->cells.items[index], headings[wanted])) {
-                self->positions[wanted] = index;
+            if (!sky_equal_nocase(self->sheet.cells.items[index], headings[wanted])) {
+                continue;
             }
+            if (self->positions[wanted] != SIZE_MAX) {
+                return FAULT(self, "there are two columns %s; remove one", headings[wanted]);
+            }
+            self->positions[wanted] = index;
         }
         if (wanted < FIRST_OPTIONAL && self->positions[wanted] == SIZE_MAX) {
-            return FAULT(self, "there is no column %s; SKY_LAUNCH_CATALOG takes SkyPilot's vms.csv",
+            return FAULT(self, "there is no column %s, as there is in SkyPilot's vms.csv",
                          headings[wanted]);
         }
     }
@@ -120,7 +86,7 @@ static sky_status read_headings(reader *self)
 static const char *text_in(const reader *self, column which)
 {
     size_t position = self->positions[which];
-    const char *text = position != SIZE_MAX ? self->cells.items[position] : "";
+    const char *text = position != SIZE_MAX ? self->sheet.cells.items[position] : "";
     return text[0] != '\0' ? text : NULL;
 }
 
@@ -128,7 +94,7 @@ static const char *text_in(const reader *self, column which)
 static sky_status number_in(const reader *self, column which, double *value)
 {
     const char *text = text_in(self, which);
-    if (text != NULL && (!sky_parse_number(text, value) || *value < 0)) {
+    if (text != NULL && (!sheet_number(&self->sheet, text, value) || *value < 0)) {
         return FAULT(self, "%s is '%.40s', which is no amount", headings[which], text);
     }
     return SKY_SUCCESS;
@@ -169,14 +135,11 @@ static sky_status describe_type(const reader *self, aws_type *type)
 
 static sky_status find_type(reader *self, const char *name, aws_type **type)
 {
-    aws_catalog *catalog = self->catalog;
-    const json_t *position = json_object_get(self->type_positions, name);
-    if (position != NULL) {
-        *type = &catalog->types[json_integer_value(position)];
+    *type = catalog_find_type(self->catalog, name);
+    if (*type != NULL) {
         return SKY_SUCCESS;
     }
-    json_object_set_new(self->type_positions, name, json_integer((json_int_t)catalog->type_count));
-    *type = catalog_add_type(catalog, name);
+    *type = catalog_add_type(self->catalog, name);
     return describe_type(self, *type);
 }
 
@@ -191,30 +154,23 @@ static aws_row *find_row(reader *self, aws_type *type, const char *region_name)
         region = region != NULL ? region : catalog_add_region(catalog, region_name);
         self->last_region = (size_t)(region - catalog->regions);
     }
-    for (uint32_t link = type->first_row; link != 0; link = catalog->rows[link - 1].next) {
-        if (catalog->rows[link - 1].region == self->last_region) {
-            return &catalog->rows[link - 1];
-        }
-    }
-    return catalog_add_row(catalog, type, self->last_region);
+    aws_row *row = catalog_row(catalog, type, self->last_region);
+    return row != NULL ? row : catalog_add_row(catalog, type, self->last_region);
 }
 
 static sky_status add_zone(reader *self, aws_row *row, const char *id)
 {
     aws_region *region = &self->catalog->regions[row->region];
-    int zone = aws_region_zone(region, id);
+    int zone = catalog_add_zone(region, id);
     double spot_price = NAN;
 
     if (zone < 0) {
-        if (region->zone_count == AWS_MOST_ZONES) {
-            return FAULT(self, "%s has more than %d zones", region->name, AWS_MOST_ZONES);
-        }
-        zone = (int)region->zone_count++;
-        region->zones[zone] = id;
+        return FAULT(self, "%s has more than %d zones", region->name, AWS_MOST_ZONES);
     }
     SKY_TRY(number_in(self, SPOT_PRICE, &spot_price));
     if (spot_price > 0 && (row->zones & 1U << zone) == 0) {
         catalog_add_spot(self->catalog, row, (size_t)zone, spot_price);
+        row->spot_source = self->source;
     }
     row->zones |= 1U << zone;
     return SKY_SUCCESS;
@@ -222,8 +178,9 @@ static sky_status add_zone(reader *self, aws_row *row, const char *id)
 
 static sky_status add_line(reader *self)
 {
-    if (self->cells.count != self->width) {
-        return FAULT(self, "expected %zu cells, but found %zu", self->width, self->cells.count);
+    if (self->sheet.cells.count != self->width) {
+        return FAULT(self, "expected %zu cells, but found %zu", self->width,
+                     self->sheet.cells.count);
     }
     const char *name = text_in(self, INSTANCE_TYPE);
     const char *region = text_in(self, REGION);
@@ -239,36 +196,48 @@ static sky_status add_line(reader *self)
     /* Nothing is free: AWS lists 0 for what it sells only by reservation. */
     if (price > 0) {
         row->price = price;
+        row->price_source = self->source;
     }
     const char *zone = text_in(self, ZONE);
     return zone != NULL ? add_zone(self, row, zone) : SKY_SUCCESS;
 }
 
+/* The file does not say which types have EFA, so the catalog that ships does. */
+static void add_efa(aws_catalog *catalog)
+{
+    SKY_SCRATCH(scratch, catalog->call);
+    aws_catalog shipped = catalog_new(scratch);
+    catalog_read_shipped(&shipped);
+    for (size_t index = 0; index < shipped.type_count; index++) {
+        aws_type *type = catalog_find_type(catalog, shipped.types[index].name);
+        if (type != NULL) {
+            type->efa = shipped.types[index].efa;
+        }
+    }
+}
+
+/* Nor does it date its prices, which are no newer than the file. */
+static const char *describe_source(sky_call *call, const char *path)
+{
+    struct stat facts;
+    return sky_format(call, "price in %s, saved %s", sky_scrub(call, basename(path)),
+                      catalog_date(call, stat(path, &facts) == 0 ? facts.st_mtime : time(NULL)));
+}
+
 sky_status catalog_read_csv(aws_catalog *catalog, const char *path)
 {
     sky_call *call = catalog->call;
-    sky_buffer content = sky_buffer_new(call);
+    reader self = {catalog, .source = catalog_add_source(catalog, describe_source(call, path))};
 
-    if (sky_read_file(call, path, LARGEST_FILE, &content) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_INVALID, "SKY_LAUNCH_CATALOG: %s", sky_reason(call));
-    }
-    if (strlen(content.data) != content.size || !sky_is_utf8(content.data)) {
-        return sky_fail(call, SKY_INVALID, "SKY_LAUNCH_CATALOG: %s is not UTF-8 text", path);
-    }
-    reader self = {
-        .catalog = catalog,
-        .path = path,
-        .rest = content.data + (sky_starts_with(content.data, "\xEF\xBB\xBF") ? 3 : 0),
-        .cells = sky_list_new(call),
-        .type_positions = sky_pack(call, "{}"),
-    };
-    catalog->source = sky_format(call, "price in %s", sky_scrub(call, path));
+    catalog->kind = AWS_CATALOG_FILE;
+    catalog->path = path;
+    SKY_TRY(sheet_open(call, path, &self.sheet));
     SKY_TRY(read_headings(&self));
-    while (*self.rest != '\0') {
-        SKY_TRY(read_line(&self));
-        if (self.cells.count > 1 || self.cells.items[0][0] != '\0') {
-            SKY_TRY(add_line(&self));
-        }
+    SKY_TRY(sheet_next(&self.sheet));
+    while (self.sheet.cells.count > 0) {
+        SKY_TRY(add_line(&self));
+        SKY_TRY(sheet_next(&self.sheet));
     }
+    add_efa(catalog);
     return SKY_SUCCESS;
 }

@@ -25,6 +25,11 @@ static void drop_local_disk(search *self)
     self->wanted.local_disk_nvme = false;
 }
 
+static void drop_network(search *self)
+{
+    self->wanted.best_network = false;
+}
+
 static void drop_image(search *self)
 {
     self->wanted.image = NULL;
@@ -80,6 +85,7 @@ static void drop_most(search *self)
     drop_price(self);
     drop_spot(self);
     drop_local_disk(self);
+    drop_network(self);
     drop_image(self);
     drop_region(self);
     drop_size(self);
@@ -96,6 +102,7 @@ static const relaxation relaxations[] = {
     {drop_price, "No such AWS machine is known to be that cheap"},
     {drop_spot, "AWS sells none as spot"},
     {drop_local_disk, "No such AWS machine has that local disk"},
+    {drop_network, "No such AWS machine has EFA, which network_tier: best needs"},
     {drop_image, "AWS has none in a region that is searched and that image_id lists"},
     {drop_zone, "AWS has none in that zone"},
     {drop_instance_type, "That instance type has another size"},

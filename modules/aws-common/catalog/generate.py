@@ -17,12 +17,12 @@ HEADING = """\
 # Fields are separated by tabs:
 #   prices  region, date
 #   region  name, zone ids (none if they were not recorded)
-#   type    name, architecture, vCPUs, MiB, GB of local disk, NVMe, spot, price, accelerator, its
-#           maker, count and MiB, and for each region with zones a mask of them in two hex digits\
+#   type    name, architecture, vCPUs, MiB, GB of local disk, NVMe, spot, EFA, price, accelerator,
+#           its maker, count and MiB, and for each region with zones their mask in two hex digits\
 """
 PARTITIONS = ("aws", "aws-cn", "aws-us-gov", "aws-eusc")
 ZONES_IN_MASK = 8
-# SkyPilot's names, where they are not AWS's.
+# SkyPilot's names, where they are not AWS's. listing-types.c has them too.
 RENAMED = {"p3dn": "V100-32GB", "p4de": "A100-80GB", "g7e": "RTXPRO6000"}
 # Where a type lists its accelerators. Inferentia is under two of these; the first counts.
 DEVICE_LISTS = (
@@ -109,6 +109,7 @@ def type_fields(description: Description, prices: dict[str, str]) -> list[str]:
         str(storage.get("TotalSizeInGB", "")),
         "nvme" if storage.get("NvmeSupport", "unsupported") != "unsupported" else "",
         "spot" if "spot" in description["SupportedUsageClasses"] else "",
+        "efa" if description["NetworkInfo"]["EfaSupported"] else "",
         price_of(description["InstanceType"], prices),
         *accelerator_of(description),
     ]

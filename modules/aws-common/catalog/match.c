@@ -44,13 +44,21 @@ static bool may_be_chosen(const aws_type *type, const sky_resources *wanted)
            (wanted->image != NULL || aws_family_driver(type->name) == AWS_DRIVER_NVIDIA);
 }
 
+/* A type of which it is not known is taken only on the user's word. */
+static bool network_fits(const aws_type *type, const sky_resources *wanted)
+{
+    return !wanted->best_network || type->efa == AWS_EFA_PRESENT ||
+           (type->efa == AWS_EFA_UNKNOWN && wanted->instance_type != NULL);
+}
+
 static bool type_fits(const aws_type *type, const sky_resources *wanted)
 {
     sky_range disk = wanted->local_disk_gib;
     return sky_machine_fits(&type->machine, wanted, SKY_FIT_EXACT) &&
            (type->spot || !wanted->spot) && type->local_disk_gib >= disk.min &&
            type->local_disk_gib <= disk.max &&
-           (type->local_disk_nvme || !wanted->local_disk_nvme) && may_be_chosen(type, wanted);
+           (type->local_disk_nvme || !wanted->local_disk_nvme) && network_fits(type, wanted) &&
+           may_be_chosen(type, wanted);
 }
 
 /* Where spot prices are known, only the zones that have one sell spot. */
@@ -68,6 +76,7 @@ static void take_spot_prices(const search *self, match *found)
     }
     found->zones = priced;
     found->spot_price = true;
+    found->source = found->row->spot_source;
 }
 
 /* Completes a match that has its type and row, and returns whether it meets the request. */
@@ -84,10 +93,13 @@ static bool place(const search *self, size_t region, match *found)
     }
     found->zones = row != NULL ? row->zones & self->zones : 0;
     found->price = row != NULL ? row->price : NAN;
+    found->source = row != NULL ? row->price_source : 0;
     if (wanted->spot && row != NULL && row->first_spot != 0) {
         take_spot_prices(self, found);
     } else if (isnan(found->price)) {
         found->price = found->type->list_price;
+        found->source = found->type->list_source;
+        found->listed = true;
         found->borrowed = !sky_equal(found->region->name, self->catalog->price_region);
     }
     /* An unknown price is within no limit. */
@@ -133,7 +145,8 @@ static size_t place_type(const search *self, const aws_type *type, match *items)
         count += place(self, items[count].row->region, &items[count]);
     }
     for (size_t region = 0; region < catalog->region_count; region++) {
-        if (catalog->regions[region].uncharted) {
+        if (catalog->regions[region].uncharted && self->preferences[region] != NOT_SEARCHED &&
+            catalog_row(catalog, type, region) == NULL) {
             items[count] = (match){.type = type};
             count += place(self, region, &items[count]);
         }
@@ -159,9 +172,10 @@ matches search_run(const search *self, bool one_per_type)
     matches found = {SKY_NEW(self->call, match, room + catalog->region_count), 0};
 
     for (size_t index = 0; index < catalog->type_count; index++) {
-        if (type_fits(&catalog->types[index], &sized)) {
+        const aws_type *type = &catalog->types[index];
+        if (self->any_accelerator ? type->machine.accelerator != NULL : type_fits(type, &sized)) {
             match *end = found.items + found.count;
-            size_t count = place_type(self, &catalog->types[index], end);
+            size_t count = place_type(self, type, end);
             found.count += one_per_type ? keep_best(end, count) : count;
         }
     }

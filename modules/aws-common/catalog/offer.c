@@ -63,12 +63,14 @@ static double set_zones(const search *self, const match *found, json_t *offer)
 static void set_price(const search *self, const match *found, double highest, json_t *offer)
 {
     sky_call *call = self->call;
-    const char *region = found->borrowed ? self->catalog->price_region : found->region->name;
-    const char *note = sky_format(call, "%s %s", region, self->catalog->source);
+    const char *note = self->catalog->sources.items[found->source];
     bool ceiling = self->wanted.spot && !found->spot_price;
 
+    if (found->listed) {
+        note = sky_format(call, "%s %s", self->catalog->price_region, note);
+    }
     if (ceiling) {
-        note = sky_format(call, "a ceiling for spot: the on-demand %s", note);
+        note = sky_format(call, "on-demand %s, a ceiling for spot", note);
     } else if (highest > found->price) {
         note =
             sky_format(call, "%s; up to %s in other zones", note, sky_format_price(call, highest));
@@ -77,6 +79,21 @@ static void set_price(const search *self, const match *found, double highest, js
     sky_set_text(offer, "price_note", note);
     if (found->borrowed || ceiling) {
         json_object_set(offer, "price_estimated", json_true());
+    }
+}
+
+static void set_spot_price(const search *self, const match *found, json_t *offer)
+{
+    double lowest = NAN;
+    for (uint32_t link = found->row != NULL ? found->row->first_spot : 0; link != 0;) {
+        const aws_spot *spot = &self->catalog->spots[link - 1];
+        lowest = (found->zones & 1U << spot->zone) != 0 ? fmin(lowest, spot->price) : lowest;
+        link = spot->next;
+    }
+    if (!isnan(lowest)) {
+        json_object_set(offer, "spot_price", sky_json_number(self->call, lowest));
+        sky_set_text(offer, "spot_price_note",
+                     self->catalog->sources.items[found->row->spot_source]);
     }
 }
 
@@ -114,6 +131,9 @@ json_t *search_offer(const search *self, const match *found)
     double highest = set_zones(self, found, offer);
     if (!isnan(found->price)) {
         set_price(self, found, highest, offer);
+    }
+    if (self->any_accelerator) {
+        set_spot_price(self, found, offer);
     }
     return offer;
 }

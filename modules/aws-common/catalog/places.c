@@ -1,8 +1,8 @@
 /* Which regions and zones a search covers, and which it prefers. */
 #include "aws-common/catalog/search.h"
 
+#include "aws-common/catalog/listing.h"
 #include "aws-common/client/errors.h"
-#include "aws-common/client/request.h"
 #include "aws-common/memo.h"
 
 #include <sky/output.h>
@@ -39,27 +39,20 @@ static sky_status unknown_region(const search *self, const char *origin, const c
                     typed, sky_suggest(&names, typed));
 }
 
-/* Asks EC2 for a list of pairs, once in a process. `*pairs` is NULL when there is no answer. */
-static sky_status look_up(sky_call *call, const char *region, const char *action, const char *set,
-                          const char *key, const char *value, json_t **pairs)
+/* Fetches a list once in a process. `*pairs` is NULL when there is no answer. */
+static sky_status look_up(sky_call *call, listing list, json_t **pairs)
 {
-    const char *name = sky_format(call, "%s %s", action, region);
+    const char *name = sky_format(call, "%s %s", list.action, list.region);
     if (aws_recall(name) == NULL) {
-        aws_client client = {.call = call, .region = region, .optional = true};
-        aws_xml *items = NULL;
-        sky_status status = aws_ec2_list(&client, action, NULL, set, &items);
+        sky_status status = listings_fetch(call, &list, 1, LOOK_UP_SECONDS);
         if (status == SKY_CANCELLED) {
             return status;
         }
-        if (status != SKY_SUCCESS) {
-            sky_trace(call, "going on with the catalog alone: %s", sky_reason(call));
+        if (!list.whole) {
+            sky_trace(call, "going on with the catalog alone: %s",
+                      status == SKY_SUCCESS ? list.problem : sky_reason(call));
         }
-        json_t *found = sky_pack(call, "{}");
-        for (const aws_xml *item = items; status == SKY_SUCCESS && item != NULL;
-             item = item->next) {
-            sky_set_text(found, aws_xml_text(item, key), aws_xml_text(item, value));
-        }
-        aws_remember(name, found);
+        aws_remember(name, list.whole ? list.found : json_null());
     }
     *pairs = json_object_size(aws_recall(name)) > 0 ? aws_recall(name) : NULL;
     return SKY_SUCCESS;
@@ -91,8 +84,7 @@ static sky_status unknown_zone(const search *self)
 static sky_status resolve_zone_name(search *self, const aws_region *region)
 {
     json_t *ids = NULL;
-    SKY_TRY(look_up(self->call, region->name, "DescribeAvailabilityZones", "availabilityZoneInfo",
-                    "zoneName", "zoneId", &ids));
+    SKY_TRY(look_up(self->call, listing_of_zones(self->call, region->name, true), &ids));
     const char *id = sky_get_text(ids, self->zone_name);
     if (ids != NULL && id == NULL) {
         sky_list names = sky_list_new(self->call);
@@ -164,8 +156,8 @@ static sky_status allow_enabled(const search *self, const char *home, bool live,
     const aws_partition *partition = aws_partition_of(home);
     json_t *enabled = NULL;
     if (live) {
-        SKY_TRY(look_up(self->call, home != NULL ? home : partition->first_region,
-                        "DescribeRegions", "regionInfo", "regionName", "optInStatus", &enabled));
+        const char *asked = home != NULL ? home : partition->first_region;
+        SKY_TRY(look_up(self->call, listing_of_regions(self->call, asked), &enabled));
     }
     for (size_t index = 0; index < self->catalog->region_count; index++) {
         const aws_region *region = &self->catalog->regions[index];
@@ -226,4 +218,18 @@ sky_status search_choose_places(search *self, bool live)
                                                   : NOT_SEARCHED;
     }
     return SKY_SUCCESS;
+}
+
+void search_widen(search *self)
+{
+    const aws_catalog *catalog = self->catalog;
+    const aws_partition *partition = aws_partition_of(aws_home_region(self->call));
+
+    for (size_t index = 0; index < catalog->region_count; index++) {
+        const aws_region *region = &catalog->regions[index];
+        if (self->preferences[index] == NOT_SEARCHED && !region->uncharted &&
+            aws_partition_of(region->name) == partition) {
+            self->preferences[index] = FAR;
+        }
+    }
 }

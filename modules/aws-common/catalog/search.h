@@ -6,11 +6,15 @@
 
 #define NOT_SEARCHED (-1)
 
+/* After so long, a launch asks for no more pages of what it can do without. */
+#define LOOK_UP_SECONDS 5
+
 typedef struct search {
     sky_call *call;
-    const aws_catalog *catalog;
+    aws_catalog *catalog; /* live look-ups add to it */
     sky_resources wanted;
     json_t *origins;
+    bool any_accelerator;  /* in place of the size wanted: every type that has one */
     int *preferences;      /* for each region: the lower the better, or NOT_SEARCHED */
     uint32_t zones;        /* those of the one region searched that are wanted; else all bits */
     const char *zone_name; /* the wanted zone, if it was typed as a name */
@@ -23,6 +27,8 @@ typedef struct match {
     const aws_row *row; /* NULL in an uncharted region */
     uint32_t zones;
     double price;    /* NaN if unknown */
+    uint32_t source; /* of the price */
+    bool listed;     /* the price is the type's `list_price` */
     bool borrowed;   /* the price is another region's */
     bool spot_price; /* the price is that of the cheapest zone's spot market */
     int preference;
@@ -35,6 +41,19 @@ typedef struct matches {
 
 /* Sets `preferences`, `zones` and `zone_name`. An unknown region or zone is SKY_INVALID. */
 SKY_MUST_USE sky_status search_choose_places(search *self, bool live);
+
+/* Adds every charted region of the user's partition to those that are searched. */
+void search_widen(search *self);
+
+/* Whether nothing that the account could say, of regions or of prices, would give an offer. */
+bool search_is_hopeless(const search *self);
+
+/* Adds the wanted instance type to the catalog, in the regions that say they have it. Where none
+ * is asked or answers, aws.specific_reservations vouches for it. Fails only on Ctrl-C. */
+SKY_MUST_USE sky_status search_add_type(const search *self, bool live);
+
+/* Puts today's prices of the best few types in the catalog. Fails only on Ctrl-C. */
+SKY_MUST_USE sky_status search_look_up_prices(const search *self);
 
 /* Best first. Default sizes apply. */
 matches search_run(const search *self, bool one_per_type);

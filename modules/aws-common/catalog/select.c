@@ -1,4 +1,4 @@
-/* The `select` operation: checks the names in a request, and turns the best matches into offers. */
+/* The select facility: checks the names in a request, and turns the best matches into offers. */
 #include "aws-common/catalog/select.h"
 
 #include "aws-common/catalog/search.h"
@@ -22,6 +22,10 @@ static sky_status check_accelerator(const search *self)
     const char *typed = self->wanted.accelerator;
     sky_list names = sky_list_new(self->call);
 
+    if (sky_starts_with(typed != NULL ? sky_lower(self->call, typed) : "", "tpu")) {
+        return sky_fail(self->call, SKY_INVALID, "%s%s is a TPU, which AWS does not have",
+                        search_origin(self, "accelerators"), typed);
+    }
     for (size_t index = 0; typed != NULL && index < self->catalog->type_count; index++) {
         const char *name = self->catalog->types[index].machine.accelerator;
         if (sky_equal_nocase(name, typed)) {
@@ -55,16 +59,46 @@ static void add_offers(const search *self, json_t *input, json_t *output)
     }
 }
 
-sky_status aws_select(sky_call *call, json_t *input, json_t *output)
+static sky_status check_network(const search *self)
+{
+    const aws_type *type = aws_catalog_type(self->catalog, self->wanted.instance_type);
+    if (!self->wanted.best_network || type == NULL || type->efa != AWS_EFA_ABSENT) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(self->call, SKY_INVALID,
+                    "%s%s has no EFA, which network_tier: best needs; choose another instance "
+                    "type, or network_tier: standard",
+                    search_origin(self, "instance_type"), type->name);
+}
+
+static sky_status begin(sky_call *call, json_t *input, search *self)
 {
     json_t *resources = json_object_get(input, "resources");
-    json_t *alternatives = json_object_get(json_object_get(input, "request"), "resources");
-    aws_catalog catalog;
-    search self = {call, &catalog, .origins = json_object_get(resources, "origins")};
+    *self = (search){call, SKY_NEW(call, aws_catalog, 1),
+                     .origins = json_object_get(resources, "origins")};
+    SKY_TRY(sky_resources_unpack(call, resources, &self->wanted));
+    return aws_catalog_load(call, self->catalog);
+}
 
-    SKY_TRY(sky_resources_unpack(call, resources, &self.wanted));
-    SKY_TRY(aws_catalog_load(call, &catalog));
-    SKY_TRY(check_instance_type(&self));
+static sky_status find_instance_type(search *self, bool live)
+{
+    const char *typed = self->wanted.instance_type;
+    if (typed != NULL && aws_catalog_type(self->catalog, typed) == NULL) {
+        SKY_TRY(search_choose_places(self, live));
+        SKY_TRY(search_add_type(self, live));
+    }
+    SKY_TRY(check_instance_type(self));
+    return check_network(self);
+}
+
+sky_status aws_select(sky_call *call, json_t *input, json_t *output)
+{
+    json_t *alternatives = json_object_get(json_object_get(input, "request"), "resources");
+    bool live = sky_get_flag(input, "live");
+    search self;
+
+    SKY_TRY(begin(call, input, &self));
+    SKY_TRY(find_instance_type(&self, live));
     json_object_set_new(output, "offers", json_array());
 
     sky_status status = check_accelerator(&self);
@@ -76,7 +110,31 @@ sky_status aws_select(sky_call *call, json_t *input, json_t *output)
         return SKY_SUCCESS;
     }
     SKY_TRY(status);
-    SKY_TRY(search_choose_places(&self, sky_get_flag(input, "live")));
+    SKY_TRY(search_choose_places(&self, false));
+    if (live && !search_is_hopeless(&self)) {
+        SKY_TRY(search_choose_places(&self, true));
+        SKY_TRY(search_look_up_prices(&self));
+    }
     add_offers(&self, input, output);
+    return SKY_SUCCESS;
+}
+
+sky_status aws_list_accelerators(sky_call *call, json_t *input, json_t *output)
+{
+    bool all_regions = sky_get_flag(input, "all_regions");
+    json_t *offers = sky_pack(call, "[]");
+    search self;
+
+    SKY_TRY(begin(call, input, &self));
+    SKY_TRY(search_choose_places(&self, false));
+    if (all_regions && self.wanted.region == NULL && self.wanted.zone == NULL) {
+        search_widen(&self);
+    }
+    self.any_accelerator = true;
+    matches found = search_run(&self, !all_regions);
+    for (size_t index = 0; index < found.count; index++) {
+        json_array_append(offers, search_offer(&self, &found.items[index]));
+    }
+    json_object_set(output, "offers", offers);
     return SKY_SUCCESS;
 }

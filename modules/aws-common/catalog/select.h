@@ -1,4 +1,4 @@
-/* The `select` operation of every AWS back end. */
+/* The select facility of every AWS back end. */
 #ifndef AWS_CATALOG_SELECT_H
 #define AWS_CATALOG_SELECT_H
 
@@ -6,5 +6,7 @@
 
 /* An offer's `data` has the `architecture`, and the `image_id` asked for in its region, if any. */
 sky_operation aws_select;
+
+sky_operation aws_list_accelerators;
 
 #endif

@@ -1,10 +1,8 @@
 /* Reads the catalog that ships. Its heading describes its format. */
-#include "aws-common/catalog/catalog.h"
+#include "aws-common/catalog/store.h"
 
 #include <math.h>
 #include <string.h>
-
-#define MIB_IN_GIB 1024.0
 
 static const char shipped[] = {
 #include "modules/aws-common/catalog/catalog.txt.inc"
@@ -63,7 +61,9 @@ static void read_type(aws_catalog *catalog, char *fields)
     type->local_disk_gib = next_number(&fields, 0);
     type->local_disk_nvme = next_text(&fields) != NULL;
     type->spot = next_text(&fields) != NULL;
+    type->efa = next_text(&fields) != NULL ? AWS_EFA_PRESENT : AWS_EFA_ABSENT;
     type->list_price = next_number(&fields, NAN);
+    type->list_source = isnan(type->list_price) ? 0 : (uint32_t)catalog->sources.count - 1;
     machine->accelerator = next_text(&fields);
     machine->accelerator_maker = next_text(&fields);
     machine->accelerator_count = next_number(&fields, 0);
@@ -84,7 +84,7 @@ void catalog_read_shipped(aws_catalog *catalog)
             read_region(catalog, fields);
         } else if (sky_equal(kind, "prices")) {
             catalog->price_region = next_text(&fields);
-            catalog->source = sky_format(catalog->call, "list price of %s", fields);
+            catalog_add_source(catalog, sky_format(catalog->call, "list price of %s", fields));
         }
     }
 }
