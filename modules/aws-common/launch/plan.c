@@ -8,6 +8,25 @@
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/settings.h"
 
+/* AWS gives no public address to a machine with several interfaces. */
+static bool loses_public_ip(const aws_cluster *cluster, const aws_plan *plan)
+{
+    return plan->efa.interfaces > 1 && aws_reach_has_public_ip(cluster);
+}
+
+static sky_status check_efa_access(aws_cluster *cluster, const aws_plan *plan)
+{
+    if (loses_public_ip(cluster, plan) && aws_reach_is_by_ssm(cluster) &&
+        plan->access.network.route != AWS_ROUTE_ELSEWHERE) {
+        return sky_fail(
+            cluster->call, SKY_INVALID,
+            "with its %ld interfaces %s gets no public address, so aws.use_ssm could not "
+            "reach it. Set aws.use_internal_ips, and use a subnet with NAT or endpoints for SSM",
+            plan->efa.interfaces, cluster->record.instance_type);
+    }
+    return aws_efa_check_group(cluster, &plan->access.group);
+}
+
 static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
 {
     plan->tag_volumes = !sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "off");
@@ -21,8 +40,7 @@ static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
     SKY_TRY(aws_efa_find(cluster, &plan->efa));
     SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
     SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
-    return plan->efa.interfaces > 0 ? aws_efa_check_group(cluster, &plan->access.group)
-                                    : SKY_SUCCESS;
+    return plan->efa.interfaces > 0 ? check_efa_access(cluster, plan) : SKY_SUCCESS;
 }
 
 /* A group of our own could hold only those reserved machines that happen to be close together. */
@@ -38,7 +56,7 @@ static sky_status place(aws_cluster *cluster, aws_plan *plan)
 static sky_status make_reachable(aws_cluster *cluster, const aws_plan *plan)
 {
     sky_call *call = cluster->call;
-    if (plan->efa.interfaces <= 1 || !aws_reach_has_public_ip(cluster)) {
+    if (!loses_public_ip(cluster, plan)) {
         return SKY_SUCCESS;
     }
     const char *cause = sky_format(

@@ -24,13 +24,39 @@ def test_a_zone_that_cannot_serve_is_asked_once(aws, bed, code):
     assert aws.left().count("cluster-group") == 1
 
 
-def test_a_quota_rules_out_the_family_in_the_region(aws, bed):
-    aws.settings(regions=["us-east-1", "us-east-2"])
-    bed.inject("RunInstances", vcpu_quota=4)
-    said = aws.launch(*T4, "--num-nodes", "2", code=1)
-    assert [attempt[0] for attempt in attempts(bed)] == ["us-east-1", "us-east-2"]
-    assert "8 vCPUs" in said and "L-DB2E81BA" in said
+@pytest.mark.parametrize("market", ["on-demand", "spot"])
+def test_failover_crosses_zones_regions_and_types_and_ends_with_a_table(aws, bed, market):
+    aws.settings(regions=["us-east-2", "us-west-1"])
+    bed.inject("RunInstances", region="us-east-2", error="InsufficientInstanceCapacity")
+    bed.inject("RunInstances", region="us-west-1", market=market, vcpu_quota=0)
+    types = [{"instance_type": name} for name in ("g4dn.xlarge", "g4dn.2xlarge")]
+    task = aws.task(num_nodes=2, resources={"use_spot": market == "spot", "any_of": types})
+    said = aws.launch(task, code=1)
+    assert len(set(attempts(bed))) == len(attempts(bed)) == 6
+    rows = [row for row in said[said.index("INSTANCE ") :].splitlines() if row.startswith("g4dn")]
+    assert sum("no_capacity" in row and "InsufficientInstanceCapacity" in row for row in rows) == 6
+    [quota] = (row for row in rows if "us-west-1" in row)
+    assert f"8 vCPUs of {market}" in quota and " (quota L-" in quota
+    assert ("(spot)" in quota) == (market == "spot")
     assert "node" not in aws.left() and aws.clusters() == {}
+
+
+def test_a_create_in_doubt_is_settled_before_the_next_zone(aws, bed):
+    bed.inject("RunInstances", skip=1, count=1, error="InsufficientInstanceCapacity")
+    bed.inject("RunInstances", lose_reply=True, hide=1.5)
+    aws.launch(*T4, "--num-nodes", "2")
+    changes = [action for action in aws.writes() if action.endswith("Instances")]
+    assert changes == ["RunInstances", "RunInstances", "TerminateInstances", "RunInstances"]
+    first, repeated, moved = attempts(bed)
+    assert first == repeated != moved
+    assert [each["SubnetId"] for each in bed.instances()] == [moved[2]] * 2
+
+
+def test_instances_that_keep_dying_are_launched_three_times_at_most(aws, bed):
+    bed.inject("RunInstances", die="Server.InternalError")
+    said = aws.launch(*T4, "--retry-until-up", code=1)
+    assert "Server.InternalError" in said and "key policy" in said
+    assert len(attempts(bed)) == 3 and bed.instances() == [] and aws.clusters() == {}
 
 
 def test_a_denial_is_not_taken_for_lack_of_capacity(aws, bed):
@@ -58,7 +84,7 @@ def test_only_enabled_regions_are_tried(aws, bed):
 def test_an_instance_that_dies_at_birth_gives_its_reason(aws, bed):
     bed.inject("RunInstances", die="Client.InternalError")
     said = aws.launch(*T4, code=1)
-    assert "Client.InternalError" in said and "KMS" in said
+    assert "Client.InternalError" in said and "key policy" in said
     assert len(attempts(bed)) == 1 and aws.clusters() == {}
 
 
@@ -109,7 +135,7 @@ def test_a_launch_killed_before_its_machines_show_is_not_forgotten(aws, bed):
     [
         ("ImportKeyPair", 0),
         ("CreateSecurityGroup", 0),
-        ("DescribeInstances", 0),
+        ("DescribeInstances", 1),
         ("AuthorizeSecurityGroupIngress", 2),
     ],
 )

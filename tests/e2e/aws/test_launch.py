@@ -28,7 +28,8 @@ def test_a_cluster_from_launch_to_down(aws, bed):
     [call] = bed.requests("RunInstances")
     assert (call.params["MinCount"], call.params["MaxCount"]) == (3, 3)
     assert call.params["ClientToken"]
-    assert len({line.connection for line in bed.requests()}) == 1
+    began = bed.requests("GetCallerIdentity")[0].time
+    assert len({line.connection for line in bed.requests() if line.time >= began}) == 1
     assert any("NextToken" in line.params for line in bed.requests("DescribeInstances"))
     instances = sorted(bed.instances(state="running"), key=lambda each: each["AmiLaunchIndex"])
     ranks = [each["InstanceId"] for each in instances]
@@ -78,6 +79,17 @@ def test_the_image_suits_the_hardware(aws, bed, flags, name, architecture):
     assert name in image["Name"] and image["Architecture"] == architecture
 
 
+@pytest.mark.parametrize(("gpus", "name"), [("V100", "ecs-gpu"), ("Inferentia", "ecs-neuron")])
+def test_older_hardware_gets_an_image_that_still_drives_it(aws, bed, gpus, name):
+    assert "Amazon Linux 2023" in aws.launch("--gpus", gpus)
+    assert name in image_of(bed, bed.instances()[0])["Name"]
+    assert aws.record()["cluster"]["nodes"][0]["ssh"]["user"] == "ec2-user"
+
+
+def test_a_job_sees_its_v100(sky, nodes):
+    assert "V100" in sky.output("launch", "-y", "--gpus", "V100", "nvidia-smi -L")
+
+
 def test_an_image_of_the_users_keeps_its_root_and_leaves_no_disk(aws, bed):
     extra = {"DeviceName": "/dev/sdf", "Ebs": {"VolumeSize": 9, "DeleteOnTermination": False}}
     image = bed.add_image("al2023-mine", root_device="/dev/xvda", size=500, volumes=(extra,))
@@ -91,7 +103,7 @@ def test_an_image_of_the_users_keeps_its_root_and_leaves_no_disk(aws, bed):
 
 
 def test_spot_is_one_time_and_cannot_stop(aws, bed):
-    aws.launch("--use-spot")
+    aws.launch("--use-spot", "--infra", "aws/us-east-1")
     market = bed.requests("RunInstances")[0].params["InstanceMarketOptions"]
     assert market["SpotOptions"]["SpotInstanceType"] == "one-time"
     assert "spot" in aws.run("stop", "-y", "dev", code=2)
@@ -113,13 +125,14 @@ def test_a_zone_is_a_name_or_an_id(aws, bed, zone):
 @pytest.mark.parametrize(
     ("flags", "settings", "named"),
     [
-        (["--gpus", "V100"], {}, "image_id"),
+        (["-t", "g4ad.xlarge"], {}, "image_id"),
         (["--image-id", "ubuntu"], {}, "ami-"),
-        (["--network-tier", "best"], {}, "network_tier"),
         (["--infra", "aws/us-east-1/us-east-1z"], {}, "us-east-1a"),
         (["--ports-from", "10.0.0.0/40"], {}, "203.0.113.0/24"),
-        ([], {"use_ssm": True}, "aws.use_ssm"),
-        ([], {"remote_identity": "LOCAL_CREDENTIALS"}, "aws.remote_identity"),
+        ([], {"kms_key_id": "my key"}, "alias/NAME"),
+        ([], {"kms_key_id": "alias/disks", "disk_encrypted": False}, "remove one of them"),
+        ([], {"volume_tags": "best effort"}, "best-effort or off"),
+        ([], {"specific_reservations": ["mine"]}, "cr-0123"),
         ([], {"security_group_name": "sg-1234"}, "sg-"),
         ([], {"regions": ["us-est-1"]}, "us-east-1"),
         ([], {"labels": {"sky-launch:id": "x"}}, "reserved"),

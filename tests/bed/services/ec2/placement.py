@@ -7,6 +7,10 @@ from bed.services.ec2 import plan, types
 from bed.services.ec2.dispatch import SERVICE
 from bed.services.ec2.region import Region, look_up, new_id
 
+# The model's pattern has a stray ^ before the name, so that no ARN at all would fit it.
+_ARN_SHAPE = SERVICE.model._shape_resolver._shape_map["PlacementGroupArn"]
+_ARN_SHAPE["pattern"] = _ARN_SHAPE["pattern"].replace("/^", "/")
+
 
 def _group(region, name):
     if name not in region.placement_groups:
@@ -31,10 +35,11 @@ def create_placement_group(call):
     if name in region.placement_groups:
         message = f"The placement group '{name}' already exists."
         raise AwsError("InvalidPlacementGroup.Duplicate", message)
+    owner = f"arn:{region.partition}:ec2:{region.name}:{region.account}"
     group = region.placement_groups[name] = {
         "GroupId": new_id("pg"),
         "GroupName": name,
-        "GroupArn": f"arn:{region.partition}:ec2:{region.name}:{region.account}:placement-group/{name}",
+        "GroupArn": f"{owner}:placement-group/{name}",
         "Strategy": call.params["Strategy"],
         "State": "available",
     }
