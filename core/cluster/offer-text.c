@@ -2,6 +2,7 @@
 #include "core/cluster/offers.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *offer_accelerators(sky_call *call, json_t *offer)
 {
@@ -36,7 +37,8 @@ void offer_add_price_notes(const json_t *offer, sky_list *notes)
     const char *note = sky_get_text(offer, "price_note");
     if (note != NULL) {
         const char *mark = sky_get_flag(offer, "price_estimated") ? "~ is the " : "";
-        sky_list_add_once(notes, sky_format(notes->call, "%s%s", mark, note));
+        sky_list_add_once(notes,
+                          sky_format(notes->call, "%s%.*s", mark, (int)strcspn(note, ";"), note));
     }
     if (sky_get_text(offer, "spot_price_note") != NULL) {
         sky_list_add_once(notes, sky_get_text(offer, "spot_price_note"));

@@ -159,7 +159,16 @@ def test_show_gpus_says_what_there_is_instead(aws):
     assert "the cloud 'gcp'" in aws.run("show-gpus", "--infra", "gcp", code=2)
 
 
-def test_show_gpus_has_this_machine_only_by_name(sky):
+def test_a_table_names_each_source_of_prices_once(aws):
+    import_csv(aws)
+    assert "up to $0.400 in other zones" in best(aws, "--use-spot")[2]
+    said = aws.call("offers", "--gpus", "T4", "--use-spot", "--region", "us-east-1").stderr
+    assert "Prices: price in my vms.csv, saved 2025-04-04.\n" in said
+
+
+def test_show_gpus_has_this_machine_only_by_name(sky, monkeypatch):
+    # gcc 12's LeakSanitizer crashes if a library's thread-local block is 16 bytes into a page.
+    monkeypatch.setenv("ASAN_OPTIONS", "intercept_tls_get_addr=0", prepend=":")
     sky.add_program("nvidia-smi", "echo '0, GPU-a, Tesla T4, 15360'; echo '1, GPU-b, Tesla T4, 1'")
     (own,) = sky.json("show-gpus", "--infra", "local")
     assert (own["cloud"], own["accelerators"], own["price"]) == ("local", {"T4": 2}, 0)
