@@ -3,6 +3,7 @@
 
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
 
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
@@ -13,7 +14,7 @@ static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
            .cloud = "aws", .verbs = aws_catalog_verbs, .settings = aws_settings, .check = aws_check,
-           .select = aws_select, .list_accelerators = aws_list_accelerators,
+           .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
            .identify = aws_identify, .create = ec2_create, .query = ec2_query, .stop = ec2_stop,
            .start = ec2_start, .destroy = ec2_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports);

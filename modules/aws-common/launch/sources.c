@@ -65,7 +65,7 @@ static sky_status ask_checkip(sky_call *call, const char **range, const char **p
     SKY_TRY(aws_profile_load(call, &profile));
     aws_exchange exchange = {
         .url = url != NULL ? url : CHECKIP_URL,
-        .ca_bundle = aws_profile_value(&profile, "AWS_CA_BUNDLE", "ca_bundle"),
+        .ca_bundle = aws_profile_ca_bundle(call, &profile),
         .timeout = CHECKIP_SECONDS,
         .reply_limit = CHECKIP_LARGEST_REPLY,
         .ipv4_only = true,
