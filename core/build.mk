@@ -10,6 +10,7 @@ libcore_la_SOURCES = \
 	core/base/buffer.c \
 	core/base/call.c \
 	core/base/call.h \
+	core/base/cidr.c \
 	core/base/file.c \
 	core/base/file.h \
 	core/base/interrupt.c \
@@ -18,6 +19,7 @@ libcore_la_SOURCES = \
 	core/base/output.c \
 	core/base/output.h \
 	core/base/paths.c \
+	core/base/ports.c \
 	core/base/process.c \
 	core/base/suggest.c \
 	core/base/table.c \
@@ -35,28 +37,35 @@ libcore_la_SOURCES = \
 	core/cli/help.c \
 	core/cli/task-flags.h \
 	core/cli/verb-check.c \
+	core/cli/verb-config.c \
 	core/cli/verb-gpus.c \
 	core/cli/verb-launch.c \
 	core/cli/verb-lifecycle.c \
 	core/cli/verb-modules.c \
 	core/cli/verb-offers.c \
+	core/cli/verb-ports.c \
 	core/cli/verb-ssh.c \
 	core/cli/verb-status.c \
+	core/cluster/admit.c \
+	core/cluster/admit.h \
+	core/cluster/cluster-ports.c \
+	core/cluster/cluster-ports.h \
 	core/cluster/documents.c \
 	core/cluster/documents.h \
 	core/cluster/failover.c \
+	core/cluster/glob.c \
+	core/cluster/glob.h \
 	core/cluster/journal.c \
 	core/cluster/launch-match.c \
 	core/cluster/launch.c \
 	core/cluster/launch.h \
 	core/cluster/lifecycle.c \
 	core/cluster/lifecycle.h \
+	core/cluster/module-yaml.c \
 	core/cluster/nodes.c \
 	core/cluster/offer-text.c \
 	core/cluster/offers.c \
 	core/cluster/offers.h \
-	core/cluster/ports.c \
-	core/cluster/ports.h \
 	core/cluster/provision.c \
 	core/cluster/provision.h \
 	core/cluster/record.c \
@@ -70,6 +79,7 @@ libcore_la_SOURCES = \
 	core/cluster/ssh-key.c \
 	core/cluster/task-envs.c \
 	core/cluster/task-lifetime.c \
+	core/cluster/task-ports.c \
 	core/cluster/task-resources.c \
 	core/cluster/task-sizes.c \
 	core/cluster/task-work.c \
@@ -77,6 +87,8 @@ libcore_la_SOURCES = \
 	core/cluster/task.h \
 	core/cluster/transport.c \
 	core/cluster/transport.h \
+	core/cluster/update.c \
+	core/cluster/update.h \
 	core/host/conf.c \
 	core/host/conf.h \
 	core/host/control.c \

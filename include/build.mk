@@ -5,10 +5,12 @@ skyinclude_HEADERS = \
 	include/sky/file.h \
 	include/sky/json.h \
 	include/sky/module.h \
+	include/sky/network.h \
 	include/sky/node.h \
 	include/sky/output.h \
 	include/sky/process.h \
 	include/sky/resources.h \
 	include/sky/settings.h \
 	include/sky/status.h \
-	include/sky/text.h
+	include/sky/text.h \
+	include/sky/yaml.h

@@ -8,11 +8,13 @@ struct arena_block;
 struct deferred;
 struct host;
 struct journal;
+struct module;
 
 /* What a call acts for. A nested call starts with a copy of its parent's. */
 struct call_scope {
     struct host *host;
-    json_t *settings;        /* by key, {value, origin} */
+    json_t *settings; /* by key, {value, origin} */
+    const struct module *module;
     json_t *arguments;       /* of the module's conf line */
     struct journal *journal; /* the entry that the operation may write to */
 };

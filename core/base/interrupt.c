@@ -98,6 +98,11 @@ int sky_interrupt_descriptor(void)
     return interrupt_pipe[0];
 }
 
+void interrupt_request(void)
+{
+    on_interrupt(SIGHUP);
+}
+
 bool interrupt_seen(void)
 {
     return seen;

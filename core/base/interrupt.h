@@ -10,6 +10,9 @@
 /* Installs the handlers. */
 void interrupt_catch(void);
 
+/* Acts as a first Ctrl-C does. */
+void interrupt_request(void);
+
 /* Whether there has been an interrupt, held or not. */
 bool interrupt_seen(void);
 

@@ -1,7 +1,7 @@
 /* Progress, messages, questions and data. */
 #include "core/base/output.h"
 
-#include <sky/process.h>
+#include "core/base/interrupt.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -172,6 +172,9 @@ void sky_print_bytes(sky_call *call, const void *bytes, size_t size)
         console.write_error = errno;
     }
     flush_data();
+    if (console.write_error == EPIPE) { /* as in `sky-launch logs dev | head` */
+        interrupt_request();
+    }
 }
 
 void sky_print(sky_call *call, const char *format, ...)

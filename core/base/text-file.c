@@ -46,7 +46,7 @@ static size_t first_bad_line(sky_call *call, const char *text)
     return line;
 }
 
-sky_status read_text_file(sky_call *call, const char *path, size_t limit, char **text)
+sky_status sky_read_text_file(sky_call *call, const char *path, size_t limit, char **text)
 {
     sky_buffer content;
     sky_status status = sky_read_file(call, path, limit, &content);

@@ -165,6 +165,22 @@ bool sky_parse_number(const char *text, double *value)
     return *end == '\0' && isfinite(*value);
 }
 
+bool sky_parse_duration(const char *text, double *seconds)
+{
+    static const char units[] = "smhdw";
+    static const double factors[] = {1, 60, 3600, 86400, 604800};
+    size_t digits = text != NULL ? strspn(text, "0123456789.") : 0;
+    const char *unit = digits > 0 && strlen(text) == digits + 1
+                           ? strchr(units, tolower((unsigned char)text[digits]))
+                           : NULL;
+    if (unit == NULL) {
+        return false;
+    }
+    char *end = NULL;
+    *seconds = strtod(text, &end) * factors[unit - units];
+    return end == text + digits && *seconds >= 1 && *seconds < 1e9;
+}
+
 char *sky_shell_quote(sky_call *call, const char *text)
 {
     if (made_of(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@")) {

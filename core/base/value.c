@@ -156,7 +156,9 @@ sky_status value_check_keys(sky_call *call, const struct value *map, const char 
             continue;
         }
         const char *hint = sky_suggest(known, key->text);
-        if (*hint == '\0') {
+        if (strstr(key->text, NO_BREAK_SPACE) != NULL) {
+            hint = " (it holds a no-break space; type a plain one)";
+        } else if (*hint == '\0') {
             hint = sky_format(call, "; the keys of %s are %s", what, sky_join(known, ", "));
         }
         return value_fail(call, key, "unknown key '%s'%s", key->text, hint);

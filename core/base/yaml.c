@@ -48,6 +48,15 @@ static const char *hint_for(const struct reader *reader, const char *problem, si
     if (text[strspn(text, " ")] == '\t') {
         return "indent with spaces, not tabs";
     }
+    if (sky_starts_with(text, "```")) {
+        return "remove the lines of backticks around the text";
+    }
+    for (size_t before = line > 0 ? line - 1 : 0; before <= line; before++) {
+        const char *start = line_at(reader->text, before);
+        if (memmem(start, strcspn(start, "\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
+            return "this line or the one before holds a no-break space; type a plain one";
+        }
+    }
     for (size_t index = 0; index < SKY_COUNT(hints); index++) {
         if (strstr(problem, hints[index].problem) != NULL) {
             return hints[index].hint;
@@ -294,6 +303,6 @@ sky_status yaml_parse(sky_call *call, const char *name, const char *text, struct
 sky_status yaml_read_file(sky_call *call, const char *path, struct value **documents)
 {
     char *text = NULL;
-    SKY_TRY(read_text_file(call, path, YAML_MOST_BYTES, &text));
+    SKY_TRY(sky_read_text_file(call, path, YAML_MOST_BYTES, &text));
     return yaml_parse(call, path, text, documents);
 }

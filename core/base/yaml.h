@@ -12,6 +12,9 @@
 #define YAML_MOST_DEPTH 32
 #define YAML_MOST_VALUES 100000 /* with aliases expanded */
 
+/* It comes with text that is copied from a web page, and is no space to YAML. */
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 enum value_kind {
     VALUE_NULL,
     VALUE_TEXT,

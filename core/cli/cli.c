@@ -6,7 +6,6 @@
 #include "core/base/interrupt.h"
 #include "core/base/output.h"
 #include "core/cluster/request.h"
-#include "core/cluster/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +15,12 @@
 #define EXIT_USAGE 2
 
 static const sky_verb *const core_verbs[] = {
-    &launch_verb, &offers_verb, &show_gpus_verb,    &gpus_list_verb,
-    &status_verb, &ssh_verb,    &stop_verb,         &start_verb,
-    &down_verb,   &check_verb,  &modules_list_verb, &modules_show_verb,
+    &launch_verb,      &offers_verb,         &show_gpus_verb,
+    &gpus_list_verb,   &status_verb,         &ssh_verb,
+    &stop_verb,        &start_verb,          &down_verb,
+    &ports_open_verb,  &ports_close_verb,    &ports_list_verb,
+    &ports_check_verb, &config_explain_verb, &config_check_verb,
+    &check_verb,       &modules_list_verb,   &modules_show_verb,
 };
 
 /* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */
@@ -128,14 +130,29 @@ static sky_status enter_module(sky_call *call, const struct command *command, co
     while (&host_module(call, line->module)->entry != command->owner) {
         line = line->next_in_file;
     }
+    call->scope.module = host_module(call, line->module);
     call->scope.arguments = line->arguments;
     if (!command->verb->uses_settings) {
         return SKY_SUCCESS;
     }
-    json_t *settings = NULL;
-    SKY_TRY(settings_read(call, NULL, flags, &settings));
-    return request_configure(call, sky_pack(call, "{s:s, s:i, s:[{}], s:O}", "cluster", "",
-                                            "num_nodes", 1, "resources", "settings", settings));
+    json_t *request = NULL;
+    return request_for_name(call, "", flags, &request);
+}
+
+/* In `sky-launch -y down dev` the flag implies launch, but nobody means to buy a machine to run
+ * `down`. */
+static sky_status check_implied_launch(sky_call *call, const json_t *input)
+{
+    sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
+    struct verb_set verbs;
+    struct command meant;
+    SKY_TRY(list_verbs(call, true, &verbs));
+    if (operands.count > 0 && find_verb(call, &verbs, operands.items, &meant)) {
+        return sky_fail(call, SKY_INVALID,
+                        "the command goes before its flags: sky-launch %s FLAG...",
+                        meant.verb->name);
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status run_command(sky_call *call, const char *const *words, bool help)
@@ -154,6 +171,7 @@ static sky_status run_command(sky_call *call, const char *const *words, bool hel
         return SKY_SUCCESS;
     }
     SKY_TRY(apply_common_flags(call, given));
+    SKY_TRY(command.words == words ? check_implied_launch(call, input) : SKY_SUCCESS);
     if (command.owner != NULL) {
         SKY_TRY(enter_module(call, &command, given));
     }

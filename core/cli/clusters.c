@@ -6,7 +6,7 @@
 sky_status choose_clusters(sky_call *call, const json_t *input, bool all, sky_list *names)
 {
     sky_list known;
-    SKY_TRY(record_list(call, &known));
+    SKY_TRY(sky_cluster_list(call, &known));
     sky_list patterns = sky_json_texts(call, json_object_get(input, "operands"));
     if (all && patterns.count > 0) {
         return sky_fail(call, SKY_INVALID, "name clusters or pass --all, not both");

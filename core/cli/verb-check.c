@@ -29,13 +29,8 @@ static void check_settings(sky_call *call, const json_t *flags, struct findings 
             sky_list_add(&found, *path);
         }
     }
-    json_t *settings = NULL;
-    sky_status status = settings_read(call, NULL, flags, &settings);
-    if (status == SKY_SUCCESS) {
-        status =
-            request_configure(call, sky_pack(call, "{s:s, s:i, s:[{}], s:O}", "cluster", "",
-                                             "num_nodes", 1, "resources", "settings", settings));
-    }
+    json_t *request = NULL;
+    sky_status status = request_for_name(call, "", flags, &request);
     const char *files = found.count > 0 ? sky_join(&found, ", ") : "no file; the defaults apply";
     add_finding(call, findings, "settings", status == SKY_SUCCESS,
                 status == SKY_SUCCESS ? files : sky_reason(call));

@@ -20,6 +20,10 @@ static const sky_flag launch_flags[] = {
     {"secret", 0, "NAME[=VALUE]", "a variable that is never shown or recorded", true},
     {"detach-run", 'd', NULL, "return once the job is submitted"},
     {"no-setup", 0, NULL, "skip the task's setup"},
+    {"fast", 0, NULL, "skip it if the cluster is up already"},
+    {"ttl", 0, "TIME", "halt the nodes this long after each boot, busy or not, such as 8h"},
+    {"idle-minutes-to-autostop", 'i', "MINUTES", "refused unless a module supports autostop"},
+    {"down", 0, NULL, "likewise"},
     {"retry-until-up", 'r', NULL, "keep trying while no offer can be had"},
     {"via", 0, "MODULE", "the provider to use"},
     {"dryrun", 0, NULL, "show what would be launched, without the network"},
@@ -81,6 +85,29 @@ static const char *invent_name(sky_call *call)
     return sky_copy_bytes(call, name.data, name.size - sky_ends_with(name.data, "-"));
 }
 
+static sky_status read_limits(sky_call *call, const json_t *flags, json_t *request)
+{
+    static const char *const idle_flags[] = {"idle-minutes-to-autostop", "down"};
+    for (size_t index = 0; index < SKY_COUNT(idle_flags); index++) {
+        if (json_object_get(flags, idle_flags[index]) != NULL) {
+            json_array_append(json_object_get(request, "needs"),
+                              sky_pack(call, "{s:s, s:s, s:s+}", "feature", "autostop", "what",
+                                       "autostop", "origin", "--", idle_flags[index]));
+        }
+    }
+    const char *ttl = sky_get_text(flags, "ttl");
+    double seconds = 0;
+    if (ttl == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (!sky_parse_duration(ttl, &seconds)) {
+        return sky_fail(call, SKY_INVALID,
+                        "--ttl cannot be '%s'; write a time with its unit, such as 30m or 8h", ttl);
+    }
+    json_object_set_new(request, "ttl", json_integer((json_int_t)seconds));
+    return SKY_SUCCESS;
+}
+
 static sky_status run_launch(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -92,14 +119,15 @@ static sky_status run_launch(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_INVALID, "--cluster: %s", sky_reason(call));
     }
     json_t *request =
-        sky_pack(call, "{s:s, s:s*, s:{s:b, s:b}}", "cluster", name, "via",
+        sky_pack(call, "{s:s, s:s*, s:{s:b, s:b, s:b}}", "cluster", name, "via",
                  sky_get_text(flags, "via"), "options", "detach", sky_get_flag(flags, "detach-run"),
-                 "no_setup", sky_get_flag(flags, "no-setup"));
+                 "no_setup", sky_get_flag(flags, "no-setup"), "fast", sky_get_flag(flags, "fast"));
     struct value *task = NULL;
     json_t *settings = NULL;
     SKY_TRY(read_entry_point(call, &operands, &task));
     SKY_TRY(task_read_shape(call, task, flags, request));
     SKY_TRY(task_read_work(call, task, flags, request));
+    SKY_TRY(read_limits(call, flags, request));
     SKY_TRY(settings_read(call, value_get(task, "config"), flags, &settings));
     json_object_set(request, "settings", settings);
 

@@ -42,7 +42,7 @@ static sky_status start_one(sky_call *call, struct record *record, const json_t 
         return sky_fail(call, SKY_ERROR, "%s cannot be started; launch it anew", record->name);
     }
 
-    SKY_TRY(launch_restart(call, record, NULL));
+    SKY_TRY(launch_restart(call, record));
     sky_say(call, "%s is up.", record->name);
     return SKY_SUCCESS;
 }

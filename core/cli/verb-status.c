@@ -4,7 +4,6 @@
 #include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/offers.h"
-#include "core/cluster/ports.h"
 
 #include <time.h>
 
@@ -53,7 +52,7 @@ static json_t *report_cluster(sky_call *call, const struct record *record,
         report, sky_pack(call, "{s:s?, s:O?, s:O, s:O}", "provider",
                          sky_get_text(journal_provider(record), "module"), "launched_at",
                          json_object_get(record->document, "launched_at"), "ports",
-                         ports_union(call, json_object_get(cluster->document, "ports"), NULL),
+                         sky_ports_union(call, json_object_get(cluster->document, "ports"), NULL),
                          "nodes", nodes));
     return report;
 }
@@ -145,16 +144,18 @@ static sky_status print_addresses(sky_call *call, const sky_list *names, const j
     sky_list lines = sky_list_new(call);
     const char *wanted = sky_get_text(flags, "endpoint");
     long port = 0;
-    if (wanted != NULL && (!sky_parse_integer(wanted, &port) || !ports_contain(ports, port))) {
+    if (wanted != NULL &&
+        (!sky_parse_integer(wanted, &port) || port < 1 || port > 65535 ||
+         json_array_size(sky_ports_common(call, ports, sky_ports_range(call, port, port))) == 0)) {
         return sky_fail(call, SKY_INVALID, "--endpoint: '%s' is not among the ports of %s", wanted,
                         cluster.name);
     }
     if (wanted != NULL || sky_get_flag(flags, "ip")) {
         sky_list_add(&lines, wanted != NULL ? sky_format(call, "%s:%ld", address, port) : address);
     } else {
-        for (size_t index = 0; index < json_array_size(ports); index++) {
-            const char *range = port_range_text(call, json_array_get(ports, index));
-            sky_list_add(&lines, sky_format(call, "%s:%s", address, range));
+        sky_list ranges = sky_split(call, sky_ports_text(call, ports), ", ");
+        for (size_t index = 0; index < ranges.count; index++) {
+            sky_list_add(&lines, sky_format(call, "%s:%s", address, ranges.items[index]));
         }
     }
     if (sky_wants_json(call)) {

@@ -162,6 +162,8 @@ sky_status sky_cluster_unpack(sky_call *call, json_t *document, sky_cluster *clu
         return malformed(call, "the cluster document", "its id, name or nodes are impossible");
     }
     cluster->num_nodes = (size_t)num_nodes;
+    cluster->ttl = (long)sky_get_number(document, "ttl", 0);
+    cluster->needs_ssh = sky_get_flag(document, "needs_ssh");
     cluster->region = sky_get_text(cluster->offer, "region");
     cluster->zone = sky_get_text(cluster->offer, "zone");
     cluster->boot_scripts = json_object_get(document, "boot_scripts");

@@ -52,6 +52,12 @@ json_t *journal_provider(const struct record *record)
 sky_status journal_invoke(sky_call *call, struct record *record, json_t *entry,
                           enum operation operation, json_t **output)
 {
+    return journal_invoke_with(call, record, entry, operation, NULL, output);
+}
+
+sky_status journal_invoke_with(sky_call *call, struct record *record, json_t *entry,
+                               enum operation operation, json_t *more, json_t **output)
+{
     const char *module = sky_get_text(entry, "module");
     if (module == NULL) {
         return sky_fail(call, SKY_ERROR, "the record of %s names no module to ask", record->name);
@@ -65,6 +71,7 @@ sky_status journal_invoke(sky_call *call, struct record *record, json_t *entry,
         .input = sky_pack(call, "{s:O, s:O*}", "cluster", record->cluster, "ports",
                           json_object_get(entry, "ports")),
     };
+    json_object_update(invocation.input, more);
     json_t *todays = call->scope.settings;
     call->scope.settings = json_object_get(record->cluster, "settings");
     sky_status status =

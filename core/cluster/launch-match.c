@@ -53,9 +53,13 @@ sky_status launch_match(sky_call *call, const struct record *record, const json_
     if (nodes > cluster.num_nodes) {
         sky_list_add(&wishes, sky_format(call, "%zu nodes", nodes));
     }
+    double ttl = sky_get_number(request, "ttl", 0);
+    if (ttl > 0 && (cluster.ttl == 0 || (double)cluster.ttl > ttl)) {
+        sky_list_add(&wishes, sky_format(call, "a lifetime of %s", sky_format_duration(call, ttl)));
+    }
+    bool possible = wishes.count == 0;
     const json_t *alternatives = json_object_get(request, "resources");
-    for (size_t index = 0; nodes <= cluster.num_nodes && index < json_array_size(alternatives);
-         index++) {
+    for (size_t index = 0; possible && index < json_array_size(alternatives); index++) {
         sky_resources wanted;
         *resources = json_array_get(alternatives, index);
         SKY_TRY(sky_resources_unpack(call, *resources, &wanted));

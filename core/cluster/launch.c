@@ -2,9 +2,12 @@
 #include "core/cluster/launch.h"
 
 #include "core/base/interrupt.h"
+#include "core/cluster/admit.h"
+#include "core/cluster/cluster-ports.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/provision.h"
 #include "core/cluster/request.h"
+#include "core/cluster/update.h"
 
 #include <math.h>
 
@@ -65,6 +68,10 @@ static const char *describe_plan(sky_call *call, const struct plan *plan, const 
     if (plan->offers.count > 1) {
         sky_buffer_format(&text, "\nFailover  %s", describe_failover(call, &plan->offers, nodes));
     }
+    if (sky_get_number(plan->request, "ttl", 0) > 0) {
+        sky_buffer_format(&text, "\nLifetime  %s, and then its nodes halt",
+                          sky_format_duration(call, sky_get_number(plan->request, "ttl", 0)));
+    }
     if (sky_get_text(identity, "summary") != NULL) {
         sky_buffer_format(&text, "\nAs        %s", sky_get_text(identity, "summary"));
     }
@@ -116,17 +123,11 @@ static sky_status launch_new(sky_call *call, struct record *record, struct plan 
     return SKY_SUCCESS;
 }
 
-sky_status launch_restart(sky_call *call, struct record *record, json_t *request)
+sky_status launch_restart(sky_call *call, struct record *record)
 {
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
-    json_t *resources = json_object_get(record->cluster, "resources");
-    request = request != NULL
-                  ? sky_keep(call, json_copy(request))
-                  : sky_pack(call, "{s:s, s:[O], s:O*}", "cluster", cluster.name, "resources",
-                             resources, "settings", json_object_get(record->cluster, "settings"));
-    json_object_set(request, "num_nodes", json_object_get(record->cluster, "num_nodes"));
-    SKY_TRY(offer_admit(call, request, resources, cluster.offer, record->cluster));
+    SKY_TRY(cluster_admit(call, record->cluster, NULL));
     if (!sky_equal(cluster.status, "UP")) {
         SKY_TRY(sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
                             offer_describe(call, cluster.offer, cluster.num_nodes),
@@ -137,40 +138,23 @@ sky_status launch_restart(sky_call *call, struct record *record, json_t *request
     return cluster_start(call, record);
 }
 
-static bool is_reusable(const struct record *record)
-{
-    return record_is_committed(record) && !sky_equal(record_status(record), "TERMINATING");
-}
-
-static void warn_of_changed_settings(sky_call *call, const struct record *record,
-                                     const json_t *request)
-{
-    const json_t *then = json_object_get(record->cluster, "settings");
-    const char *key = NULL;
-    json_t *now = NULL;
-    json_object_foreach(json_object_get(request, "settings"), key, now) {
-        if (!json_equal(json_object_get(now, "value"),
-                        json_object_get(json_object_get(then, key), "value"))) {
-            sky_warn(
-                call,
-                "%s: %s is not what %s was launched with, and what was made then stays as it is",
-                sky_get_text(now, "origin"), key, record->name);
-        }
-    }
-}
-
 static sky_status reuse(sky_call *call, struct record *record, json_t *request, json_t *resources)
 {
     json_t *offer = json_object_get(record->cluster, "offer");
-    SKY_TRY(offer_admit(call, request, resources, offer, record->cluster));
-    warn_of_changed_settings(call, record, request);
-    if (!sky_equal(record_status(record), "UP")) {
-        SKY_TRY(launch_restart(call, record, request));
+    json_t *ports = json_object_get(resources, "ports");
+    json_t *options = json_object_get(request, "options");
+    bool was_up = sky_equal(record_status(record), "UP");
+    if (was_up && sky_get_flag(options, "fast")) {
+        json_object_set(options, "no_setup", json_true());
     }
+    SKY_TRY(cluster_admit(call, record->cluster, ports));
+    SKY_TRY(was_up ? cluster_renew_access(call, record) : launch_restart(call, record));
     sky_say(call, "Using %s: %s in %s.", record->name,
             offer_describe(call, offer, (size_t)sky_get_number(record->cluster, "num_nodes", 1)),
             offer_place(call, offer));
-    return cluster_open_ports(call, record, json_object_get(resources, "ports"));
+    json_object_set(record->cluster, "needs_ssh", json_object_get(request, "needs_ssh"));
+    SKY_TRY(cluster_update(call, record));
+    return cluster_open_ports(call, record, ports);
 }
 
 /* Ends with the cluster up, and gives the alternative that it meets. */
@@ -178,10 +162,10 @@ static sky_status get_cluster(sky_call *call, struct record *record, struct plan
                               json_t **resources)
 {
     SKY_TRY(record_read(call, record));
-    if (is_reusable(record)) {
+    if (record_is_usable(record)) {
         SKY_TRY(cluster_refresh(call, record));
     }
-    if (!is_reusable(record)) {
+    if (!record_is_usable(record)) {
         SKY_TRY(launch_new(call, record, plan));
         *resources = json_object_get(record->cluster, "resources");
         return SKY_SUCCESS;
@@ -236,7 +220,7 @@ static sky_status run_session(sky_call *call, const struct record *record, json_
 static sky_status show_dry_run(sky_call *call, struct record *record, struct plan *plan)
 {
     SKY_TRY(record_read(call, record));
-    if (is_reusable(record)) {
+    if (record_is_usable(record)) {
         json_t *resources = NULL;
         SKY_TRY(launch_match(call, record, plan->request, &resources));
         sky_print(call, "The cluster %s, which is %s, would be used.\n", record->name,
@@ -274,5 +258,6 @@ sky_status launch(sky_call *call, json_t *request, struct launch_options options
     /* A session may follow logs for days, and `down` must not wait for that. */
     record_unlock(call, record);
     SKY_TRY(status);
+    SKY_TRY(cluster_report_ports(call, record, json_object_get(resources, "ports")));
     return run_session(call, record, request, resources);
 }

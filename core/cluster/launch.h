@@ -16,8 +16,8 @@ SKY_MUST_USE sky_status launch(sky_call *call, json_t *request, struct launch_op
 SKY_MUST_USE sky_status launch_match(sky_call *call, const struct record *record,
                                      const json_t *request, json_t **resources);
 
-/* Admits, asks for and starts a cluster that is on record and locked. `request` may be NULL. */
-SKY_MUST_USE sky_status launch_restart(sky_call *call, struct record *record, json_t *request);
+/* Admits, asks for and starts a cluster that is on record and locked.  */
+SKY_MUST_USE sky_status launch_restart(sky_call *call, struct record *record);
 
 /* Sets what a second Ctrl-C prints. */
 void launch_set_parting_words(sky_call *call, const char *name);

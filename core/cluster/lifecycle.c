@@ -3,7 +3,6 @@
 
 #include "core/base/interrupt.h"
 #include "core/cluster/documents.h"
-#include "core/cluster/ports.h"
 #include "core/cluster/transport.h"
 
 #include <time.h>
@@ -122,7 +121,7 @@ static sky_status observe(sky_call *call, struct record *record)
 
 sky_status cluster_refresh(sky_call *call, struct record *record)
 {
-    if (!record_is_committed(record) || sky_equal(record_status(record), "TERMINATING")) {
+    if (!record_is_usable(record)) {
         return SKY_SUCCESS;
     }
     SKY_TRY(observe(call, record));
@@ -138,7 +137,7 @@ sky_status cluster_refresh(sky_call *call, struct record *record)
 static sky_status change_state(sky_call *call, struct record *record, enum operation operation,
                                json_t **output)
 {
-    if (!record_is_committed(record) || sky_equal(record_status(record), "TERMINATING")) {
+    if (!record_is_usable(record)) {
         return sky_fail(call, SKY_ERROR, "%s was left half %s; run `sky-launch down %s`",
                         record->name, record_is_committed(record) ? "deleted" : "made",
                         record->name);
@@ -192,48 +191,14 @@ sky_status cluster_start(sky_call *call, struct record *record)
     return SKY_SUCCESS;
 }
 
-static sky_status open_on_record(sky_call *call, struct invocation *invocation, void *context)
+/* A cluster that runs is worth using even if this fails, as SSH may get in as it is. */
+sky_status cluster_renew_access(sky_call *call, struct record *record)
 {
-    struct record *record = context;
-    struct journal journal;
-    size_t entries = json_array_size(record->journal);
-    SKY_TRY(journal_enter(call, record, FACILITY_PORTS, invocation, &journal));
-    invocation->journal = &journal;
-
-    /* The entry has the ports that may be open, for closing; the cluster has those that are. */
-    json_object_set(journal.entry, "ports",
-                    ports_union(call, json_object_get(journal.entry, "ports"),
-                                json_object_get(invocation->input, "ports")));
-    SKY_TRY(record_save(call, record));
-    sky_status status = invoke(call, invocation);
-    if (status == SKY_IGNORE && json_array_size(record->journal) > entries) {
-        journal_drop(record, journal.entry);
+    sky_status status =
+        journal_invoke(call, record, journal_provider(record), OPERATION_START, NULL);
+    if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+        SKY_TRY(sky_check_interrupt(call));
+        sky_warn(call, "%s", sky_reason(call));
     }
-    return status;
-}
-
-sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *ports)
-{
-    if (json_array_size(ports) == 0) {
-        return SKY_SUCCESS;
-    }
-    const char *provider = sky_get_text(journal_provider(record), "module");
-    sky_status status = dispatch(
-        call, &(struct walk){
-                  .operation = OPERATION_OPEN_PORTS,
-                  .input = sky_pack(call, "{s:O, s:O}", "cluster", record->cluster, "ports", ports),
-                  .cloud = sky_get_text(json_object_get(record->cluster, "offer"), "cloud"),
-                  .via = provider != NULL ? host_module(call, provider)->entry.name : NULL,
-                  .around = open_on_record,
-                  .context = record,
-              });
-    if (status == SKY_IGNORE) {
-        return sky_fail(call, SKY_INVALID,
-                        "no module opened the ports; add `ports provider %s` to %s", provider,
-                        conf_default_path());
-    }
-    SKY_TRY(status);
-    json_object_set(record->cluster, "ports",
-                    ports_union(call, json_object_get(record->cluster, "ports"), ports));
-    return record_save(call, record);
+    return SKY_SUCCESS;
 }

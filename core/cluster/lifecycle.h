@@ -22,7 +22,7 @@ SKY_MUST_USE sky_status cluster_stop(sky_call *call, struct record *record);
 /* The caller has had it admitted. */
 SKY_MUST_USE sky_status cluster_start(sky_call *call, struct record *record);
 
-/* Walks today's ports stack for those of `ports` (or NULL) that the cluster asks for. */
-SKY_MUST_USE sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *ports);
+/* Has the provider of a cluster that is up let the caller's present address in. */
+SKY_MUST_USE sky_status cluster_renew_access(sky_call *call, struct record *record);
 
 #endif

@@ -134,7 +134,8 @@ sky_status offer_admit(sky_call *call, json_t *request, json_t *resources, json_
 
 /* Keeps the first of the offers that are alike, if it is admitted. If none is, fails as the best
  * one did. */
-static sky_status sift(sky_call *call, json_t *request, bool one_per_type, struct offers *offers)
+static sky_status sift(sky_call *call, json_t *request, bool one_per_type, struct offers *offers,
+                       bool *any_refused)
 {
     json_auto_t *seen = json_object();
     const char *refusal = NULL;
@@ -162,6 +163,7 @@ static sky_status sift(sky_call *call, json_t *request, bool one_per_type, struc
         }
     }
     offers->count = kept;
+    *any_refused = refusal != NULL;
     return kept > 0 || refusal == NULL ? SKY_SUCCESS : sky_fail(call, SKY_DENIED, "%s", refusal);
 }
 
@@ -182,25 +184,30 @@ static sky_status fail_for_lack(sky_call *call, const json_t *request, const sky
                         : "No module of the select stack made one; choose a cloud with --infra.");
 }
 
-sky_status offers_find(sky_call *call, json_t *request, struct offer_query query,
-                       struct offers *offers)
+static sky_status find(sky_call *call, json_t *request, struct offer_query query, bool one_per_type,
+                       struct offers *offers, bool *any_refused)
 {
-    const struct conf *conf = NULL;
-    SKY_TRY(host_conf(call, &conf));
     struct harvest harvest = {.request = request, .query = query, .reasons = sky_list_new(call)};
-
-    /* What the admit stack refuses must not use up the limit, nor stand for its whole type. */
-    if (conf->stacks[FACILITY_ADMIT] != NULL) {
-        harvest.query =
-            (struct offer_query){.live = query.live, .may_be_empty = query.may_be_empty};
-    }
     SKY_TRY(gather(call, request, &harvest));
     *offers = harvest.offers;
     if (offers->count == 0) {
         return query.may_be_empty ? SKY_SUCCESS : fail_for_lack(call, request, &harvest.reasons);
     }
     qsort(offers->items, offers->count, sizeof *offers->items, compare_offers);
-    return sift(call, request, query.one_per_type, offers);
+    return sift(call, request, one_per_type, offers, any_refused);
+}
+
+/* What the admit stack refuses must not use up the limit, nor stand for its whole type. */
+sky_status offers_find(sky_call *call, json_t *request, struct offer_query query,
+                       struct offers *offers)
+{
+    bool any_refused = false;
+    sky_status status = find(call, request, query, query.one_per_type, offers, &any_refused);
+    if (!any_refused || !(offers->cut_short || query.one_per_type)) {
+        return status;
+    }
+    struct offer_query whole = {.live = query.live, .may_be_empty = query.may_be_empty};
+    return find(call, request, whole, query.one_per_type, offers, &any_refused);
 }
 
 void offers_cap(sky_call *call, const json_t *request, double factor, struct offers *offers)

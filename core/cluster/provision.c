@@ -2,6 +2,8 @@
 #include "core/cluster/provision.h"
 
 #include "core/base/interrupt.h"
+#include "core/cluster/admit.h"
+#include "core/cluster/cluster-ports.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
 
@@ -82,6 +84,13 @@ static sky_status take_nodes(sky_call *call, const struct journal *journal,
 static sky_status create_on_record(sky_call *call, struct invocation *invocation, void *context)
 {
     struct attempt *attempt = context;
+    const sky_module *module = &invocation->module->entry;
+    sky_list features = sky_list_new(call);
+    sky_list_add_all(&features, module->features);
+    if (sky_get_number(attempt->record->cluster, "ttl", 0) > 0 && !sky_list_has(&features, "ttl")) {
+        return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot limit a cluster's lifetime",
+                        module->name);
+    }
     struct journal journal;
     size_t entries = json_array_size(attempt->record->journal);
     SKY_TRY(journal_enter(call, attempt->record, FACILITY_PROVISION, invocation, &journal));
@@ -119,6 +128,10 @@ static sky_status create(sky_call *call, const struct plan *plan, struct attempt
     struct record *record = attempt->record;
     const json_t *offer = json_object_get(record->cluster, "offer");
     const char *via = chosen_provider(call, plan->request, offer);
+
+    /* Asked again with the record on disk, so that launches side by side count each other. */
+    SKY_TRY(record_save(call, record));
+    SKY_TRY(cluster_admit(call, record->cluster, NULL));
     SKY_TRY(
         dispatch_optional(call, &(struct walk){
                                     .operation = OPERATION_CREATE,
@@ -168,7 +181,9 @@ static json_t *new_cluster(sky_call *call, const struct plan *plan, const struct
     const json_t *request = plan->request;
     json_t *placed = sky_keep(call, json_copy(offer->document));
     sky_set_text(placed, "zone", zone);
-    return sky_pack(call, "{s:O, s:O, s:O, s:O, s:O*, s:O*}", "num_nodes",
+    return sky_pack(call, "{s:O*, s:O*, s:O, s:O, s:O, s:O, s:O*, s:O*}", "ttl",
+                    json_object_get(request, "ttl"), "needs_ssh",
+                    json_object_get(request, "needs_ssh"), "num_nodes",
                     json_object_get(request, "num_nodes"), "offer", placed, "resources",
                     json_array_get(json_object_get(request, "resources"), offer->alternative),
                     "settings", json_object_get(request, "settings"), "boot_scripts",

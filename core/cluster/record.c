@@ -48,7 +48,7 @@ static const char *lock_path(sky_call *call, const char *name)
     return sky_state_path(call, sky_format(call, "locks/%s", name));
 }
 
-sky_status record_list(sky_call *call, sky_list *names)
+sky_status sky_cluster_list(sky_call *call, sky_list *names)
 {
     *names = sky_list_new(call);
     const char *path = sky_state_path(call, "clusters");
@@ -75,7 +75,7 @@ sky_status record_list(sky_call *call, sky_list *names)
 sky_status record_fail_unknown(sky_call *call, const char *name)
 {
     sky_list names;
-    SKY_TRY(record_list(call, &names));
+    SKY_TRY(sky_cluster_list(call, &names));
     return sky_fail(call, SKY_INVALID, "there is no cluster '%s'%s; `sky-launch status` lists them",
                     name, sky_suggest(&names, name));
 }
@@ -240,4 +240,9 @@ const char *record_status(const struct record *record)
 bool record_is_committed(const struct record *record)
 {
     return sky_get_flag(record->document, "committed");
+}
+
+bool record_is_usable(const struct record *record)
+{
+    return record_is_committed(record) && !sky_equal(record_status(record), "TERMINATING");
 }

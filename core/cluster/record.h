@@ -1,6 +1,6 @@
 /* A cluster's record: one JSON file, changed only under the cluster's lock.
  *
- *   {format, cluster, journal, session, committed, launched_at}
+ *   {format, cluster, journal, session, committed, launched_at, ports_to_reopen}
  *
  * `journal` lists, oldest first, each module that may have made something for the cluster:
  * {facility, module, arguments, steps, provider, ports}. `session` lists {module, arguments}. */
@@ -29,9 +29,6 @@ struct journal {
 /* Fails with SKY_INVALID. */
 SKY_MUST_USE sky_status cluster_check_name(sky_call *call, const char *name);
 
-/* The names of all records, sorted. */
-SKY_MUST_USE sky_status record_list(sky_call *call, sky_list *names);
-
 /* Fails with SKY_INVALID, and suggests a cluster that does exist. */
 SKY_MUST_USE sky_status record_fail_unknown(sky_call *call, const char *name);
 
@@ -58,6 +55,9 @@ const char *record_status(const struct record *record);
 /* Whether the launch finished making the cluster. From then on only `down` deletes it. */
 bool record_is_committed(const struct record *record);
 
+/* Whether it is committed, and its deletion has not begun. */
+bool record_is_usable(const struct record *record);
+
 /* Finds or adds the module's entry for a facility, and has it on disk. */
 SKY_MUST_USE sky_status journal_enter(sky_call *call, struct record *record, enum facility facility,
                                       const struct invocation *invocation, struct journal *journal);
@@ -72,5 +72,10 @@ json_t *journal_provider(const struct record *record);
  * `entry` is one of `journal` or of `session`. `output` may be NULL. */
 SKY_MUST_USE sky_status journal_invoke(sky_call *call, struct record *record, json_t *entry,
                                        enum operation operation, json_t **output);
+
+/* The same, with `more` added to the input. */
+SKY_MUST_USE sky_status journal_invoke_with(sky_call *call, struct record *record, json_t *entry,
+                                            enum operation operation, json_t *more,
+                                            json_t **output);
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/cluster/request.h"
 
 #include "core/cluster/documents.h"
+#include "core/cluster/settings.h"
 
 /* Each module sees what the one before it wrote. The cluster's name cannot change. */
 static sky_status rewrite(sky_call *call, struct invocation *invocation, void *context)
@@ -89,6 +90,15 @@ sky_status request_configure(sky_call *call, json_t *request)
                                     }));
     SKY_TRY(check_settings_are_chosen(call, json_object_get(request, "settings")));
     return drop_other_clouds(call, request);
+}
+
+sky_status request_for_name(sky_call *call, const char *name, const json_t *flags, json_t **request)
+{
+    json_t *settings = NULL;
+    SKY_TRY(settings_read(call, NULL, flags, &settings));
+    *request = sky_pack(call, "{s:s, s:i, s:[{}], s:O}", "cluster", name, "num_nodes", 1,
+                        "resources", "settings", settings);
+    return request_configure(call, *request);
 }
 
 static sky_status check_ports_stack(sky_call *call, const json_t *request)

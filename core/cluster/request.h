@@ -8,6 +8,11 @@
  * request's settings those of `call`. */
 SKY_MUST_USE sky_status request_configure(sky_call *call, json_t *request);
 
+/* Reads the settings for a command that has no task, and configures a request that holds only them.
+ */
+SKY_MUST_USE sky_status request_for_name(sky_call *call, const char *name, const json_t *flags,
+                                         json_t **request);
+
 /* Refuses a request that needs a feature, a provider or a stack that the conf file lacks. */
 SKY_MUST_USE sky_status request_check_needs(sky_call *call, const json_t *request);
 

@@ -26,6 +26,7 @@ struct layers {
     sky_list sections;
     sky_list passed_over;
     json_t *settings;
+    json_t *entries; /* of all layers, also those that a later one replaced */
 };
 
 static const sky_setting *find_row(const struct setting_set *declared, const char *key)
@@ -69,6 +70,7 @@ static sky_status set(struct layers *layers, const sky_setting *row, const struc
     }
     json_t *entry = NULL;
     SKY_TRY(setting_parse(layers->call, row, value, &entry));
+    json_array_append(layers->entries, entry);
     if (row->type == SKY_SETTING_MAP) {
         json_t *earlier = json_object_get(json_object_get(layers->settings, row->key), "value");
         json_object_update_missing(json_object_get(entry, "value"), earlier);
@@ -217,14 +219,15 @@ sky_list settings_paths(sky_call *call)
     return paths;
 }
 
-sky_status settings_read(sky_call *call, const struct value *task_layer, const json_t *flags,
-                         json_t **settings)
+static sky_status read_layers(sky_call *call, const struct value *task_layer, const json_t *flags,
+                              json_t **settings, json_t *entries)
 {
     struct layers layers = {
         .call = call,
         .sections = sky_list_new(call),
         .passed_over = sky_list_new(call),
         .settings = sky_pack(call, "{}"),
+        .entries = entries,
     };
     SKY_TRY(settings_declared(call, &layers.declared));
     for (size_t index = 0; index < layers.declared.count; index++) {
@@ -248,4 +251,17 @@ sky_status settings_read(sky_call *call, const struct value *task_layer, const j
     }
     *settings = layers.settings;
     return SKY_SUCCESS;
+}
+
+sky_status settings_read(sky_call *call, const struct value *task_layer, const json_t *flags,
+                         json_t **settings)
+{
+    return read_layers(call, task_layer, flags, settings, sky_pack(call, "[]"));
+}
+
+sky_status settings_list_entries(sky_call *call, const json_t *flags, json_t **entries)
+{
+    json_t *settings = NULL;
+    *entries = sky_pack(call, "[]");
+    return read_layers(call, NULL, flags, &settings, *entries);
 }

@@ -19,6 +19,10 @@ SKY_MUST_USE sky_status settings_declared(sky_call *call, struct setting_set *de
 SKY_MUST_USE sky_status settings_read(sky_call *call, const struct value *task_layer,
                                       const json_t *flags, json_t **settings);
 
+/* Lists the entries of every layer, also those that a later layer replaces. */
+SKY_MUST_USE sky_status settings_list_entries(sky_call *call, const json_t *flags,
+                                              json_t **entries);
+
 /* The paths of the settings files, whether they exist or not, in the order of reading. */
 sky_list settings_paths(sky_call *call);
 

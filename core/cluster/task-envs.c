@@ -102,7 +102,7 @@ static sky_status take_assignment(sky_call *call, const char *origin, const char
 static sky_status read_env_file(sky_call *call, const char *path, json_t *into)
 {
     char *content = NULL;
-    if (read_text_file(call, path, YAML_MOST_BYTES, &content) != SKY_SUCCESS) {
+    if (sky_read_text_file(call, path, YAML_MOST_BYTES, &content) != SKY_SUCCESS) {
         return sky_fail(call, SKY_INVALID, "--env-file: %s", sky_reason(call));
     }
     const char *counted = content;

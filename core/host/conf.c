@@ -190,7 +190,7 @@ static sky_status parse_file(struct parser *parser, const char *path, enum facil
 {
     sky_call *call = parser->call;
     char *content = NULL;
-    if (read_text_file(call, path, MOST_BYTES, &content) != SKY_SUCCESS) {
+    if (sky_read_text_file(call, path, MOST_BYTES, &content) != SKY_SUCCESS) {
         return SKY_INVALID;
     }
     const char *text = content;

@@ -3,8 +3,6 @@
 
 #include "core/host/stack.h"
 
-#include <string.h>
-
 /* clang-format off */
 #define OPERATION(member, facility) {#member, offsetof(sky_module, member), facility}
 /* clang-format on */
@@ -24,8 +22,10 @@ static const struct {
     [OPERATION_STOP] = OPERATION(stop, FACILITY_PROVISION),
     [OPERATION_START] = OPERATION(start, FACILITY_PROVISION),
     [OPERATION_DESTROY] = OPERATION(destroy, FACILITY_PROVISION),
+    [OPERATION_UPDATE] = OPERATION(update, FACILITY_PROVISION),
     [OPERATION_OPEN_PORTS] = OPERATION(open_ports, FACILITY_PORTS),
     [OPERATION_CLOSE_PORTS] = OPERATION(close_ports, FACILITY_PORTS),
+    [OPERATION_JUDGE_PORTS] = OPERATION(judge_ports, FACILITY_PORTS),
     [OPERATION_PREPARE] = OPERATION(prepare, FACILITY_SESSION),
     [OPERATION_RUN] = OPERATION(run, FACILITY_SESSION),
     [OPERATION_RESUME] = OPERATION(resume, FACILITY_SESSION),
@@ -42,17 +42,6 @@ sky_operation *operation_of(const sky_module *entry, enum operation operation)
     return *(sky_operation *const *)((const char *)entry + operations[operation].offset);
 }
 
-const char *sky_argument(const sky_call *call, const char *name)
-{
-    for (size_t index = 0; index < json_array_size(call->scope.arguments); index++) {
-        const char *argument = json_string_value(json_array_get(call->scope.arguments, index));
-        if (sky_starts_with(argument, name) && strcspn(argument, "=") == strlen(name)) {
-            return argument + strlen(name) + (argument[strlen(name)] == '=');
-        }
-    }
-    return NULL;
-}
-
 sky_status invoke(sky_call *call, struct invocation *invocation)
 {
     const sky_module *entry = &invocation->module->entry;
@@ -63,6 +52,7 @@ sky_status invoke(sky_call *call, struct invocation *invocation)
         return SKY_IGNORE;
     }
     SKY_SCRATCH(own, call);
+    own->scope.module = invocation->module;
     own->scope.arguments = invocation->arguments;
     own->scope.journal = invocation->journal;
     sky_set_reason(own, "%s", "");

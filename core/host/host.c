@@ -133,3 +133,33 @@ sky_status host_all_modules(sky_call *call, struct module_set *modules)
     }
     return SKY_SUCCESS;
 }
+
+static const char *find_argument(const json_t *arguments, const char *name)
+{
+    for (size_t index = 0; index < json_array_size(arguments); index++) {
+        const char *argument = json_string_value(json_array_get(arguments, index));
+        if (sky_starts_with(argument, name) && strcspn(argument, "=") == strlen(name)) {
+            return argument + strlen(name) + (argument[strlen(name)] == '=');
+        }
+    }
+    return NULL;
+}
+
+const char *sky_argument(const sky_call *call, const char *name)
+{
+    return find_argument(call->scope.arguments, name);
+}
+
+sky_list sky_argument_of_all_lines(sky_call *call, const char *name)
+{
+    sky_list values = sky_list_new(call);
+    const struct conf *conf = call->scope.module != NULL ? call->scope.host->conf : NULL;
+    for (const struct conf_line *line = conf != NULL ? conf->module_lines : NULL; line != NULL;
+         line = line->next_in_file) {
+        const char *value = find_argument(line->arguments, name);
+        if (value != NULL && sky_equal(line->module, call->scope.module->reference)) {
+            sky_list_add_once(&values, value);
+        }
+    }
+    return values;
+}

@@ -22,6 +22,8 @@ typedef struct sky_cluster {
     json_t *receipt;         /* what `create` answered; NULL until it has */
     json_t *nodes;           /* by rank; empty until `create` has answered */
     json_t *document;
+    long ttl; /* the seconds after each boot at which its nodes halt themselves; 0 for never */
+    bool needs_ssh; /* a session module will log in, and have the head log in to the others */
     void *reserved[8];
 } sky_cluster;
 
@@ -31,6 +33,14 @@ SKY_MUST_USE sky_status sky_cluster_unpack(sky_call *call, json_t *document, sky
  * there is no such cluster and, in the second form, with SKY_ERROR when it is not UP. */
 SKY_MUST_USE sky_status sky_cluster_find(sky_call *call, const char *name, sky_cluster *cluster);
 SKY_MUST_USE sky_status sky_cluster_find_up(sky_call *call, const char *name, sky_cluster *cluster);
+
+/* The names of all clusters on record, sorted. */
+SKY_MUST_USE sky_status sky_cluster_list(sky_call *call, sky_list *names);
+
+/* Walks the admit stack for the address ranges that a provider is about to let in. It calls this
+ * before it writes anything to the cloud for them. */
+SKY_MUST_USE sky_status sky_admit_sources(sky_call *call, const sky_cluster *cluster,
+                                          const sky_list *sources);
 
 /* The journal, for the operations of `provision` and `ports`.
  *

@@ -15,6 +15,12 @@ void sky_close(int *descriptor);
 SKY_MUST_USE sky_status sky_read_file(sky_call *call, const char *path, size_t limit,
                                       sky_buffer *content);
 
+/* Reads a text file as people save it: in UTF-8 or UTF-16, with or without a byte order mark, with
+ * any line ends. Gives UTF-8 with plain newlines. A file that does not exist is SKY_IGNORE, and one
+ * that cannot be read or is not text SKY_INVALID. */
+SKY_MUST_USE sky_status sky_read_text_file(sky_call *call, const char *path, size_t limit,
+                                           char **text);
+
 /* Replaces a file atomically and durably, making its folders if need be. */
 SKY_MUST_USE sky_status sky_write_file(sky_call *call, const char *path, const void *bytes,
                                        size_t size, mode_t mode);

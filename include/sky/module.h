@@ -4,9 +4,11 @@
 #define SKY_MODULE_H
 
 #include <sky/file.h>
+#include <sky/network.h>
 #include <sky/node.h>
 #include <sky/output.h>
 #include <sky/settings.h>
+#include <sky/yaml.h>
 
 #include <stdint.h>
 
@@ -72,9 +74,11 @@ typedef struct sky_module {
     sky_operation *stop;
     sky_operation *start;
     sky_operation *destroy;
+    sky_operation *update;
 
     sky_operation *open_ports; /* the ports facility; it needs open_ports */
     sky_operation *close_ports;
+    sky_operation *judge_ports;
 
     sky_operation *prepare; /* the session facility; it needs any one of these */
     sky_operation *run;

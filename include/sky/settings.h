@@ -38,4 +38,7 @@ const char *sky_setting_origin(const sky_call *call, const char *key);
 /* The value of `name=value` on the module's conf line, "" for a bare `name`, else NULL. */
 const char *sky_argument(const sky_call *call, const char *name);
 
+/* The values that `name` has on any of the module's lines, once each. */
+sky_list sky_argument_of_all_lines(sky_call *call, const char *name);
+
 #endif

@@ -30,6 +30,9 @@ const char *sky_getenv(const char *name);
 bool sky_parse_integer(const char *text, long *value);
 bool sky_parse_number(const char *text, double *value);
 
+/* Whether `text` is a length of time above 0, such as "90s", "30m", "1.5h", "2d" or "1w". */
+bool sky_parse_duration(const char *text, double *seconds);
+
 /* `text` as one word of a POSIX shell. It is the only way that users' text enters a command. */
 char *sky_shell_quote(sky_call *call, const char *text);
 

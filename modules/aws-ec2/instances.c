@@ -183,7 +183,7 @@ static aws_request *regroup_request(aws_cluster *cluster, const instance *each)
                            sky_pack(call, "{s:s, s:O}", "InstanceId", each->id, "GroupId", groups));
 }
 
-sky_status instances_attach(aws_cluster *cluster, const char *group_id)
+sky_status instances_regroup(aws_cluster *cluster, const char *join, const sky_list *leave)
 {
     sky_call *call = cluster->call;
     sky_list known = instances_known(cluster);
@@ -191,11 +191,18 @@ sky_status instances_attach(aws_cluster *cluster, const char *group_id)
 
     SKY_TRY(instances_list(call, cluster, &known, &found));
     for (instance *each = found.items; each < found.items + found.count; each++) {
+        sky_list groups = sky_list_new(call);
+        sky_list_add(&groups, join);
+        for (size_t index = 0; index < each->groups.count; index++) {
+            if (!sky_list_has(leave, each->groups.items[index])) {
+                sky_list_add_once(&groups, each->groups.items[index]);
+            }
+        }
         if (!aws_code_among(each->state, "pending running stopping stopped") ||
-            sky_list_has(&each->groups, group_id)) {
+            (sky_list_has(&each->groups, join) && groups.count == each->groups.count)) {
             continue;
         }
-        sky_list_add(&each->groups, group_id);
+        each->groups = groups;
         aws_request *request = regroup_request(cluster, each);
         request->too_new = "InvalidGroup.NotFound";
         SKY_TRY(aws_send(request));

@@ -49,7 +49,7 @@ json_t *instances_nodes(const aws_cluster *cluster, const instances *found);
 SKY_MUST_USE sky_status instances_await_running(aws_cluster *cluster, const sky_list *ids,
                                                 json_t *output);
 
-aws_attach instances_attach;
+aws_regroup instances_regroup;
 sky_operation ec2_create;
 sky_operation ec2_query;
 sky_operation ec2_stop;

@@ -3,18 +3,28 @@
 
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
+#include "aws-common/launch/update.h"
 
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    return aws_open_ports(call, input, instances_attach);
+    return aws_open_ports(call, input, instances_regroup);
 }
+
+static sky_status update(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_update(call, input, output, instances_regroup);
+}
+
+static const char *const features[] = {"ttl", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
            .cloud = "aws", .verbs = aws_catalog_verbs, .settings = aws_settings, .check = aws_check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
            .identify = aws_identify, .create = ec2_create, .query = ec2_query, .stop = ec2_stop,
            .start = ec2_start, .destroy = ec2_destroy, .open_ports = open_ports,
-           .close_ports = aws_close_ports);
+           .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
+           .features = features);

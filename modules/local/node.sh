@@ -3,6 +3,7 @@
 #
 #   node.sh enter HOME GPUS COMMAND   runs a shell command as the node
 #   node.sh halt HOME                 marks the node stopped and ends its processes
+#   node.sh expire HOME SECONDS       halts it after that long, unless it is halted first
 #
 # Halting ends processes, and nothing else: the machine stays up.
 set -u
@@ -55,8 +56,15 @@ halt() {
     exit 1
 }
 
+expire() {
+    # shellcheck disable=SC2016 # for the inner shell
+    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" && exec sh "$2" halt "$3"' \
+        sh "$1" "$0" "$home" </dev/null >/dev/null 2>&1
+}
+
 case $action in
 enter) enter "$3" "$4" ;;
 halt) halt ;;
+expire) expire "$3" ;;
 *) exit 2 ;;
 esac

@@ -89,6 +89,18 @@ static sky_status write_text(sky_call *call, const char *path, const char *text)
     return sky_write_file(call, path, text, strlen(text), 0600);
 }
 
+static sky_status arm_ttl(sky_call *call, const struct local_cluster *local, size_t rank)
+{
+    if (local->cluster.ttl == 0) {
+        return SKY_SUCCESS;
+    }
+    sky_process timer = {
+        .argv = (const char *[]){"sh", local->script, "expire", home_of(call, local, rank),
+                                 sky_format(call, "%ld", local->cluster.ttl), NULL}};
+    SKY_TRY(sky_run(call, &timer, 1));
+    return sky_node_result(call, &local->cluster, rank, &timer, "limit the lifetime");
+}
+
 sky_status local_create(sky_call *call, json_t *input, json_t *output)
 {
     struct local_cluster local;
@@ -102,6 +114,7 @@ sky_status local_create(sky_call *call, json_t *input, json_t *output)
         SKY_TRY(sky_check_interrupt(call));
         SKY_TRY(write_text(call, sky_format(call, "%s/.profile", home), profile));
         SKY_TRY(write_text(call, sky_format(call, "%s/.bashrc", home), ""));
+        SKY_TRY(arm_ttl(call, &local, rank));
     }
     return local_query(call, input, output);
 }
@@ -137,7 +150,10 @@ sky_status local_start(sky_call *call, json_t *input, json_t *output)
     struct local_cluster local;
     SKY_TRY(unpack(call, input, &local));
     for (size_t rank = 0; rank < local.cluster.num_nodes; rank++) {
-        SKY_TRY(sky_remove_tree(call, stop_mark_of(call, &local, rank)));
+        if (access(stop_mark_of(call, &local, rank), F_OK) == 0) {
+            SKY_TRY(sky_remove_tree(call, stop_mark_of(call, &local, rank)));
+            SKY_TRY(arm_ttl(call, &local, rank));
+        }
     }
     return local_query(call, input, output);
 }

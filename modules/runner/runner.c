@@ -28,7 +28,10 @@ static sky_status check_variables(sky_call *call, const json_t *task)
 
 static sky_status prepare(sky_call *call, json_t *input, json_t *output)
 {
-    (void)output;
+    json_t *request = sky_keep(call, json_copy(json_object_get(input, "request")));
+    json_object_set(request, "needs_ssh", json_true());
+    json_object_set(output, "request", request);
+
     const json_t *offer = json_object_get(input, "offer");
     if (!sky_get_flag(offer, "confined") && !sky_have_program(call, "ssh")) {
         return sky_fail(call, SKY_ERROR, "reaching the nodes needs ssh; install OpenSSH's client");

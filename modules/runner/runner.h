@@ -30,7 +30,7 @@ SKY_MUST_USE sky_status runner_install(sky_call *call, const sky_cluster *cluste
 /* Refuses, before anything is made, what could not be copied to the nodes of this offer. */
 SKY_MUST_USE sky_status sync_check(sky_call *call, const json_t *task, const json_t *offer);
 
-/* Copies the task's workdir and file_mounts to all nodes. */
+/* Copies the task's workdir and file_mounts, and those of the cluster's identity, to all nodes. */
 SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task);
 
 /* ignore.c */

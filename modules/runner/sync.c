@@ -32,9 +32,11 @@ static struct mount make_mount(sky_call *call, const char *source, const char *t
 }
 
 /* The list ends with a mount without a source. */
-static struct mount *list_mounts(sky_call *call, const json_t *task)
+static struct mount *list_mounts(sky_call *call, const json_t *task, const json_t *identity)
 {
-    const json_t *file_mounts = json_object_get(task, "file_mounts");
+    json_t *file_mounts = sky_pack(call, "[]");
+    json_array_extend(file_mounts, json_object_get(task, "file_mounts"));
+    json_array_extend(file_mounts, json_object_get(identity, "file_mounts"));
     struct mount *mounts = SKY_NEW(call, struct mount, json_array_size(file_mounts) + 2);
     size_t count = 0;
     if (sky_get_text(task, "workdir") != NULL) {
@@ -60,7 +62,7 @@ static bool leaves_home(sky_call *call, const char *destination)
 
 sky_status sync_check(sky_call *call, const json_t *task, const json_t *offer)
 {
-    const struct mount *mount = list_mounts(call, task);
+    const struct mount *mount = list_mounts(call, task, NULL);
     if (mount->source != NULL && !sky_have_program(call, "rsync")) {
         return sky_fail(call, SKY_ERROR, "copying the task's files needs rsync; install it");
     }
@@ -113,7 +115,8 @@ static sky_status copy_file(sky_call *call, const sky_cluster *cluster, const st
 
 sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task)
 {
-    for (const struct mount *mount = list_mounts(call, task); mount->source != NULL; mount++) {
+    for (const struct mount *mount = list_mounts(call, task, cluster->identity);
+         mount->source != NULL; mount++) {
         sky_progress(call, "Syncing %s", mount->source);
         SKY_TRY(mount->is_folder ? copy_folder(call, cluster, mount)
                                  : copy_file(call, cluster, mount));

@@ -282,10 +282,9 @@ def test_ports_that_did_not_open_are_not_listed_but_are_closed(sky, cloud):
     assert [each["from"] for each in cloud.calls("close_ports")[0][1]["ports"]] == [80, 90]
 
 
-def test_reuse_does_not_pass_over_a_price_limit_or_a_new_setting(sky, cloud):
+def test_reuse_does_not_pass_over_a_price_limit(sky, cloud):
     sky.launch()
     assert "max_hourly_cost: 0.5" in sky.launch("--max-hourly-cost", "0.5", code=2)
-    assert "--places: scripted.places is not what dev was" in sky.launch("--places", "x")
 
 
 def test_the_status_and_price_count_only_the_nodes_that_are_left(sky, cloud):

@@ -118,3 +118,19 @@ def test_skyignore_replaces_gitignore_and_the_state_is_never_synced(sky):
     }.items():
         sky.write(name, text)
     assert synced_files(sky) == {".skyignore", ".gitignore", "built"}
+
+
+def test_following_ends_when_nobody_reads_any_more(sky):
+    sky.launch("--infra=local", "-d", "while sleep 0.05; do echo more; done")
+    with sky.started("logs", "dev", stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "(rank 0) more\n"
+        process.stdout.close()
+        assert process.wait(60) == 101
+
+
+def test_fast_skips_setup_only_on_a_cluster_that_is_up(sky):
+    task = sky.task(setup="echo installing", run="true")
+    assert ["installing" in sky.launch("--infra=local", "--fast", task) for _ in range(2)] == [
+        True,
+        False,
+    ]

@@ -85,3 +85,44 @@ def test_sections_for_other_clouds_get_one_note(sky):
     notes = [line for line in sky.run("offers").splitlines() if line.startswith("note:")]
     assert len(notes) == 1 and notes[0].endswith("gcp, kubernetes")
     assert [path.name for path in (sky.home / ".sky").iterdir()] == ["config.yaml"]
+
+
+def test_explain_shows_each_value_its_line_and_the_pattern_that_won(sky, cloud):
+    sky.write(".sky.yaml", PATTERNS + "  loud: [{'prod-*': true}]\n")
+    explained = sky.json("config", "explain", "-c", "My.Cluster_1", "--places", "x")
+    assert [
+        (each["key"], each["value"], each["origin"], each["pattern"]) for each in explained
+    ] == [
+        ("scripted.colour", "green", ".sky.yaml:4", "My.Cluster_?"),
+        ("scripted.loud", None, ".sky.yaml:6", None),
+        ("scripted.places", ["x"], "--places", None),
+    ]
+    table = sky.output("config", "explain", "-c", "dev")
+    assert "'*' matches" in table and "no pattern matches" in table
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "hidden"),
+    [
+        ("*", "a*", True),
+        ("a*", "*", False),
+        ("dev-*", "dev-?-*", True),
+        ("dev-?", "dev-*", False),
+        ("[a-f]*", "[bc]x", True),
+        ("[a-f]*", "[f-g]x", False),
+        ("*-x", "a*-x", True),
+        ("a?c", "abc", True),
+        ("abc", "a?c", False),
+    ],
+)
+def test_check_points_out_a_hidden_pattern_in_any_layer(sky, cloud, earlier, later, hidden):
+    text = f"scripted:\n  colour:\n  - '{earlier}': a\n  - '{later}': b\n"
+    sky.write("../home/.sky/config.yaml", text)
+    sky.write(".sky.yaml", "scripted: {colour: c}")
+    findings = sky.json("config", "check", code=int(hidden))
+    assert [each["origin"] for each in findings] == [f"{sky.home}/.sky/config.yaml:4"] * hidden
+
+
+def test_the_provisioner_can_be_chosen_by_name(sky, bed):
+    sky.write(".sky.yaml", "aws: {provisioner: [{'dev': aws-other}]}")
+    assert "through aws-other" in sky.launch(code=2) and bed.requests("RunInstances") == []

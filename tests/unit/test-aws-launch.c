@@ -24,7 +24,9 @@ static void writes_ranges_as_aws_stores_them(sky_call *call)
         {""},
     };
     for (size_t index = 0; index < SKY_COUNT(cases); index++) {
-        ASSERT_TEXT(aws_cidr_normalize(call, cases[index][0]), cases[index][1]);
+        sky_cidr range;
+        ASSERT_TEXT(sky_cidr_parse(cases[index][0], &range) ? sky_cidr_text(call, range) : NULL,
+                    cases[index][1]);
     }
 }
 

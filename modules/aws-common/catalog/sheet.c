@@ -3,44 +3,16 @@
 
 #include <sky/file.h>
 
-#include <iconv.h>
-#include <stdint.h>
 #include <string.h>
 
 #define LARGEST_FILE ((size_t)1 << 30)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
-/* Excel's "Unicode text" and Windows PowerShell's > are UTF-16. */
-static bool make_utf8(sky_call *call, sky_buffer *content)
-{
-    if (sky_starts_with(content->data, "\xFF\xFE") || sky_starts_with(content->data, "\xFE\xFF")) {
-        iconv_t converter = iconv_open("UTF-8", "UTF-16");
-        if ((intptr_t)converter == -1) {
-            return false;
-        }
-        size_t room = 2 * content->size;
-        char *text = SKY_NEW(call, char, room + 1);
-        char *end = text;
-        size_t result = iconv(converter, &content->data, &content->size, &end, &room);
-        iconv_close(converter);
-        *content = (sky_buffer){.data = text, .size = (size_t)(end - text)};
-        if (result == (size_t)-1) {
-            return false;
-        }
-    }
-    return strlen(content->data) == content->size && sky_is_utf8(content->data);
-}
 
 sky_status sheet_open(sky_call *call, const char *path, sheet *self)
 {
-    sky_buffer content;
-    if (sky_read_file(call, path, LARGEST_FILE, &content) != SKY_SUCCESS) {
+    char *text = NULL;
+    if (sky_read_text_file(call, path, LARGEST_FILE, &text) != SKY_SUCCESS) {
         return SKY_INVALID;
     }
-    if (!make_utf8(call, &content)) {
-        return sky_fail(call, SKY_INVALID, "%s is not UTF-8 text; save it as CSV UTF-8", path);
-    }
-    char *text = content.data + (sky_starts_with(content.data, BYTE_ORDER_MARK) ? 3 : 0);
     const char *first = strpbrk(text, ",;\t");
     *self = (sheet){call,         path,           .cells = sky_list_new(call),
                     .rest = text, .next_line = 1, .separator = *(first != NULL ? first : ",")};

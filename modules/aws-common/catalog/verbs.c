@@ -160,6 +160,7 @@ const sky_verb aws_catalog_verbs[] = {
     {
         .name = "catalog show",
         .summary = "say which AWS catalog is in use, and how old its prices are",
+        .example = "-o json",
         .reports = true,
         .run = run_show,
     },
@@ -186,6 +187,7 @@ const sky_verb aws_catalog_verbs[] = {
     {
         .name = "catalog reset",
         .summary = "go back to the AWS catalog that ships",
+        .example = "-o json",
         .reports = true,
         .run = run_reset,
     },

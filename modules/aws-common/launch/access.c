@@ -2,6 +2,7 @@
 #include "aws-common/launch/access.h"
 
 #include "aws-common/launch/boot.h"
+#include "aws-common/launch/judge.h"
 #include "aws-common/launch/key-pair.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/reach.h"
@@ -19,27 +20,48 @@ static sky_status render_user_data(aws_cluster *cluster, const char *driver_scri
     if (sky_setting_text(call, "aws.node_proxy") != NULL) {
         SKY_TRY(aws_vpc_ranges(&cluster->client, access->network.vpc_id, &ranges));
     }
-    SKY_TRY(aws_boot_scripts(call, &ranges, driver_script, cluster->record.boot_scripts, &scripts));
+    SKY_TRY(aws_boot_scripts(call, cluster->record.ttl, &ranges, driver_script,
+                             cluster->record.boot_scripts, &scripts));
     return aws_user_data(call, sky_json_array(&scripts), &access->user_data);
+}
+
+sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access)
+{
+    const sky_cluster *record = &cluster->record;
+    const json_t *ports = json_array_size(record->nodes) > 0 ? NULL : record->resources.ports;
+    aws_group *group = &access->group;
+    sky_list sources = access->sources = sky_list_new(cluster->call);
+
+    SKY_TRY(aws_group_find(cluster, aws_group_base_kind(cluster), access->network.vpc_id, group));
+    if (group->id != NULL && !group->ours) {
+        return aws_judge_access(cluster, group, &access->network);
+    }
+    /* Session Manager needs no inbound rule at all. */
+    bool with_ssh = !aws_reach_is_by_ssm(cluster);
+    if (with_ssh || json_array_size(ports) > 0) {
+        SKY_TRY(aws_sources_find(cluster, group->vpc_id, &sources));
+        SKY_TRY(sky_admit_sources(cluster->call, record, &sources));
+    }
+    access->sources = with_ssh ? sources : access->sources;
+    sky_status status = aws_rules_check_room(cluster, group, with_ssh, ports, &sources);
+    cluster->client.rule_out = status == SKY_QUOTA ? "all" : cluster->client.rule_out;
+    return status;
 }
 
 sky_status aws_access_find(aws_cluster *cluster, const char *driver_script, aws_access *access)
 {
-    const sky_cluster *record = &cluster->record;
-    aws_group_kind kind = aws_group_kind_for(cluster, json_array_size(record->resources.ports) > 0);
-
     SKY_TRY(aws_reach_check_region(cluster));
     SKY_TRY(aws_network_find(cluster, &access->network));
     SKY_TRY(aws_network_check_way_out(cluster, &access->network));
     SKY_TRY(render_user_data(cluster, driver_script, access));
-    SKY_TRY(aws_group_find(cluster, kind, access->network.vpc_id, &access->group));
+    return aws_access_find_group(cluster, access);
+}
 
-    /* Session Manager needs no inbound rule at all. */
-    access->sources = sky_list_new(cluster->call);
-    if ((access->group.id == NULL || access->group.ours) && !aws_reach_is_by_ssm(cluster)) {
-        SKY_TRY(aws_sources_find(cluster, access->network.vpc_id, &access->sources));
-    }
-    return SKY_SUCCESS;
+sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access)
+{
+    SKY_TRY(aws_group_ensure(cluster, &access->group));
+    return access->group.ours ? aws_rules_allow_nodes(cluster, &access->group, &access->sources)
+                              : SKY_SUCCESS;
 }
 
 sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access)
@@ -47,30 +69,37 @@ sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access)
     SKY_TRY(aws_reach_prepare(cluster));
     SKY_TRY(aws_node_identity_ensure(cluster, &access->instance_profile));
     SKY_TRY(aws_key_pair_ensure(cluster, &access->key_name));
-    SKY_TRY(aws_group_ensure(cluster, &access->group));
-    if (access->group.ours) {
-        SKY_TRY(aws_rules_allow_nodes(&cluster->client, &access->group, &access->sources));
-    }
-    return SKY_SUCCESS;
+    return aws_access_ensure_group(cluster, access);
 }
 
-sky_status aws_access_renew(aws_cluster *cluster)
+static sky_status renew_in(aws_cluster *cluster, aws_group_kind kind, const char *vpc_id)
 {
-    const sky_cluster *record = &cluster->record;
-    const char *vpc_id = sky_get_text(record->receipt, "vpc_id");
-    aws_group_kind kind = aws_group_kind_for(cluster, json_array_size(record->resources.ports) > 0);
     aws_group group;
     sky_list sources;
-
-    SKY_TRY(aws_reach_prepare(cluster));
-    if (vpc_id == NULL || aws_sources_configured(cluster).count > 0 ||
-        !aws_reach_is_public(cluster)) {
-        return SKY_SUCCESS;
-    }
     SKY_TRY(aws_group_find(cluster, kind, vpc_id, &group));
     if (!group.ours) {
         return SKY_SUCCESS;
     }
     SKY_TRY(aws_sources_find(cluster, vpc_id, &sources));
-    return aws_rules_allow_nodes(&cluster->client, &group, &sources);
+    SKY_TRY(sky_admit_sources(cluster->call, &cluster->record, &sources));
+    if (kind == aws_group_base_kind(cluster) && !aws_reach_is_by_ssm(cluster)) {
+        SKY_TRY(aws_rules_allow_nodes(cluster, &group, &sources));
+    }
+    return aws_rules_open(cluster, &group, NULL, &sources);
+}
+
+sky_status aws_access_renew(aws_cluster *cluster)
+{
+    const char *vpc_id = sky_get_text(cluster->record.receipt, "vpc_id");
+    bool has_ports = json_array_size(json_object_get(cluster->record.document, "ports")) > 0;
+
+    SKY_TRY(aws_reach_prepare(cluster));
+    if (vpc_id == NULL || !aws_sources_are_callers(cluster) ||
+        (aws_reach_is_by_ssm(cluster) && !has_ports)) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(renew_in(cluster, aws_group_base_kind(cluster), vpc_id));
+    return has_ports && aws_group_base_kind(cluster) == AWS_GROUP_SHARED
+               ? renew_in(cluster, AWS_GROUP_OWN, vpc_id)
+               : SKY_SUCCESS;
 }

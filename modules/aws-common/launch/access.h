@@ -22,7 +22,11 @@ SKY_MUST_USE sky_status aws_access_find(aws_cluster *cluster, const char *driver
 /* Makes what is missing of the key pair, the security group and the instance profile. */
 SKY_MUST_USE sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access);
 
-/* Lets the caller's present address in, for a cluster that was launched from another. */
+/* The parts of those two that concern the group, for an `access` that has its network. */
+SKY_MUST_USE sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access);
+SKY_MUST_USE sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access);
+
+/* Lets the caller's present address in, in place of this machine's earlier ones. */
 SKY_MUST_USE sky_status aws_access_renew(aws_cluster *cluster);
 
 #endif

@@ -2,7 +2,9 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/access.c modules/aws-common/launch/access.h \
 	modules/aws-common/launch/boot.c modules/aws-common/launch/boot.h \
 	modules/aws-common/launch/cluster.c modules/aws-common/launch/cluster.h \
+	modules/aws-common/launch/firewall.c modules/aws-common/launch/firewall.h \
 	modules/aws-common/launch/group.c modules/aws-common/launch/group.h \
+	modules/aws-common/launch/judge.c modules/aws-common/launch/judge.h \
 	modules/aws-common/launch/kept.c modules/aws-common/launch/kept.h \
 	modules/aws-common/launch/key-pair.c modules/aws-common/launch/key-pair.h \
 	modules/aws-common/launch/network.c modules/aws-common/launch/network.h \
@@ -12,7 +14,9 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/rules.c modules/aws-common/launch/rules.h \
 	modules/aws-common/launch/settings.c modules/aws-common/launch/settings.h \
 	modules/aws-common/launch/sources.c modules/aws-common/launch/sources.h \
+	modules/aws-common/launch/update.c modules/aws-common/launch/update.h \
 	modules/aws-common/launch/user-data.c modules/aws-common/launch/user-data.h \
+	modules/aws-common/launch/verdict.c modules/aws-common/launch/verdict.h \
 	modules/aws-common/launch/vpc.c modules/aws-common/launch/vpc.h
 
 BUILT_SOURCES += modules/aws-common/launch/node-proxy.sh.inc
@@ -27,3 +31,7 @@ BUILT_SOURCES += modules/aws-common/launch/ssm-role.json.inc
 EXTRA_DIST += modules/aws-common/launch/ssm-role.json
 modules/aws-common/launch/ssm-role.json.inc: modules/aws-common/launch/ssm-role.json
 	$(EMBED) $(srcdir)/modules/aws-common/launch/ssm-role.json $@
+BUILT_SOURCES += modules/aws-common/launch/ttl.sh.inc
+EXTRA_DIST += modules/aws-common/launch/ttl.sh
+modules/aws-common/launch/ttl.sh.inc: modules/aws-common/launch/ttl.sh
+	$(EMBED) $(srcdir)/modules/aws-common/launch/ttl.sh $@

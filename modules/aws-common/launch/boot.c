@@ -14,6 +14,10 @@ static const char node_proxy[] = {
 #include "modules/aws-common/launch/node-proxy.sh.inc"
 };
 
+static const char ttl_script[] = {
+#include "modules/aws-common/launch/ttl.sh.inc"
+};
+
 static sky_status read_certificates(sky_call *call, const char **certificates)
 {
     const char *path = sky_setting_text(call, "aws.node_ca_bundle");
@@ -34,14 +38,18 @@ static sky_status read_certificates(sky_call *call, const char **certificates)
     return SKY_SUCCESS;
 }
 
-sky_status aws_boot_scripts(sky_call *call, const sky_list *vpc_ranges, const char *driver_script,
-                            const json_t *requested, sky_list *scripts)
+sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges,
+                            const char *driver_script, const json_t *requested, sky_list *scripts)
 {
     const char *proxy = sky_setting_text(call, "aws.node_proxy");
     const char *certificates = NULL;
     SKY_TRY(read_certificates(call, &certificates));
     *scripts = sky_list_new(call);
 
+    if (ttl > 0) {
+        sky_list_add(scripts,
+                     sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\nseconds=%ld\n%s", ttl, ttl_script));
+    }
     if (proxy != NULL || *certificates != '\0') {
         sky_list direct = sky_split(call, ALWAYS_DIRECT, ",");
         sky_list_add_all(&direct, vpc_ranges != NULL ? vpc_ranges->items : NULL);

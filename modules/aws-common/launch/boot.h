@@ -4,11 +4,12 @@
 
 #include <sky/module.h>
 
-/* Gives the proxy and certificates first, then `driver_script`, aws.post_provision_runcmd and the
- * request's own scripts. `vpc_ranges` bypass the proxy. Any of the three arguments may be NULL. It
- * calls nothing, and fails with SKY_INVALID if aws.node_ca_bundle holds anything but certificates.
+/* Gives the timer of `ttl` (unless that is 0), the proxy and certificates, then `driver_script`,
+ * aws.post_provision_runcmd and the request's own scripts. `vpc_ranges` bypass the proxy. Any of
+ * the three pointers may be NULL. It calls nothing, and fails with SKY_INVALID if
+ * aws.node_ca_bundle holds anything but certificates.
  */
-SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, const sky_list *vpc_ranges,
+SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges,
                                          const char *driver_script, const json_t *requested,
                                          sky_list *scripts);
 

@@ -5,6 +5,7 @@
 #include "aws-common/client/encode.h"
 #include "aws-common/launch/boot.h"
 #include "aws-common/launch/image.h"
+#include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/settings.h"
 #include "aws-common/launch/user-data.h"
 #include "aws-common/memo.h"
@@ -100,7 +101,8 @@ static sky_status check_request(sky_call *call, json_t *request, json_t *offer)
         }
     }
     SKY_TRY(aws_image_check(call, offer));
-    SKY_TRY(aws_boot_scripts(call, NULL, NULL, json_object_get(request, "boot_scripts"), &scripts));
+    SKY_TRY(aws_boot_scripts(call, (long)sky_get_number(request, "ttl", 0), NULL, NULL,
+                             json_object_get(request, "boot_scripts"), &scripts));
     return aws_user_data(call, sky_json_array(&scripts), &user_data);
 }
 
@@ -114,7 +116,7 @@ sky_status aws_identify(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(check_request(call, json_object_get(input, "request"), offer));
     SKY_TRY(find_identity(&client, &identity));
     json_object_set(output, "identity", identity);
-    return SKY_SUCCESS;
+    return aws_node_identity_files(call, sky_setting_text(call, "aws.remote_identity"), identity);
 }
 
 sky_status aws_cluster_unpack(sky_call *call, json_t *input, aws_cluster *cluster)

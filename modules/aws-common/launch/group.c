@@ -4,7 +4,6 @@
 #include "aws-common/client/encode.h"
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/reach.h"
-#include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 
@@ -22,8 +21,8 @@ static const struct {
     [AWS_GROUP_NAMED] = {"named-group", "Made by sky-launch for aws.security_group_name"},
 };
 
-/* A cluster keeps the group that it was launched with, whatever a later launch on it says: `down`
- * goes by the record, and would not close the ports of any other. */
+/* The record decides, and only `update` changes it: `down` goes by the record, and would not close
+ * the ports of any other group. */
 static const char *chosen_name(const aws_cluster *cluster)
 {
     return json_string_value(aws_cluster_setting(cluster, "aws.security_group_name"));
@@ -37,6 +36,11 @@ aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports)
     return has_ports ? AWS_GROUP_OWN : AWS_GROUP_SHARED;
 }
 
+aws_group_kind aws_group_base_kind(const aws_cluster *cluster)
+{
+    return aws_group_kind_for(cluster, json_array_size(cluster->record.resources.ports) > 0);
+}
+
 static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)
 {
     sky_call *call = cluster->call;
@@ -48,7 +52,8 @@ static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)
     }
     /* Each list of sources has a shared group of its own, so that a cluster that is opened to the
      * world does not open the user's others. */
-    sky_list sources = aws_sources_configured(cluster);
+    sky_list typed = sky_json_texts(call, aws_cluster_setting(cluster, "aws.ingress_cidrs"));
+    sky_list sources = sky_cidr_merge(&typed);
     if (aws_reach_is_by_ssm(cluster) || (sources.count == 0 && aws_reach_is_internal(cluster))) {
         return sky_format(call, "sky-launch-%s-%s", cluster->user,
                           aws_reach_is_by_ssm(cluster) ? "ssm" : "vpc");
@@ -94,6 +99,16 @@ sky_status aws_group_find(aws_cluster *cluster, aws_group_kind kind, const char 
 {
     *group = (aws_group){.kind = kind, .name = name_for(cluster, kind), .vpc_id = vpc_id};
     return describe(cluster, group);
+}
+
+sky_status aws_group_find_for_ports(aws_cluster *cluster, const char *vpc_id, aws_group *group)
+{
+    if (vpc_id == NULL) {
+        return sky_fail(cluster->call, SKY_ERROR, "the cluster '%s' was never fully launched",
+                        cluster->record.name);
+    }
+    SKY_TRY(aws_cluster_connect(cluster));
+    return aws_group_find(cluster, aws_group_kind_for(cluster, true), vpc_id, group);
 }
 
 static aws_request *create_request(aws_cluster *cluster, const aws_group *group)

@@ -22,9 +22,17 @@ typedef struct aws_group {
 /* The kind that the settings and the ports call for. */
 aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports);
 
+/* The kind that the cluster was launched with, which has its rules for SSH. */
+aws_group_kind aws_group_base_kind(const aws_cluster *cluster);
+
 /* Names the group of that kind, and describes it if it exists. It changes nothing. */
 SKY_MUST_USE sky_status aws_group_find(aws_cluster *cluster, aws_group_kind kind,
                                        const char *vpc_id, aws_group *group);
+
+/* Connects, and finds the group that takes the cluster's ports. `vpc_id` may be NULL, which fails.
+ */
+SKY_MUST_USE sky_status aws_group_find_for_ports(aws_cluster *cluster, const char *vpc_id,
+                                                 aws_group *group);
 
 /* Makes a group that aws_group_find did not find, after a step in the current journal. */
 SKY_MUST_USE sky_status aws_group_ensure(aws_cluster *cluster, aws_group *group);

@@ -175,6 +175,27 @@ static sky_status fail_for_lack(const struct search *search, const sky_list *vpc
             : "");
 }
 
+static aws_network describe(const aws_xml *subnet, aws_route route)
+{
+    return (aws_network){aws_xml_text(subnet, "vpcId"), aws_xml_text(subnet, "subnetId"),
+                         aws_xml_text(subnet, "availabilityZone"), route,
+                         aws_xml_text(subnet, "cidrBlock")};
+}
+
+sky_status aws_network_of(aws_cluster *cluster, const char *subnet_id, aws_network *network)
+{
+    aws_xml *subnet = NULL;
+    SKY_TRY(aws_ec2_list(
+        &cluster->client, "DescribeSubnets",
+        aws_filter(cluster->call, NULL, "subnet-id", subnet_id != NULL ? subnet_id : ""),
+        "subnetSet", &subnet));
+    *network = describe(subnet, AWS_ROUTE_NONE);
+    return network->vpc_id != NULL
+               ? SKY_SUCCESS
+               : sky_fail(cluster->call, SKY_ERROR, "EC2 does not list the subnet of '%s'",
+                          cluster->record.name);
+}
+
 sky_status aws_network_find(aws_cluster *cluster, aws_network *network)
 {
     sky_call *call = cluster->call;
@@ -188,9 +209,9 @@ sky_status aws_network_find(aws_cluster *cluster, aws_network *network)
                 : aws_vpcs_find(&cluster->client, &vpc_ids));
     for (size_t index = 0; index < vpc_ids.count; index++) {
         SKY_TRY(search_vpc(&search, vpc_ids.items[index]));
-        if (aws_xml_text(search.best, "subnetId") != NULL) {
-            *network = (aws_network){vpc_ids.items[index], aws_xml_text(search.best, "subnetId"),
-                                     aws_xml_text(search.best, "availabilityZone"), search.route};
+        if (aws_xml_text(search.best, "subnetId") != NULL &&
+            aws_xml_text(search.best, "vpcId") != NULL) {
+            *network = describe(search.best, search.route);
             return SKY_SUCCESS;
         }
     }

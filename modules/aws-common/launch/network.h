@@ -16,11 +16,16 @@ typedef struct aws_network {
     const char *subnet_id;
     const char *zone_name;
     aws_route route;
+    const char *subnet_range;
 } aws_network;
 
 /* Finds the best subnet in the cluster's zone, among those of aws.subnet_names or else of the VPCs
  * that aws_vpcs_find gives. It has room for all nodes, and suits the way that they are reached. */
 SKY_MUST_USE sky_status aws_network_find(aws_cluster *cluster, aws_network *network);
+
+/* Describes the subnet of a cluster that exists. `route` is not looked up. */
+SKY_MUST_USE sky_status aws_network_of(aws_cluster *cluster, const char *subnet_id,
+                                       aws_network *network);
 
 /* Warns if the nodes would have no way out of their VPC, naming what they could not reach, and
  * fails if they could then not be reached either. */

@@ -6,6 +6,7 @@
 #include "aws-common/launch/tags.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define KEPT_AS "IAM role and instance profile"
 
@@ -99,8 +100,9 @@ static sky_status ensure(aws_cluster *cluster, const char *name)
 sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile)
 {
     sky_call *call = cluster->call;
-    const char *chosen = sky_setting_text(call, "aws.remote_identity");
-    bool automatic = chosen == NULL || sky_equal(chosen, "SERVICE_ACCOUNT");
+    const char *chosen = json_string_value(aws_cluster_setting(cluster, "aws.remote_identity"));
+    bool automatic = chosen == NULL || sky_equal(chosen, "SERVICE_ACCOUNT") ||
+                     sky_equal(chosen, "LOCAL_CREDENTIALS");
     *profile = automatic || sky_equal(chosen, "NO_UPLOAD") ? NULL : chosen;
     if (*profile != NULL || !aws_reach_is_by_ssm(cluster)) {
         return SKY_SUCCESS;
@@ -123,4 +125,30 @@ sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile)
             sky_reason(call));
     }
     return status;
+}
+
+sky_status aws_node_identity_files(sky_call *call, const char *chosen, json_t *identity)
+{
+    json_object_del(identity, "file_mounts");
+    if (!sky_equal(chosen, "LOCAL_CREDENTIALS")) {
+        return SKY_SUCCESS;
+    }
+    const char *named = sky_getenv("AWS_SHARED_CREDENTIALS_FILE");
+    const char *path =
+        sky_scrub(call, sky_absolute_path(call, named != NULL ? named : "~/.aws/credentials"));
+    if (access(path, R_OK) != 0) {
+        return sky_fail(call, SKY_INVALID,
+                        "aws.remote_identity is LOCAL_CREDENTIALS, but there is no %s to copy; "
+                        "name an instance profile instead",
+                        path);
+    }
+    sky_warn(call,
+             "aws.remote_identity is LOCAL_CREDENTIALS, so all the keys in %s are copied to the "
+             "nodes, where "
+             "whatever runs there can read them",
+             path);
+    json_object_set(identity, "file_mounts",
+                    sky_pack(call, "[{s:s, s:s, s:s}]", "source", path, "destination",
+                             "~/.aws/credentials", "origin", "aws.remote_identity"));
+    return SKY_SUCCESS;
 }

@@ -9,4 +9,9 @@
  * own is made if it is missing; it allows Session Manager and nothing else, and is kept. */
 SKY_MUST_USE sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile);
 
+/* Sets the `file_mounts` of an identity: the credentials file if `chosen` is LOCAL_CREDENTIALS,
+ * with a warning, and else none. Only the path is recorded. */
+SKY_MUST_USE sky_status aws_node_identity_files(sky_call *call, const char *chosen,
+                                                json_t *identity);
+
 #endif

@@ -1,62 +1,44 @@
 /* The ports facility. Ports go into the named group or the cluster's own, never the shared one. */
 #include "aws-common/launch/ports.h"
 
-#include "aws-common/launch/reach.h"
 #include "aws-common/launch/rules.h"
 #include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
 
 #define STEP "rules"
 
-static const char *describe_ports(sky_call *call, const json_t *ports)
-{
-    sky_list texts = sky_list_new(call);
-    for (size_t index = 0; index < json_array_size(ports); index++) {
-        double from = sky_get_number(json_array_get(ports, index), "from", 0);
-        double to = sky_get_number(json_array_get(ports, index), "to", 0);
-        sky_list_add(&texts, from < to ? sky_format(call, "%g-%g", from, to)
-                                       : sky_format(call, "%g", from));
-    }
-    return sky_join(&texts, ", ");
-}
-
-static sky_status find_group(aws_cluster *cluster, const char *vpc_id, aws_group *group)
-{
-    if (vpc_id == NULL) {
-        return sky_fail(cluster->call, SKY_ERROR, "the cluster '%s' was never fully launched",
-                        cluster->record.name);
-    }
-    SKY_TRY(aws_cluster_connect(cluster));
-    return aws_group_find(cluster, aws_group_kind_for(cluster, true), vpc_id, group);
-}
-
-sky_status aws_open_ports(sky_call *call, json_t *input, aws_attach *attach)
+/* Somebody else's group is left as it is; the verdict that follows says what it allows. */
+sky_status aws_open_ports(sky_call *call, json_t *input, aws_regroup *regroup)
 {
     const json_t *ports = json_object_get(input, "ports");
     aws_cluster cluster;
     aws_group group;
     sky_list sources;
+    sky_list none = sky_list_new(call);
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
-    SKY_TRY(find_group(&cluster, sky_get_text(cluster.record.receipt, "vpc_id"), &group));
+    SKY_TRY(
+        aws_group_find_for_ports(&cluster, sky_get_text(cluster.record.receipt, "vpc_id"), &group));
     if (group.id != NULL && !group.ours) {
-        sky_warn(call,
-                 "the security group %s (%s) is not sky-launch's, so its rules were left as they "
-                 "are: TCP %s can be reached only if they allow it",
-                 group.name, group.id, describe_ports(call, ports));
+        sky_note(call,
+                 "the security group %s (%s) is not sky-launch's, so its rules are left as they "
+                 "are; only its owner can open ports",
+                 group.name, group.id);
         return SKY_SUCCESS;
     }
     SKY_TRY(aws_sources_find(&cluster, group.vpc_id, &sources));
+    SKY_TRY(sky_admit_sources(call, &cluster.record, &sources));
+    SKY_TRY(aws_rules_check_room(&cluster, &group, false, ports, &sources));
     SKY_TRY(sky_journal_write(call, STEP, sky_pack(call, "{s:s}", "vpc_id", group.vpc_id)));
     SKY_TRY(aws_group_ensure(&cluster, &group));
-    SKY_TRY(aws_rules_open(&cluster.client, &group, ports, &sources));
+    SKY_TRY(aws_rules_open(&cluster, &group, ports, &sources));
     if (!sky_equal(group.id, sky_get_text(cluster.record.receipt, "group_id"))) {
-        SKY_TRY(attach(&cluster, group.id));
+        SKY_TRY(regroup(&cluster, group.id, &none));
     }
-    sky_note(call, "TCP %s is open to %s%s", describe_ports(call, ports), sky_join(&sources, ", "),
-             aws_sources_configured(&cluster).count > 0 || aws_reach_is_internal(&cluster)
-                 ? ""
-                 : ", this machine's address; aws.ingress_cidrs or --ports-from lets others in");
+    if (aws_sources_are_callers(&cluster)) {
+        sky_note(call, "ports open to this machine's address alone; aws.ingress_cidrs or "
+                       "--ports-from lets others in");
+    }
     return SKY_SUCCESS;
 }
 
@@ -90,7 +72,7 @@ static sky_status close_in_named(aws_cluster *cluster, const aws_group *group, c
         return SKY_SUCCESS;
     }
     bool leaving = sky_equal(cluster->record.status, "TERMINATING");
-    return aws_rules_close(&cluster->client, group, leaving ? NULL : ports);
+    return aws_rules_close(cluster, group, leaving ? NULL : ports);
 }
 
 sky_status aws_close_ports(sky_call *call, json_t *input, json_t *output)
@@ -111,10 +93,10 @@ sky_status aws_close_ports(sky_call *call, json_t *input, json_t *output)
         SKY_TRY(aws_cluster_connect(&cluster));
         return aws_group_settle(&cluster);
     }
-    SKY_TRY(find_group(&cluster, sky_get_text(step, "vpc_id"), &group));
+    SKY_TRY(aws_group_find_for_ports(&cluster, sky_get_text(step, "vpc_id"), &group));
     if (!group.ours) {
         return SKY_SUCCESS;
     }
     return group.kind == AWS_GROUP_NAMED ? close_in_named(&cluster, &group, ports)
-                                         : aws_rules_close(&cluster.client, &group, ports);
+                                         : aws_rules_close(&cluster, &group, ports);
 }

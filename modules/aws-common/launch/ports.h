@@ -5,10 +5,10 @@
 
 #include "aws-common/launch/cluster.h"
 
-/* Puts the cluster's machines into one more group, unless they are in it. */
-typedef sky_status aws_attach(aws_cluster *cluster, const char *group_id);
+/* Puts the cluster's machines into one group and, in the same step, out of those in `leave`. */
+typedef sky_status aws_regroup(aws_cluster *cluster, const char *join, const sky_list *leave);
 
-SKY_MUST_USE sky_status aws_open_ports(sky_call *call, json_t *input, aws_attach *attach);
+SKY_MUST_USE sky_status aws_open_ports(sky_call *call, json_t *input, aws_regroup *regroup);
 sky_operation aws_close_ports;
 
 #endif

@@ -2,12 +2,18 @@
  * duplicate, so only then does "duplicate" mean that the rule is there. */
 #include "aws-common/launch/rules.h"
 
+#include "aws-common/client/encode.h"
+#include "aws-common/launch/sources.h"
+
 #include <string.h>
+#include <sys/utsname.h>
 
 #define SSH_PORT 22
+#define USUAL_LIMIT 60
 #define FOR_SSH "sky-launch: SSH"
 #define FOR_NODES "sky-launch: between nodes"
 #define FOR_PORTS "sky-launch: ports"
+#define MARK " from machine "
 
 typedef enum source_kind {
     IPV4,
@@ -46,25 +52,6 @@ static const char *protocol_of(const rule *wanted)
     return wanted->kind == GROUP ? "-1" : "tcp";
 }
 
-static bool is_listed(const aws_group *group, const rule *wanted)
-{
-    for (const aws_xml *entry = group->rules; entry != NULL; entry = entry->next) {
-        if (!sky_equal(aws_xml_text(entry, "ipProtocol"), protocol_of(wanted)) ||
-            (wanted->kind != GROUP && (aws_xml_integer(entry, "fromPort", -1) != wanted->from ||
-                                       aws_xml_integer(entry, "toPort", -1) != wanted->to))) {
-            continue;
-        }
-        for (const aws_xml *source = aws_xml_items(entry, spellings[wanted->kind].reply_list);
-             source != NULL; source = source->next) {
-            if (sky_equal(aws_xml_text(source, spellings[wanted->kind].reply_member),
-                          wanted->source)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 static aws_request *rule_request(aws_client *client, const char *action, const aws_group *group,
                                  const rule *wanted)
 {
@@ -81,88 +68,263 @@ static aws_request *rule_request(aws_client *client, const char *action, const a
     return aws_request_new(client, &aws_ec2, action, parameters);
 }
 
-static sky_status authorize(aws_client *client, const aws_group *group, rule wanted)
+typedef struct rules {
+    rule *items;
+    size_t count;
+} rules;
+
+/* Counts the group's rules and, unless `into` is NULL, stores them. */
+static size_t read_rules(const aws_group *group, rule *into)
 {
-    if (is_listed(group, &wanted)) {
-        return SKY_SUCCESS;
+    size_t count = 0;
+    for (const aws_xml *entry = group->rules; entry != NULL; entry = entry->next) {
+        for (source_kind kind = IPV4; kind < SOURCE_KINDS; kind++) {
+            for (const aws_xml *source = aws_xml_items(entry, spellings[kind].reply_list);
+                 source != NULL; source = source->next) {
+                rule each = {kind, aws_xml_text(source, spellings[kind].reply_member),
+                             aws_xml_integer(entry, "fromPort", 0),
+                             aws_xml_integer(entry, "toPort", 0),
+                             aws_xml_text(source, "description")};
+                if (!sky_equal(aws_xml_text(entry, "ipProtocol"), protocol_of(&each))) {
+                    each.source = each.purpose =
+                        NULL; /* it takes up room, and is like none of ours */
+                }
+                if (into != NULL) {
+                    into[count] = each;
+                }
+                count++;
+            }
+        }
     }
-    aws_request *request = rule_request(client, "AuthorizeSecurityGroupIngress", group, &wanted);
+    return count;
+}
+
+static rules rules_of(sky_call *call, const aws_group *group)
+{
+    rule *items = SKY_NEW(call, rule, read_rules(group, NULL));
+    return (rules){items, read_rules(group, items)};
+}
+
+static const rule *find_rule(const rules *listed, const rule *wanted)
+{
+    for (const rule *each = listed->items; each < listed->items + listed->count; each++) {
+        if (sky_equal(each->source, wanted->source) && each->from == wanted->from &&
+            each->to == wanted->to) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+/* Machines behind one address share its rules, which then are no single machine's to move. */
+static const char *purpose_for(sky_call *call, const rules *listed, const char *source,
+                               const char *plain, const char *mark)
+{
+    const char *own = sky_format(call, "%s%s", plain, mark);
+    for (const rule *each = listed->items; each < listed->items + listed->count; each++) {
+        if (sky_equal(each->source, source) && sky_starts_with(each->purpose, plain) &&
+            !sky_equal(each->purpose, own)) {
+            return plain;
+        }
+    }
+    return own;
+}
+
+/* The rule lets us in as it is, so a failure costs only a later renewal. */
+static sky_status share(aws_cluster *cluster, const aws_group *group, const rule *wanted)
+{
+    aws_client client = cluster->client;
+    client.optional = true;
+    if (aws_send(rule_request(&client, "UpdateSecurityGroupRuleDescriptionsIngress", group,
+                              wanted)) != SKY_SUCCESS) {
+        sky_trace(client.call, "a rule stays another machine's: %s", sky_reason(client.call));
+    }
+    return sky_check_interrupt(client.call);
+}
+
+static sky_status authorize(aws_cluster *cluster, const aws_group *group, const rules *listed,
+                            rule wanted)
+{
+    const rule *found = find_rule(listed, &wanted);
+    if (found != NULL) {
+        bool anothers =
+            sky_starts_with(found->purpose, sky_format(cluster->call, "%s" MARK, wanted.purpose));
+        return anothers ? share(cluster, group, &wanted) : SKY_SUCCESS;
+    }
+    aws_request *request =
+        rule_request(&cluster->client, "AuthorizeSecurityGroupIngress", group, &wanted);
     request->too_new = "InvalidGroup.NotFound";
     return aws_send_accepting(request, "InvalidPermission.Duplicate");
 }
 
-sky_status aws_rules_allow_nodes(aws_client *client, const aws_group *group,
-                                 const sky_list *sources)
+static sky_status withdraw(aws_cluster *cluster, const aws_group *group, const rule *old)
 {
-    for (size_t index = 0; index < sources->count; index++) {
-        SKY_TRY(
-            authorize(client, group, tcp_rule(sources->items[index], SSH_PORT, SSH_PORT, FOR_SSH)));
+    return aws_send_accepting(
+        rule_request(&cluster->client, "RevokeSecurityGroupIngress", group, old),
+        "InvalidPermission.NotFound InvalidGroup.NotFound");
+}
+
+/* What ends the description of a rule for the caller's own address; "" for any other source.
+ * Machines that share a home folder have one key, and those that share a host name have different
+ * keys. */
+static sky_status find_mark(const aws_cluster *cluster, const char **mark)
+{
+    sky_call *call = cluster->call;
+    struct utsname machine = {0};
+    const char *key = NULL;
+    *mark = "";
+    if (aws_sources_are_callers(cluster)) {
+        SKY_TRY(sky_ssh_public_key(call, &key));
+        uname(&machine);
+        *mark =
+            sky_format(call, MARK "%s",
+                       aws_short_hash(call, sky_format(call, "%s %s", machine.nodename, key), 12));
     }
-    return authorize(client, group, (rule){GROUP, group->id, .purpose = FOR_NODES});
+    return SKY_SUCCESS;
 }
 
-static long port_bound(const json_t *ports, size_t index, const char *bound)
+static bool is_stale(const rule *each, const char *mark, const sky_list *sources)
 {
-    return (long)sky_get_number(json_array_get(ports, index), bound, 0);
+    return *mark != '\0' && sky_ends_with(each->purpose, mark) &&
+           !sky_list_has(sources, each->source);
 }
 
-sky_status aws_rules_open(aws_client *client, const aws_group *group, const json_t *ports,
-                          const sky_list *sources)
+static bool is_for_ports(const rule *each)
 {
-    for (size_t port = 0; port < json_array_size(ports); port++) {
-        for (size_t index = 0; index < sources->count; index++) {
-            SKY_TRY(authorize(client, group,
-                              tcp_rule(sources->items[index], port_bound(ports, port, "from"),
-                                       port_bound(ports, port, "to"), FOR_PORTS)));
+    return sky_starts_with(each->purpose, FOR_PORTS);
+}
+
+/* All the ports that are to be open to `source`: those asked for, those that are already, and those
+ * that were open to this machine's earlier addresses. */
+static json_t *ports_for(const rules *listed, const json_t *ports, const char *source,
+                         const char *mark, const sky_list *sources)
+{
+    sky_call *call = sources->call;
+    json_t *all = sky_ports_union(call, ports, NULL);
+    for (const rule *each = listed->items; each < listed->items + listed->count; each++) {
+        if (is_for_ports(each) &&
+            (sky_equal(each->source, source) || is_stale(each, mark, sources))) {
+            json_array_extend(all, sky_ports_range(call, each->from, each->to));
+        }
+    }
+    return sky_ports_union(call, all, NULL);
+}
+
+static rules rules_for(sky_call *call, const json_t *ports, const char *source, const char *purpose)
+{
+    rules made = {SKY_NEW(call, rule, json_array_size(ports)), json_array_size(ports)};
+    for (size_t index = 0; index < made.count; index++) {
+        const json_t *range = json_array_get(ports, index);
+        made.items[index] = tcp_rule(source, (long)sky_get_number(range, "from", 0),
+                                     (long)sky_get_number(range, "to", 0), purpose);
+    }
+    return made;
+}
+
+/* IPv4 and IPv6 rules are counted apart, and one that names a group counts as both. */
+static long count_after(const rules *listed, source_kind kind, bool with_ssh, const json_t *ports,
+                        const char *mark, const sky_list *sources)
+{
+    long count = with_ssh && listed->count == 0;
+    for (const rule *each = listed->items; each < listed->items + listed->count; each++) {
+        bool replaced = is_stale(each, mark, sources) ||
+                        (is_for_ports(each) && sky_list_has(sources, each->source));
+        count += (each->kind == kind || each->kind == GROUP) && !replaced;
+    }
+    for (const char **source = sources->items; *source != NULL; source++) {
+        rule ssh = tcp_rule(*source, SSH_PORT, SSH_PORT, FOR_SSH);
+        if (ssh.kind == kind) {
+            count += (with_ssh && find_rule(listed, &ssh) == NULL) +
+                     (long)json_array_size(ports_for(listed, ports, *source, mark, sources));
+        }
+    }
+    return count;
+}
+
+sky_status aws_rules_check_room(const aws_cluster *cluster, const aws_group *group, bool with_ssh,
+                                const json_t *ports, const sky_list *sources)
+{
+    sky_call *call = cluster->call;
+    const json_t *setting = sky_setting_value(call, "aws.rules_per_group");
+    long limit = setting != NULL ? (long)json_number_value(setting) : USUAL_LIMIT;
+    rules listed = rules_of(call, group);
+    const char *mark = NULL;
+    SKY_TRY(find_mark(cluster, &mark));
+
+    for (source_kind kind = IPV4; kind <= IPV6; kind++) {
+        long needed = count_after(&listed, kind, with_ssh, ports, mark, sources);
+        if (needed > limit && needed > (long)listed.count) {
+            return sky_fail(call, SKY_QUOTA,
+                            "the security group %s would need %ld rules, one for each range of "
+                            "ports and each source, "
+                            "and AWS allows %ld. Ask for wider ranges or fewer sources; if your "
+                            "quota is higher, set "
+                            "aws.rules_per_group",
+                            group->name, needed, limit);
         }
     }
     return SKY_SUCCESS;
 }
 
-/* Replaces a rule by the pieces of it that lie outside `ports`, which are sorted. */
-static sky_status cut_rule(aws_client *client, const aws_group *group, rule old,
-                           const json_t *ports)
+sky_status aws_rules_allow_nodes(aws_cluster *cluster, const aws_group *group,
+                                 const sky_list *sources)
 {
-    bool touched = ports == NULL;
-    rule rest = old;
+    rules listed = rules_of(cluster->call, group);
+    const char *mark = NULL;
+    SKY_TRY(find_mark(cluster, &mark));
 
-    for (size_t index = 0; index < json_array_size(ports); index++) {
-        long from = port_bound(ports, index, "from");
-        long to = port_bound(ports, index, "to");
-        if (to < rest.from || from > rest.to) {
-            continue;
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        if (sky_starts_with(each->purpose, FOR_SSH) && is_stale(each, mark, sources)) {
+            SKY_TRY(withdraw(cluster, group, each));
         }
-        if (from > rest.from) {
-            SKY_TRY(authorize(client, group, tcp_rule(old.source, rest.from, from - 1, FOR_PORTS)));
-        }
-        rest.from = to + 1;
-        touched = true;
     }
-    if (!touched) {
-        return SKY_SUCCESS;
+    for (const char **source = sources->items; *source != NULL; source++) {
+        const char *purpose = purpose_for(cluster->call, &listed, *source, FOR_SSH, mark);
+        SKY_TRY(authorize(cluster, group, &listed, tcp_rule(*source, SSH_PORT, SSH_PORT, purpose)));
     }
-    if (ports != NULL && rest.from <= rest.to) {
-        SKY_TRY(authorize(client, group, rest));
-    }
-    return aws_send_accepting(rule_request(client, "RevokeSecurityGroupIngress", group, &old),
-                              "InvalidPermission.NotFound InvalidGroup.NotFound");
+    return authorize(cluster, group, &listed, (rule){GROUP, group->id, .purpose = FOR_NODES});
 }
 
-sky_status aws_rules_close(aws_client *client, const aws_group *group, const json_t *ports)
+/* A rule goes only once the one that replaces it is there, so no port is shut meanwhile. */
+sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group, const json_t *ports,
+                          const sky_list *sources)
 {
-    for (const aws_xml *entry = group->rules; entry != NULL; entry = entry->next) {
-        for (source_kind kind = IPV4; kind <= IPV6; kind++) {
-            for (const aws_xml *source = aws_xml_items(entry, spellings[kind].reply_list);
-                 source != NULL; source = source->next) {
-                rule old = {kind, aws_xml_text(source, spellings[kind].reply_member),
-                            aws_xml_integer(entry, "fromPort", -1),
-                            aws_xml_integer(entry, "toPort", -1), FOR_PORTS};
-                if (old.source != NULL && sky_equal(aws_xml_text(entry, "ipProtocol"), "tcp") &&
-                    sky_equal(aws_xml_text(source, "description"), FOR_PORTS)) {
-                    SKY_TRY(cut_rule(client, group, old, ports));
-                }
+    sky_call *call = cluster->call;
+    rules listed = rules_of(call, group);
+    const char *mark = NULL;
+    SKY_TRY(find_mark(cluster, &mark));
+
+    for (const char **source = sources->items; *source != NULL; source++) {
+        rules wanted = rules_for(call, ports_for(&listed, ports, *source, mark, sources), *source,
+                                 purpose_for(call, &listed, *source, FOR_PORTS, mark));
+        for (size_t index = 0; index < wanted.count; index++) {
+            SKY_TRY(authorize(cluster, group, &listed, wanted.items[index]));
+        }
+        for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+            bool merged = sky_equal(each->source, *source) && find_rule(&wanted, each) == NULL;
+            if (is_for_ports(each) && (merged || is_stale(each, mark, sources))) {
+                SKY_TRY(withdraw(cluster, group, each));
             }
         }
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group, const json_t *ports)
+{
+    sky_call *call = cluster->call;
+    rules listed = rules_of(call, group);
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        json_t *open = sky_ports_range(call, each->from, each->to);
+        json_t *rest = sky_ports_without(call, open, ports != NULL ? ports : open);
+        if (!is_for_ports(each) || json_equal(rest, open)) {
+            continue;
+        }
+        rules pieces = rules_for(call, rest, each->source, each->purpose);
+        for (size_t index = 0; index < pieces.count; index++) {
+            SKY_TRY(authorize(cluster, group, &listed, pieces.items[index]));
+        }
+        SKY_TRY(withdraw(cluster, group, each));
     }
     return SKY_SUCCESS;
 }

@@ -1,21 +1,31 @@
-/* The inbound rules of a security group. Only ever pass a group that is ours. */
+/* The inbound rules of a security group. Only ever pass a group that is ours.
+ *
+ * A rule for the caller's own address says which machine made it. When that machine's address
+ * changes, its rules move to the new one, and nobody else's do. */
 #ifndef AWS_LAUNCH_RULES_H
 #define AWS_LAUNCH_RULES_H
 
 #include "aws-common/launch/group.h"
 
+/* Fails with SKY_QUOTA if SSH (with `with_ssh`) and the ports would take the group past its limit
+ * of rules. The group need not exist yet. It calls nothing. */
+SKY_MUST_USE sky_status aws_rules_check_room(const aws_cluster *cluster, const aws_group *group,
+                                             bool with_ssh, const json_t *ports,
+                                             const sky_list *sources);
+
 /* These two add the rules that the group's description lacks. One that is there by then is fine. */
 
 /* SSH from the sources, and everything among the group's members. */
-SKY_MUST_USE sky_status aws_rules_allow_nodes(aws_client *client, const aws_group *group,
+SKY_MUST_USE sky_status aws_rules_allow_nodes(aws_cluster *cluster, const aws_group *group,
                                               const sky_list *sources);
 
-/* `ports` is a list of {from, to}. */
-SKY_MUST_USE sky_status aws_rules_open(aws_client *client, const aws_group *group,
+/* `ports` is a set, or NULL to only follow the caller's address. Ranges that touch become one rule.
+ */
+SKY_MUST_USE sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group,
                                        const json_t *ports, const sky_list *sources);
 
 /* Takes `ports`, or all if it is NULL, out of the rules that aws_rules_open made. */
-SKY_MUST_USE sky_status aws_rules_close(aws_client *client, const aws_group *group,
+SKY_MUST_USE sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group,
                                         const json_t *ports);
 
 #endif

@@ -2,7 +2,6 @@
 #include "aws-common/launch/settings.h"
 
 #include "aws-common/launch/reach.h"
-#include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
 
 #include <string.h>
@@ -14,9 +13,10 @@
 
 static const char *check_source(sky_call *call, const char *text)
 {
-    return aws_cidr_normalize(call, text) != NULL
-               ? NULL
-               : "expected an address or a range, such as 203.0.113.0/24";
+    (void)call;
+    sky_cidr range;
+    return sky_cidr_parse(text, &range) ? NULL
+                                        : "expected an address or a range, such as 203.0.113.0/24";
 }
 
 static const char *check_group_name(sky_call *call, const char *text)
@@ -85,6 +85,10 @@ const sky_setting aws_settings[] = {
     {"aws.ingress_cidrs", SKY_SETTING_LIST,
      "who may reach SSH and the ports; by default, this machine's public address",
      .flag = "ports-from", .check = check_source},
+    {"aws.rules_per_group", SKY_SETTING_NUMBER,
+     "the account's quota of rules in a security group; 60 by default"},
+    {"aws.provisioner", SKY_SETTING_TEXT,
+     "the module that makes the machines; by default the first in the conf file"},
     {"aws.labels", SKY_SETTING_MAP, "tags for everything that is made"},
     {"aws.ssh_user", SKY_SETTING_TEXT, "the image's login name", .check = check_user},
     AWS_MACHINE_SETTINGS,
@@ -97,7 +101,8 @@ const sky_setting aws_settings[] = {
      "ssh's ProxyCommand, or a map of them by region", .check = check_one_line},
     {"aws.use_ssm", SKY_SETTING_FLAG, "whether to connect through Session Manager"},
     {"aws.remote_identity", SKY_SETTING_TEXT,
-     "an instance profile's name, SERVICE_ACCOUNT or NO_UPLOAD", .check = check_iam_name},
+     "an instance profile's name, SERVICE_ACCOUNT, NO_UPLOAD or LOCAL_CREDENTIALS",
+     .check = check_iam_name},
     {"aws.iam_prefix", SKY_SETTING_TEXT, "what the names of the roles that are made start with",
      .check = check_iam_prefix},
     {"aws.iam_path", SKY_SETTING_TEXT, "the path of those roles", .check = check_iam_path},
@@ -111,12 +116,6 @@ const sky_setting aws_settings[] = {
 
 sky_status aws_check_settings(sky_call *call)
 {
-    if (sky_equal(sky_setting_text(call, "aws.remote_identity"), "LOCAL_CREDENTIALS")) {
-        return sky_fail(call, SKY_INVALID,
-                        "%s: aws.remote_identity cannot be LOCAL_CREDENTIALS, as your keys are "
-                        "never copied to nodes; name an instance profile",
-                        sky_setting_origin(call, "aws.remote_identity"));
-    }
     SKY_TRY(aws_reach_check(call));
     return aws_check_labels(call, sky_setting_value(call, "aws.labels"),
                             sky_setting_origin(call, "aws.labels"));

@@ -11,7 +11,6 @@
 #include <sky/process.h>
 #include <sky/settings.h>
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #define CHECKIP_URL "https://checkip.amazonaws.com/"
@@ -19,42 +18,16 @@
 #define CHECKIP_SECONDS 10
 #define CHECKIP_LARGEST_REPLY 4096
 
-const char *aws_cidr_normalize(sky_call *call, const char *text)
-{
-    const char *slash = strchrnul(text, '/');
-    const char *address = sky_copy_bytes(call, text, (size_t)(slash - text));
-    int family = strchr(address, ':') != NULL ? AF_INET6 : AF_INET;
-    long width = family == AF_INET6 ? 128 : 32;
-    long length = width;
-    unsigned char bytes[sizeof(struct in6_addr)];
-
-    if (inet_pton(family, address, bytes) != 1) {
-        return NULL;
-    }
-    if (*slash != '\0' && (slash[1] < '0' || slash[1] > '9' ||
-                           !sky_parse_integer(slash + 1, &length) || length > width)) {
-        return NULL;
-    }
-    for (long bit = length; bit < width; bit++) {
-        bytes[bit / 8] &= (unsigned char)~(0x80U >> bit % 8);
-    }
-    char written[INET6_ADDRSTRLEN];
-    return sky_format(call, "%s/%ld", inet_ntop(family, bytes, written, sizeof written), length);
-}
-
 sky_list aws_sources_configured(const aws_cluster *cluster)
 {
-    sky_call *call = cluster->call;
-    sky_list typed = sky_json_texts(call, sky_setting_value(call, "aws.ingress_cidrs"));
-    sky_list sources = sky_list_new(call);
-    for (size_t index = 0; index < typed.count; index++) {
-        const char *range = aws_cidr_normalize(call, typed.items[index]);
-        if (range != NULL) {
-            sky_list_add_once(&sources, range);
-        }
-    }
-    sky_list_sort(&sources);
-    return sources;
+    sky_list typed =
+        sky_json_texts(cluster->call, sky_setting_value(cluster->call, "aws.ingress_cidrs"));
+    return sky_cidr_merge(&typed);
+}
+
+bool aws_sources_are_callers(const aws_cluster *cluster)
+{
+    return aws_sources_configured(cluster).count == 0 && !aws_reach_is_internal(cluster);
 }
 
 /* Sets `range`, or else `problem`. Nodes have IPv4 addresses, so that is the one to learn. */
@@ -75,8 +48,10 @@ static sky_status ask_checkip(sky_call *call, const char **range, const char **p
 
     /* A reply never gets to name a range. */
     const char *address = sky_trim(call, exchange.reply.data);
-    if (exchange.status == 200 && strpbrk(address, "/:") == NULL) {
-        *range = aws_cidr_normalize(call, address);
+    sky_cidr parsed;
+    if (exchange.status == 200 && strpbrk(address, "/:") == NULL &&
+        sky_cidr_parse(address, &parsed)) {
+        *range = sky_cidr_text(call, parsed);
     }
     *problem = exchange.status == 0 ? exchange.problem : "checkip's reply is no IPv4 address";
     return SKY_SUCCESS;

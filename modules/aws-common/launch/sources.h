@@ -4,12 +4,11 @@
 
 #include "aws-common/launch/cluster.h"
 
-/* An IPv4 or IPv6 address or range as AWS stores it: with a length, and its host bits cleared.
- * NULL if the text is neither. */
-const char *aws_cidr_normalize(sky_call *call, const char *text);
-
-/* The ranges of aws.ingress_cidrs, normalized and sorted. It calls nothing. */
+/* The ranges of aws.ingress_cidrs, merged and sorted. It calls nothing. */
 sky_list aws_sources_configured(const aws_cluster *cluster);
+
+/* Whether the one source is the caller's own address. */
+bool aws_sources_are_callers(const aws_cluster *cluster);
 
 /* Those, or if there are none, the caller's own public address; for private addresses, the VPC's
  * ranges. */

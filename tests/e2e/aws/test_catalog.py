@@ -59,7 +59,7 @@ def test_a_csv_is_imported_however_it_was_saved(aws, bed, form):
         (CSV.replace("SpotPrice", "Price"), "two columns Price"),
         (CSV.splitlines()[0], "lists no machine"),
         ("\n", "is empty"),
-        ("PK\3\4\0", "save it as CSV UTF-8"),
+        ("PK\3\4\0", "not a text file; save it as UTF-8"),
     ],
     ids=range(7),
 )
@@ -166,9 +166,7 @@ def test_a_table_names_each_source_of_prices_once(aws):
     assert "Prices: price in my vms.csv, saved 2025-04-04.\n" in said
 
 
-def test_show_gpus_has_this_machine_only_by_name(sky, monkeypatch):
-    # gcc 12's LeakSanitizer crashes if a library's thread-local block is 16 bytes into a page.
-    monkeypatch.setenv("ASAN_OPTIONS", "intercept_tls_get_addr=0", prepend=":")
+def test_show_gpus_has_this_machine_only_by_name(sky):
     sky.add_program("nvidia-smi", "echo '0, GPU-a, Tesla T4, 15360'; echo '1, GPU-b, Tesla T4, 1'")
     (own,) = sky.json("show-gpus", "--infra", "local")
     assert (own["cloud"], own["accelerators"], own["price"]) == ("local", {"T4": 2}, 0)

@@ -1,5 +1,7 @@
 """Security groups: which one a cluster gets, who is let in, and what is left alone."""
 
+import pytest
+
 
 def groups_of(bed, name="dev"):
     """The rules of each group of a cluster's head, as {group name: {(from, to, source)}}."""
@@ -52,7 +54,7 @@ def test_start_lets_a_new_address_in(aws, bed):
     bed.set_caller_address("203.0.113.99")
     aws.run("start", "-y", "dev")
     [found] = groups_of(bed).values()
-    assert (22, 22, "203.0.113.99/32") in found
+    assert found == basics("203.0.113.99/32")
 
 
 def test_ports_on_a_live_cluster_get_a_group_beside_the_shared_one(aws, bed):
@@ -81,9 +83,9 @@ def test_two_first_launches_share_the_key_and_the_group(aws, bed):
 def test_a_named_group_is_made_and_kept_and_closed_by_the_last_one_out(aws, bed):
     aws.settings(security_group_name="team *", ingress_cidrs=["10.0.0.0/8"])
     aws.launch("--ports", "80", name="one")
-    aws.launch("--ports", "81", name="two")
+    aws.launch("--ports", "82", name="two")
     group_id = bed.instances()[0]["SecurityGroups"][0]["GroupId"]
-    opened = basics("10.0.0.0/8") | {(80, 80, "10.0.0.0/8"), (81, 81, "10.0.0.0/8")}
+    opened = basics("10.0.0.0/8") | {(80, 80, "10.0.0.0/8"), (82, 82, "10.0.0.0/8")}
     assert groups_of(bed, "one") == {"team *": opened}
     aws.down("one")
     assert rules(bed, group_id) == opened
@@ -107,10 +109,145 @@ def test_somebody_elses_group_is_never_changed(aws, bed):
     assert set(aws.writes()) == {"ImportKeyPair", "RunInstances", "TerminateInstances"}
 
 
-def test_a_live_cluster_keeps_to_the_group_that_it_was_launched_with(aws, bed):
-    aws.launch()
+PATTERNS = [{"sky-serve-controller-*": "controller-sg"}, {"*": "default-sg"}]
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        (PATTERNS, ["controller-sg", "default-sg"]),
+        (PATTERNS[1:], ["default-sg", "default-sg"]),
+        ("default-sg", ["default-sg", "default-sg"]),
+        (None, None),
+    ],
+)
+def test_a_controller_and_a_worker_get_their_groups(aws, bed, setting, expected):
+    aws.settings(security_group_name=setting)
+    names = ["sky-serve-controller-1a2b", "worker"]
+    for name in names:
+        aws.launch(name=name)
+    shared = "sky-launch-" + aws.record("worker")["cluster"]["identity"]["user"]
+    assert [group for name in names for group in groups_of(bed, name)] == (expected or [shared] * 2)
+
+
+def test_only_this_machines_stale_rules_follow_its_address(aws, bed, tmp_path):
     aws.settings(security_group_name="team")
+    here, colleague = aws.state, "203.0.113.50/32"
     aws.launch("--ports", "8080")
-    assert "team" not in groups_of(bed) and len(groups_of(bed)) == 2
+    bed.set_caller_address("203.0.113.50")
+    aws.use_state(tmp_path / "another machine")
+    aws.launch("--ports", "9090", name="theirs")
+
+    aws.use_state(here)
+    bed.set_caller_address("203.0.113.99")
+    aws.launch()
+    ports = {(8080, 8080, "203.0.113.99/32"), (9090, 9090, colleague)}
+    assert groups_of(bed) == {"team": basics("203.0.113.99/32", colleague) | ports}
+
+
+def test_ports_are_opened_merged_listed_and_closed_on_a_live_cluster(aws, bed):
+    aws.settings(ingress_cidrs=["10.0.0.0/9", "10.128.0.0/9", "10.1.2.3"])
+    aws.launch()
+    shared = groups_of(bed)
+    assert list(shared.values()) == [basics("10.0.0.0/8")]
+    assert "TCP 80-89 is open" in aws.run("ports", "open", "dev", "80-89", "443")
+    aws.run("ports", "open", "dev", "90-99")
+    [own] = groups_of(bed).keys() - shared.keys()
+    assert groups_of(bed) == shared | {own: {(80, 99, "10.0.0.0/8"), (443, 443, "10.0.0.0/8")}}
+
+    aws.run("ports", "close", "dev", "85,443")
+    assert groups_of(bed) == shared | {own: {(80, 84, "10.0.0.0/8"), (86, 99, "10.0.0.0/8")}}
+    assert aws.output("ports", "list", "dev") == "80-84\n86-99\n"
+    assert "sky-launch ports open dev 85 " in aws.output("ports", "check", "dev", "85", code=1)
+    address = bed.instances()[0]["PublicIpAddress"]
+    assert aws.output("status", "dev", "--endpoint", "86") == f"{address}:86\n"
+    aws.run("status", "dev", "--endpoint", "85", code=2)
     aws.down()
     assert aws.left() == ["key", "shared-group"]
+
+
+def test_too_many_rules_are_refused_before_anything_is_made(aws, bed):
+    ports = ",".join(str(port) for port in range(100, 158, 2))
+    aws.settings(ingress_cidrs=["192.0.2.1", "192.0.2.9"])
+    assert "would need 61 rules" in aws.launch("--ports", ports, code=1) and aws.writes() == []
+    aws.launch("--ports", ports.rsplit(",", 1)[0])
+    bed.clear_requests()
+    assert "would need 61" in aws.run("ports", "open", "dev", "999", code=1) and aws.writes() == []
+
+
+def test_a_rule_that_appears_meanwhile_is_no_failure_and_loses_no_other(aws, bed):
+    aws.launch("--ports", "70")
+    group = bed.instances()[0]["SecurityGroups"][0]["GroupId"]
+    me = f"{bed.caller_address}/32"
+    held = bed.inject("AuthorizeSecurityGroupIngress", hold="before")
+    with aws.started("ports", "open", "dev", "80", "90") as process:
+        held.wait()
+        rule = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "CidrIp": me}
+        bed.client("ec2").authorize_security_group_ingress(GroupId=group, **rule)
+        held.release()
+        assert process.wait(60) == 0
+    assert {(80, 80, me), (90, 90, me)} < rules(bed, group)
+
+
+def test_a_group_that_aws_holds_on_to_goes_and_the_name_can_be_used_again(aws, bed):
+    aws.launch("--ports", "80")
+    [name] = groups_of(bed)
+    ec2 = bed.client("ec2")
+    elsewhere = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    twin = ec2.create_security_group(GroupName=name, Description="x", VpcId=elsewhere)["GroupId"]
+    bed.inject("DeleteSecurityGroup", error="DependencyViolation", count=3)
+    aws.down()
+    aws.launch("--ports", "80")
+    aws.down()
+    assert "cluster-group" not in aws.left() and twin in bed.inventory()
+
+
+def test_a_down_during_a_launch_leaves_nothing(aws, bed):
+    held = bed.inject("RunInstances", hold="after")
+    with aws.launching("--ports", "80") as launch:
+        held.wait()
+        with aws.started("down", "-y", "dev") as down:
+            held.release()
+            assert down.wait(60) == 0 and launch.wait(60) == 0
+    assert aws.clusters() == {} and aws.left() == ["key"]
+
+
+def test_a_relaunch_moves_to_the_group_that_the_settings_now_name(aws, bed):
+    me = f"{bed.caller_address}/32"
+    opened = basics(me) | {(8080, 8080, me)}
+    aws.launch("--num-nodes", "2", "--ports", "8080")
+    [own] = groups_of(bed)
+    aws.settings(security_group_name="first")
+    assert "pass -y" in aws.run("launch", "-c", "dev", code=2) and groups_of(bed) == {own: opened}
+    assert f"security group: {own} (to be deleted) -> first (to be made)" in aws.launch()
+    assert groups_of(bed) == {"first": opened} and "cluster-group" not in aws.left()
+    first = bed.instances()[0]["SecurityGroups"][0]["GroupId"]
+
+    aws.settings(security_group_name="second")
+    bed.inject("ModifyInstanceAttribute", error="UnauthorizedOperation", skip=1, count=1)
+    assert "again finishes it" in aws.launch(code=1)
+    aws.launch()
+    assert groups_of(bed) == {"second": opened} and rules(bed, first) == basics(me)
+    assert [len(each["SecurityGroups"]) for each in bed.instances()] == [1, 1]
+
+    aws.settings(security_group_name=None)
+    aws.launch()
+    assert groups_of(bed) == {own: opened}
+    aws.down()
+    assert aws.left() == ["key", "named-group", "named-group"]
+
+
+def test_a_setting_that_cannot_be_applied_to_a_live_cluster_gets_a_warning(aws):
+    aws.launch()
+    assert "aws.ingress_cidrs is not what dev was" in aws.launch("--ports-from", "10.0.0.0/8")
+
+
+def test_a_rule_that_two_machines_behind_one_address_use_stays_when_one_moves(aws, bed, tmp_path):
+    here, office = aws.state, f"{bed.caller_address}/32"
+    aws.launch()
+    aws.use_state(tmp_path / "another machine")
+    aws.launch(name="theirs")
+    aws.use_state(here)
+    bed.set_caller_address("203.0.113.99")
+    aws.run("start", "dev")
+    assert list(groups_of(bed).values()) == [basics(office, "203.0.113.99/32")]

@@ -191,7 +191,6 @@ def test_a_role_with_our_name_but_not_our_tag_is_left_alone(aws, bed, ssm_tools)
     [
         ({"use_ssm": True}, "is not on the PATH"),
         ({"use_ssm": True, "ssh_proxy_command": "nc %h %p"}, "two ways in"),
-        ({"remote_identity": "LOCAL_CREDENTIALS"}, "never copied"),
         ({"remote_identity": "arn:aws:iam::1:instance-profile/x"}, "not an ARN"),
         ({"node_proxy": "http://me:hunter2@proxy:3128"}, "cannot hold a password"),
         ({"node_ca_bundle": "key.pem"}, "no private key"),

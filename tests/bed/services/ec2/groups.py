@@ -157,3 +157,16 @@ def revoke(call):
     stored[:] = [rule for rule in stored if Rule.of(rule) not in doomed]
     unknown_permissions = rules.as_permissions(unknown, region.account) or None
     return {"Return": True, "UnknownIpPermissions": unknown_permissions}
+
+
+@SERVICE.action("UpdateSecurityGroupRuleDescriptionsIngress")
+def describe_anew(call):
+    region = Region.of(call)
+    group = _named_group(region, call.params)
+    for rule in rules.from_request(region, group, call.params):
+        found = [stored for stored in group.ingress_rules if Rule.of(stored) == rule]
+        if not found:
+            message = "The specified rule does not exist in this security group."
+            raise AwsError("InvalidPermission.NotFound", message)
+        found[0].ip_range["Description"] = rule.description
+    return {"Return": True}

@@ -28,3 +28,12 @@ def create_subnet(call):
     subnet = Region.of(call).subnets[described["SubnetId"]]
     subnet.default_for_az = subnet.map_public_ip_on_launch = False
     return {"Subnet": described | {"DefaultForAz": False, "MapPublicIpOnLaunch": False}}
+
+
+@SERVICE.action("ReplaceIamInstanceProfileAssociation")
+def replace_profile(call):
+    """moto changes the association, but goes on listing the instance with its old profile."""
+    result = call.moto()
+    link = result["IamInstanceProfileAssociation"]
+    Region.of(call).instance(link["InstanceId"]).iam_instance_profile = link["IamInstanceProfile"]
+    return result

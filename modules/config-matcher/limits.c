@@ -1,0 +1,101 @@
+/* A rule's caps on nodes, lifetime and dollars an hour. */
+#include "matcher.h"
+
+#include <math.h>
+
+/* By cluster, its dollars an hour; null where that is unknown. Kept from one offer to the next. */
+static json_t *spending;
+
+static double hourly_cost(const sky_cluster *cluster)
+{
+    /* A cluster that is being made has no nodes on record yet, and one being started has stopped
+     * ones. */
+    size_t billed = cluster->num_nodes;
+    for (size_t rank = 0; rank < json_array_size(cluster->nodes); rank++) {
+        billed -= sky_equal(sky_get_text(json_array_get(cluster->nodes, rank), "state"), "gone");
+    }
+    if (billed == 0 || sky_equal(cluster->status, "STOPPED")) {
+        return 0;
+    }
+    return sky_get_number(cluster->offer, "price", NAN) * (double)billed;
+}
+
+static sky_status count_spending(sky_call *call)
+{
+    sky_list names;
+    SKY_TRY(sky_cluster_list(call, &names));
+    json_decref(spending);
+    spending = json_object();
+    for (const char **name = names.items; *name != NULL; name++) {
+        SKY_SCRATCH(scratch, call);
+        sky_cluster cluster;
+        sky_status status = sky_cluster_find(scratch, *name, &cluster);
+        if (status != SKY_INVALID) { /* else it has just been deleted */
+            json_object_set(
+                spending, *name,
+                sky_json_number(scratch, status == SKY_SUCCESS ? hourly_cost(&cluster) : NAN));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status check_dollars(sky_call *call, const json_t *rule, const json_t *input,
+                                double most)
+{
+    const json_t *request = json_object_get(input, "request");
+    const json_t *offer = json_object_get(input, "offer");
+    const char *cap = sky_format(call, "caps spending at $%.2f an hour", most);
+    double wanted = sky_get_number(offer, "price", NAN) * sky_get_number(request, "num_nodes", 1);
+    if (isnan(wanted)) {
+        return rule_refuse(call, rule,
+                           sky_format(call, "%s, and %s has no known price", cap,
+                                      sky_get_text(offer, "instance_type")));
+    }
+    if (spending == NULL || json_object_get(input, "cluster") != NULL) {
+        SKY_TRY(count_spending(call));
+    }
+    const json_t *covered = json_object_get(rule, "clusters");
+    double running = 0;
+    const char *name = NULL;
+    json_t *dollars = NULL;
+    json_object_foreach(spending, name, dollars) {
+        if (sky_equal(name, sky_get_text(request, "cluster")) ||
+            (covered != NULL && !any_matches(covered, name, 0))) {
+            continue;
+        }
+        if (json_is_null(dollars)) {
+            return rule_refuse(
+                call, rule,
+                sky_format(call, "%s, and what the cluster %s costs is unknown", cap, name));
+        }
+        running += json_number_value(dollars);
+    }
+    if (running + wanted > most + 1e-9 && wanted > 0) {
+        return rule_refuse(call, rule,
+                           sky_format(call, "%s: $%.2f is running, and this would add $%.2f", cap,
+                                      running, wanted));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status limits_check(sky_call *call, const json_t *rule, const json_t *input)
+{
+    const json_t *request = json_object_get(input, "request");
+    double nodes = sky_get_number(request, "num_nodes", 1);
+    double most_nodes = sky_get_number(rule, "max_nodes", INFINITY);
+    if (nodes > most_nodes) {
+        return rule_refuse(
+            call, rule,
+            sky_format(call, "allows %g nodes in a cluster, not %g", most_nodes, nodes));
+    }
+    double ttl = sky_get_number(request, "ttl", INFINITY);
+    double longest = sky_get_number(rule, "max_lifetime", INFINITY);
+    if (ttl > longest) {
+        return rule_refuse(call, rule,
+                           sky_format(call, "caps a cluster's lifetime at %s, and this one's is %s",
+                                      sky_format_duration(call, longest),
+                                      isinf(ttl) ? "unlimited" : sky_format_duration(call, ttl)));
+    }
+    double most = sky_get_number(rule, "max_dollars_per_hour", INFINITY);
+    return isinf(most) ? SKY_SUCCESS : check_dollars(call, rule, input, most);
+}
