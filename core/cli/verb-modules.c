@@ -1,7 +1,8 @@
 /* `modules list` and `modules show`. */
 #include "core/cli/cli.h"
 
-static const char *const setting_types[] = {"text", "flag", "number", "list", "map", "text or map"};
+static const char *const setting_types[] = {"text", "flag",        "number",  "list",
+                                            "map",  "text or map", "commands"};
 
 static const char *text_or_empty(sky_call *call, const char *text)
 {

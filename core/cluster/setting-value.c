@@ -72,6 +72,28 @@ static sky_status read_many(sky_call *call, const sky_setting *row, const struct
     return SKY_SUCCESS;
 }
 
+/* The words of a command become one text, in which a shell finds them again. */
+static sky_status read_commands(sky_call *call, const sky_setting *row, const struct value *value,
+                                json_t **result)
+{
+    SKY_TRY(value_expect(call, value, VALUE_LIST, row->key));
+    struct value *commands = value_new(call, VALUE_LIST, value->origin);
+    for (size_t index = 0; index < value->count; index++) {
+        struct value *command = value->items[index];
+        if (command->kind == VALUE_LIST) {
+            sky_list words = sky_list_new(call);
+            for (size_t word = 0; word < command->count; word++) {
+                SKY_TRY(
+                    value_expect(call, command->items[word], VALUE_TEXT, "a word of a command"));
+                sky_list_add(&words, sky_shell_quote(call, command->items[word]->text));
+            }
+            command = value_new_text(call, sky_join(&words, " "), command->origin);
+        }
+        value_add(call, commands, NULL, command);
+    }
+    return read_many(call, row, commands, VALUE_LIST, result);
+}
+
 static sky_status read_plain(sky_call *call, const sky_setting *row, const struct value *value,
                              json_t **result)
 {
@@ -83,6 +105,8 @@ static sky_status read_plain(sky_call *call, const sky_setting *row, const struc
         SKY_TRY(read_text(call, row, value, result));
         *result = sky_pack(call, "[O]", *result);
         return SKY_SUCCESS;
+    case SKY_SETTING_COMMANDS:
+        return read_commands(call, row, value, result);
     case SKY_SETTING_MAP:
         return read_many(call, row, value, VALUE_MAP, result);
     case SKY_SETTING_TEXT_OR_MAP:

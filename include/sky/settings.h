@@ -12,6 +12,7 @@ typedef enum sky_setting_type {
     SKY_SETTING_LIST = 3,        /* of texts; one text alone is a list of one */
     SKY_SETTING_MAP = 4,         /* of texts; the layers' maps are merged */
     SKY_SETTING_TEXT_OR_MAP = 5, /* a text, or a map of texts */
+    SKY_SETTING_COMMANDS = 6, /* a list of shell commands; users may give each as a list of words */
 } sky_setting_type;
 
 /* One row of a module's table of settings. A row without a key ends the table. */

@@ -110,7 +110,7 @@ const sky_setting aws_settings[] = {
     {"aws.node_proxy", SKY_SETTING_TEXT, "the URL of the HTTP proxy that nodes use",
      .check = check_proxy},
     {"aws.node_ca_bundle", SKY_SETTING_TEXT, "a file here, of certificates for nodes to trust"},
-    {"aws.post_provision_runcmd", SKY_SETTING_LIST, "commands to run as root at first boot"},
+    {"aws.post_provision_runcmd", SKY_SETTING_COMMANDS, "commands to run as root at first boot"},
     {0},
 };
 

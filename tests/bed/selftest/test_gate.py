@@ -56,7 +56,7 @@ def test_what_the_model_forbids_is_a_violation(bed, body, code):
         ("ec2", "Version=2011-06-15&Action=DescribeVpcs", FORM),
         ("ec2", EC2 + "DescribeVpcs", {"Content-Type": "text/plain"}),
         ("sts", "Version=2011-06-15&Action=GetCallerIdentity&Extra=1", FORM),
-        ("iam", "Version=2010-05-08&Action=ListRoles", FORM),
+        ("sns", "Version=2010-03-31&Action=ListTopics", FORM),
         ("ssm", "", SSM),
         ("ssm", "{}", SSM),
         ("ssm", '{"Name": "a", "name": "a"}', SSM),
