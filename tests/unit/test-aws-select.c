@@ -141,6 +141,10 @@ static void says_what_is_wrong_and_what_is_near(sky_call *call)
         {GPUS("A100", 1),
          "number of accelerators. The nearest:\n  A100:8 on p4d.24xlarge (96 vCPUs, "
          "1152 GiB) in us-east-1, $21.96 an hour"},
+        {"'accelerators': {'count': 1, 'memory': {'min': 400}}",
+         "much memory. The nearest:\n  RTXPRO6000:1 on g7e.2xlarge"},
+        {"'accelerators': {'count': 1, 'memory': {'min': 60, 'max': 60}}",
+         "much memory. The nearest:\n  L40S:1 on g6e.xlarge"},
         {GPUS("T4", 16), "nearest:\n  T4:8 on g4dn.metal"},
         {GPUS("T4", 1) ", 'max_hourly_cost': 0.5", "that cheap"},
         {GPUS("H100", 8) ", 'region': 'eu-west-3'", "in the regions searched"},
@@ -208,6 +212,10 @@ static void names_the_line_of_a_bad_csv(sky_call *call)
         {"\nus-east-1,,m5.large,,,2,8,free,,a1\n", "vms.csv:3: Price is 'free'"},
         {"us-east-1,\"open\n", "vms.csv:2: a quote opens in cell 2"},
         {",,m5.large,,,2,8,1,,a1\n", "vms.csv:2: Region is empty"},
+        {"us-east-1,,g4dn.xlarge,T4,,4,16,1,,a1\n",
+         "vms.csv:2: AcceleratorCount is empty, but AcceleratorName is 'T4'"},
+        {"us-east-1,,g4dn.xlarge,T4,1,4,16,1,,a1\nus-east-1,,g4dn.xlarge,T4,0,4,16,1,,a2\n",
+         "vms.csv:3: AcceleratorCount is 0"},
         {"", "No AWS machine comes near it."},
     };
     for (size_t index = 0; index < SKY_COUNT(cases); index++) {

@@ -176,6 +176,25 @@ static sky_status add_zone(reader *self, aws_row *row, const char *id)
     return SKY_SUCCESS;
 }
 
+/* No request could match an accelerator of which there are none. */
+static sky_status check_accelerator_count(const reader *self)
+{
+    const char *name = text_in(self, ACCELERATOR);
+    const char *text = text_in(self, ACCELERATOR_COUNT);
+    double count = 0;
+
+    if (name == NULL) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(number_in(self, ACCELERATOR_COUNT, &count));
+    if (count == 0) {
+        return FAULT(self, "%s is %s, but %s is '%.40s'; say how many there are",
+                     headings[ACCELERATOR_COUNT], text != NULL ? "0" : "empty",
+                     headings[ACCELERATOR], name);
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status add_line(reader *self)
 {
     if (self->sheet.cells.count != self->width) {
@@ -189,6 +208,7 @@ static sky_status add_line(reader *self)
     }
     aws_type *type = NULL;
     double price = NAN;
+    SKY_TRY(check_accelerator_count(self));
     SKY_TRY(find_type(self, name, &type));
     SKY_TRY(number_in(self, PRICE, &price));
 

@@ -4,6 +4,7 @@
 #include <sky/output.h>
 
 #include <math.h>
+#include <string.h>
 
 #define MOST_SHOWN 4
 
@@ -133,11 +134,25 @@ static const char *describe(sky_call *call, const match *found)
     return text.data;
 }
 
-static void add_best(const search *self, size_t most, sky_list *lines)
+static double distance(const match *found, sky_range memory)
+{
+    double gib = found->type->machine.accelerator_memory_gib;
+    return fmax(0, fmax(memory.min - gib, gib - memory.max));
+}
+
+/* Those whose accelerator is nearest to `memory`, and among equals the best. */
+static void add_best(const search *self, sky_range memory, size_t most, sky_list *lines)
 {
     matches found = search_run(self, true);
-    for (size_t index = 0; index < found.count && index < most; index++) {
-        sky_list_add(lines, describe(self->call, &found.items[index]));
+    for (size_t shown = 0; found.count > 0 && shown < most; shown++) {
+        match *nearest = found.items;
+        for (match *each = found.items; each < found.items + found.count; each++) {
+            nearest = distance(each, memory) < distance(nearest, memory) ? each : nearest;
+        }
+        sky_list_add(lines, describe(self->call, nearest));
+        found.count--;
+        memmove(nearest, nearest + 1,
+                (size_t)(found.items + found.count - nearest) * sizeof *nearest);
     }
 }
 
@@ -156,30 +171,53 @@ static double next_count(const aws_catalog *catalog, double last, bool upwards)
 }
 
 /* The best of each other count: first those that give enough, then those that give less. */
-static void add_other_counts(search *self, sky_list *lines)
+static void add_other_counts(search *self, sky_range memory, sky_list *lines)
 {
     double asked = self->wanted.accelerator_count;
     for (int upwards = 1; upwards >= 0; upwards--) {
         double count = next_count(self->catalog, asked, upwards);
         while (count > 0 && lines->count < MOST_SHOWN) {
             self->wanted.accelerator_count = count;
-            add_best(self, 1, lines);
+            add_best(self, memory, 1, lines);
             count = next_count(self->catalog, count, upwards);
         }
     }
+}
+
+/* Whether the settings leave no region at all, or bar those that have such a machine. */
+static bool is_barred(const search *self)
+{
+    if (self->barred_by == NULL) {
+        return false;
+    }
+    bool any_left = false;
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        any_left |= self->preferences[index] != NOT_SEARCHED;
+    }
+    search relaxed = *self;
+    relaxed.preferences = self->unbarred;
+    return !any_left || search_run(&relaxed, true).count > 0;
 }
 
 const char *search_explain(const search *self)
 {
     sky_call *call = self->call;
 
+    if (is_barred(self)) {
+        return sky_format(call, "No region that was searched and has such a machine is left: %s.",
+                          self->barred_by);
+    }
     for (size_t index = 0; index < SKY_COUNT(relaxations); index++) {
         search relaxed = *self;
         sky_list lines = sky_list_new(call);
         relaxations[index].apply(&relaxed);
-        add_best(&relaxed, MOST_SHOWN - 1, &lines);
+        /* While the demand for the accelerator's memory stands, all that fit are equally near. */
+        sky_range memory = relaxed.wanted.accelerator_memory_gib.min > 0
+                               ? any_amount
+                               : self->wanted.accelerator_memory_gib;
+        add_best(&relaxed, memory, MOST_SHOWN - 1, &lines);
         if (relaxations[index].any_count && self->wanted.accelerator_count > 0) {
-            add_other_counts(&relaxed, &lines);
+            add_other_counts(&relaxed, memory, &lines);
         }
         if (lines.count > 0) {
             return sky_format(call, "%s. The nearest:\n  %s", relaxations[index].cause,

@@ -161,9 +161,31 @@ static sky_list next_types(sky_call *call, const matches *found, sky_list *asked
     return names;
 }
 
+/* Nothing at AWS holds an on-demand launch to a limit, and a failover goes on to types that were
+ * not looked up. For spot, MaxPrice binds. */
+static void secure_limit(search *self, const sky_list *asked)
+{
+    if (self->wanted.spot || isinf(self->wanted.max_price)) {
+        return;
+    }
+    for (const char **name = asked->items; *name != NULL; name++) {
+        self->own_prices_only |= json_is_object(aws_recall(price_key(self->call, *name)));
+    }
+    matches found = search_run(self, false);
+    for (size_t index = 0; index < found.count; index++) {
+        if (found.items[index].borrowed) {
+            sky_note(self->call,
+                     "max_hourly_cost rests on an estimate where the price has a ~: it is that of "
+                     "%s, and other regions may charge more",
+                     self->catalog->price_region);
+            return;
+        }
+    }
+}
+
 /* In a dear region, the types that still have an estimate look cheaper than those that have their
  * true price. So more are looked up for as long as one of them leads. */
-sky_status search_look_up_prices(const search *self)
+sky_status search_look_up_prices(search *self)
 {
     double deadline = sky_clock() + LOOK_UP_SECONDS;
     sky_list asked = sky_list_new(self->call);
@@ -183,6 +205,7 @@ sky_status search_look_up_prices(const search *self)
         SKY_TRY(self->wanted.spot ? look_up_spot_prices(self, &names)
                                   : look_up_prices(self, &names, found.items[0].region->name));
     }
+    secure_limit(self, &asked);
     return SKY_SUCCESS;
 }
 

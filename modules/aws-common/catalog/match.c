@@ -103,8 +103,9 @@ static bool place(const search *self, size_t region, match *found)
         found->borrowed = !sky_equal(found->region->name, self->catalog->price_region);
     }
     /* An unknown price is within no limit. */
+    bool known = !(found->borrowed && self->own_prices_only);
     return (found->zones != 0 || row == NULL || row->zones == 0) &&
-           (isinf(wanted->max_price) || found->price <= wanted->max_price);
+           (isinf(wanted->max_price) || (known && found->price <= wanted->max_price));
 }
 
 static int compare_numbers(double left, double right)

@@ -3,6 +3,7 @@
 
 #include "aws-common/catalog/listing.h"
 #include "aws-common/client/errors.h"
+#include "aws-common/launch/disks.h"
 #include "aws-common/memo.h"
 
 #include <sky/output.h>
@@ -143,9 +144,81 @@ static sky_status allow_listed(const search *self, const sky_list *listed, bool 
     return SKY_SUCCESS;
 }
 
-/* Without the account's word. Whoever has an image in a region has most likely enabled it. */
+static bool has_proxy(sky_call *call, const char *region)
+{
+    const json_t *setting = sky_setting_value(call, "aws.ssh_proxy_command");
+    return !json_is_object(setting) || sky_get_text(setting, region) != NULL;
+}
+
+static bool has_key(sky_call *call, const char *region)
+{
+    const char *key = NULL;
+    return aws_disks_key(&(aws_client){.call = call, .region = region}, &key) == SKY_SUCCESS;
+}
+
+/* A setting that may serve some regions only, so that a launch in any other would fail. */
+typedef struct regional_setting {
+    const char *key;
+    bool (*serves)(sky_call *call, const char *region);
+} regional_setting;
+
+static const regional_setting regional_settings[] = {
+    {"aws.ssh_proxy_command", has_proxy},
+    {"aws.kms_key_id", has_key},
+};
+
+static sky_list regions_served(const search *self, const regional_setting *setting)
+{
+    sky_list served = sky_list_new(self->call);
+    for (size_t index = 0; index < self->catalog->region_count; index++) {
+        if (setting->serves(self->call, self->catalog->regions[index].name)) {
+            sky_list_add(&served, self->catalog->regions[index].name);
+        }
+    }
+    return served;
+}
+
+static void bar_unserved(search *self)
+{
+    sky_call *call = self->call;
+    size_t count = self->catalog->region_count;
+    sky_list causes = sky_list_new(call);
+
+    self->unbarred = memcpy(SKY_NEW(call, int, count), self->preferences, count * sizeof(int));
+    for (size_t each = 0; each < SKY_COUNT(regional_settings); each++) {
+        const regional_setting *setting = &regional_settings[each];
+        sky_list served = regions_served(self, setting);
+        bool bars = false;
+        for (size_t index = 0; index < count; index++) {
+            if (self->unbarred[index] != NOT_SEARCHED &&
+                !sky_list_has(&served, self->catalog->regions[index].name)) {
+                self->preferences[index] = NOT_SEARCHED;
+                bars = true;
+            }
+        }
+        if (bars) {
+            sky_list_add(&causes,
+                         sky_format(call, "%s (%s) serves %s%s", setting->key,
+                                    sky_setting_origin(call, setting->key),
+                                    served.count > 0 ? "only " : "no region of the catalog",
+                                    sky_join(&served, ", ")));
+        }
+    }
+    self->barred_by = causes.count > 0 ? sky_join(&causes, ", and ") : NULL;
+}
+
+/* Without the account's word. Whoever has an image, a proxy or a key in a region has most likely
+ * enabled it. */
 static bool is_presumed_enabled(const search *self, const char *region)
 {
+    for (size_t each = 0; each < SKY_COUNT(regional_settings); each++) {
+        const regional_setting *setting = &regional_settings[each];
+        if (sky_setting_value(self->call, setting->key) != NULL &&
+            setting->serves(self->call, region) &&
+            regions_served(self, setting).count < self->catalog->region_count) {
+            return true;
+        }
+    }
     return aws_partition_of(region) != aws_partition_of(NULL) ||
            aws_code_among(region, open_to_all) ||
            json_object_get(self->wanted.image, region) != NULL;
@@ -171,10 +244,28 @@ static sky_status allow_enabled(const search *self, const char *home, bool live,
     return SKY_SUCCESS;
 }
 
+/* A region that is named beats the user's own aws.regions, but not the administrator's. */
+static sky_status check_rule(const search *self, const sky_list *listed, const aws_region *named)
+{
+    if (self->rule == NULL || listed->count == 0) {
+        return SKY_SUCCESS;
+    }
+    for (size_t index = 0; index < listed->count; index++) {
+        if (sky_equal_nocase(listed->items[index], named->name)) {
+            return SKY_SUCCESS;
+        }
+    }
+    return sky_fail(
+        self->call, SKY_DENIED, "%sthe rule '%s' (%s) does not allow the region %s; it allows %s",
+        search_origin(self, self->wanted.region != NULL ? "region" : "zone"), self->rule,
+        sky_setting_origin(self->call, "aws.regions"), named->name, sky_join(listed, ", "));
+}
+
 static sky_status allow_regions(search *self, const char *home, bool live, bool *allowed)
 {
     const aws_catalog *catalog = self->catalog;
     const aws_region *named = aws_catalog_region(catalog, self->wanted.region);
+    sky_list listed = sky_json_texts(self->call, sky_setting_value(self->call, "aws.regions"));
 
     if (self->wanted.region != NULL && named == NULL) {
         return unknown_region(self, search_origin(self, "region"), self->wanted.region);
@@ -184,9 +275,8 @@ static sky_status allow_regions(search *self, const char *home, bool live, bool 
     }
     if (self->wanted.region != NULL || self->wanted.zone != NULL) {
         allowed[named - catalog->regions] = true;
-        return SKY_SUCCESS;
+        return check_rule(self, &listed, named);
     }
-    sky_list listed = sky_json_texts(self->call, sky_setting_value(self->call, "aws.regions"));
     return listed.count > 0 ? allow_listed(self, &listed, allowed)
                             : allow_enabled(self, home, live, allowed);
 }
@@ -216,6 +306,10 @@ sky_status search_choose_places(search *self, bool live)
         self->preferences[index] = allowed[index] ? (int)preference_of(catalog->regions[index].name,
                                                                        home, catalog->price_region)
                                                   : NOT_SEARCHED;
+    }
+    /* A list of accelerators says what AWS has, not where a launch would work. */
+    if (!self->any_accelerator) {
+        bar_unserved(self);
     }
     return SKY_SUCCESS;
 }

@@ -18,6 +18,10 @@ typedef struct search {
     int *preferences;      /* for each region: the lower the better, or NOT_SEARCHED */
     uint32_t zones;        /* those of the one region searched that are wanted; else all bits */
     const char *zone_name; /* the wanted zone, if it was typed as a name */
+    const char *rule;      /* the administrator's rule that forces aws.regions, or NULL */
+    const char *barred_by; /* the settings that took regions out of the search, or NULL */
+    int *unbarred;         /* what `preferences` would be without them */
+    bool own_prices_only;  /* another region's price is within no limit */
 } search;
 
 /* One type in one region that meets the request. */
@@ -39,7 +43,8 @@ typedef struct matches {
     size_t count;
 } matches;
 
-/* Sets `preferences`, `zones` and `zone_name`. An unknown region or zone is SKY_INVALID. */
+/* Sets `preferences`, `zones`, `zone_name`, `barred_by` and `unbarred`. An unknown region or zone
+ * is SKY_INVALID, and one that `rule` does not allow is SKY_DENIED. */
 SKY_MUST_USE sky_status search_choose_places(search *self, bool live);
 
 /* Adds every charted region of the user's partition to those that are searched. */
@@ -52,8 +57,9 @@ bool search_is_hopeless(const search *self);
  * is asked or answers, aws.specific_reservations vouches for it. Fails only on Ctrl-C. */
 SKY_MUST_USE sky_status search_add_type(const search *self, bool live);
 
-/* Puts today's prices of the best few types in the catalog. Fails only on Ctrl-C. */
-SKY_MUST_USE sky_status search_look_up_prices(const search *self);
+/* Puts today's prices of the best few types in the catalog, and sets `own_prices_only` if AWS
+ * gave any. Fails only on Ctrl-C. */
+SKY_MUST_USE sky_status search_look_up_prices(search *self);
 
 /* Best first. Default sizes apply. */
 matches search_run(const search *self, bool one_per_type);

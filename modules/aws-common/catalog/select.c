@@ -2,6 +2,10 @@
 #include "aws-common/catalog/select.h"
 
 #include "aws-common/catalog/search.h"
+#include "aws-common/launch/machine-settings.h"
+#include "aws-common/launch/tags.h"
+
+#include <sky/settings.h>
 
 static sky_status check_instance_type(const search *self)
 {
@@ -71,6 +75,23 @@ static sky_status check_network(const search *self)
                     search_origin(self, "instance_type"), type->name);
 }
 
+/* A launch refuses the request for a fault in any alternative, and so must a dry run. */
+static sky_status check_request(sky_call *call, json_t *alternatives)
+{
+    size_t index = 0;
+    json_t *resources = NULL;
+
+    SKY_TRY(aws_check_labels(call, sky_setting_value(call, "aws.labels"),
+                             sky_setting_origin(call, "aws.labels")));
+    json_array_foreach(alternatives, index, resources) {
+        const char *cloud = sky_get_text(resources, "cloud");
+        if (cloud == NULL || sky_equal(cloud, "aws")) {
+            SKY_TRY(aws_check_resources(call, resources));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status begin(sky_call *call, json_t *input, search *self)
 {
     json_t *resources = json_object_get(input, "resources");
@@ -93,11 +114,15 @@ static sky_status find_instance_type(search *self, bool live)
 
 sky_status aws_select(sky_call *call, json_t *input, json_t *output)
 {
-    json_t *alternatives = json_object_get(json_object_get(input, "request"), "resources");
+    const json_t *request = json_object_get(input, "request");
+    const json_t *settings = json_object_get(request, "settings");
+    json_t *alternatives = json_object_get(request, "resources");
     bool live = sky_get_flag(input, "live");
     search self;
 
+    SKY_TRY(check_request(call, alternatives));
     SKY_TRY(begin(call, input, &self));
+    self.rule = sky_get_text(json_object_get(settings, "aws.regions"), "rule");
     SKY_TRY(find_instance_type(&self, live));
     json_object_set_new(output, "offers", json_array());
 
@@ -126,11 +151,11 @@ sky_status aws_list_accelerators(sky_call *call, json_t *input, json_t *output)
     search self;
 
     SKY_TRY(begin(call, input, &self));
+    self.any_accelerator = true;
     SKY_TRY(search_choose_places(&self, false));
     if (all_regions && self.wanted.region == NULL && self.wanted.zone == NULL) {
         search_widen(&self);
     }
-    self.any_accelerator = true;
     matches found = search_run(&self, !all_regions);
     for (size_t index = 0; index < found.count; index++) {
         json_array_append(offers, search_offer(&self, &found.items[index]));

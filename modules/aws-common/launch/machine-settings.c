@@ -8,6 +8,7 @@
 
 #define HEXADECIMAL "0123456789abcdef"
 #define KEY_ID_LENGTH 36
+#define LARGEST_DISK_GIB 65536 /* of gp3 and io2 alike */
 
 static bool is_id(const char *text, const char *prefix)
 {
@@ -45,6 +46,12 @@ sky_status aws_check_resources(sky_call *call, json_t *resources)
     sky_resources wanted;
 
     SKY_TRY(sky_resources_unpack(call, resources, &wanted));
+    if (wanted.disk_gib > LARGEST_DISK_GIB) {
+        const char *origin = sky_get_text(origins, "disk_size");
+        return sky_fail(call, SKY_INVALID,
+                        "%s: a disk of %.12g GiB is too large; EBS ends at %d GiB (64 TiB)",
+                        origin != NULL ? origin : "disk_size", wanted.disk_gib, LARGEST_DISK_GIB);
+    }
     if (sky_setting_value(call, "aws.kms_key_id") != NULL &&
         !sky_setting_flag(call, "aws.disk_encrypted", true)) {
         return sky_fail(call, SKY_INVALID,

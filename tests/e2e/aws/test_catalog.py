@@ -173,3 +173,44 @@ def test_show_gpus_has_this_machine_only_by_name(sky):
     assert {each["cloud"] for each in sky.json("show-gpus")} == {"aws"}
     sky.add_program("nvidia-smi", "true")
     assert "No accelerators" in sky.run("show-gpus", "--infra", "local")
+
+
+def regions_on_offer(aws, *flags):
+    return {each["region"] for each in aws.json("offers", "-t", "m5.large", *flags)}
+
+
+@pytest.mark.parametrize("region", ["sa-east-1", "af-south-1"])
+@pytest.mark.parametrize("kind", ["proxies", "keys", "arn"])
+def test_a_setting_for_some_regions_limits_the_offers_to_them(aws, bed, kind, region):
+    key, value = {
+        "proxies": ("ssh_proxy_command", {region: "nc %h %p"}),
+        "keys": ("kms_key_id", {region: "alias/disks"}),
+        "arn": ("kms_key_id", f"arn:aws:kms:{region}:123456789012:alias/disks"),
+    }[kind]
+    aws.settings(**{key: value})
+    assert regions_on_offer(aws) == {region}
+    for flags in (["--region", "us-east-1"], ["--gpus", "Gaudi HL-205:8"]):
+        said = aws.run("launch", "--dryrun", *flags, code=3)
+        assert f"aws.{key} (" in said and f"serves only {region}." in said
+    assert bed.requests() == []
+
+
+def test_no_region_can_be_named_outside_those_that_a_rule_forces(aws, bed, tmp_path):
+    aws.settings(regions=["eu-west-1"])
+    assert regions_on_offer(aws, "--region", "us-west-2") == {"us-west-2"}
+
+    rules = tmp_path / "rules.yaml"
+    rules.write_text("rules:\n- name: europe\n  force: {settings: {aws.regions: [eu-west-1]}}\n")
+    rules.chmod(0o644)
+    aws.use_conf(f"""\
+        config     requisite  config-matcher
+        admit      requisite  config-matcher rules={rules}
+        select     required   aws-ec2
+        provision  provider   aws-ec2
+        """)
+    task = aws.task(resources={"infra": "aws/us-west-2"})
+    for flags in ([task], ["--region", "us-west-2", "--dryrun"], ["--zone", "usw2-az1"]):
+        said = aws.launch(*flags, code=1)
+        assert "the rule 'europe'" in said and "does not allow the region us-west-2" in said
+    assert "aws/eu-west-1" in aws.launch("--dryrun", "--zone", "eu-west-1a")
+    assert aws.writes() == [] and aws.clusters() == {}

@@ -174,3 +174,22 @@ def test_a_reservation_vouches_for_a_type_offline(aws, bed):
     (offer,) = aws.json("offers", *flags)
     assert (offer["price"], offer["accelerators"]) == (None, {"Z900": 8})
     assert "its size is a guess" in aws.run("offers", *flags) and bed.requests() == []
+
+
+def test_a_failover_stays_within_the_limit_in_a_dear_region(aws, bed):
+    aws.settings(regions=["sa-east-1"])
+    others = {each["instance_type"]: 0.9 for each in aws.json("offers") if each["price"]}
+    bed.configure(prices=others | {"m6a.2xlarge": 0.35, "m5a.2xlarge": 0.9, "m6i.2xlarge": 0.55})
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity", instance_type="m6[ai].*")
+    said = aws.launch("--max-hourly-cost", "0.6", code=None)
+    tried = {line.params["InstanceType"] for line in bed.requests("RunInstances")}
+    assert tried == {"m6a.2xlarge", "m6i.2xlarge"} and bed.instances("sa-east-1") == []
+    assert "rests on an estimate" not in said
+
+
+def test_a_limit_that_rests_on_an_estimate_says_so_once(aws, bed):
+    bed.inject("GetProducts", error="AccessDeniedException")
+    flags = ["--gpus", "T4,L4", "--max-hourly-cost", "1"]
+    said = plan(aws, *flags, "--region", "us-west-2")
+    assert said.count("max_hourly_cost rests on an estimate") == 1 and "~$0.526" in said
+    assert "rests on an estimate" not in plan(aws, *flags, "--region", "us-east-1")

@@ -37,7 +37,7 @@ def test_a_key_encrypts_every_disk_and_keeps_the_launch_in_its_region(aws, bed, 
     images = {r: bed.add_image("ubuntu", r, volumes=(extra,)) for r in ("us-east-1", "us-east-2")}
     aws.settings(kms_key_id=setting)
     said = aws.launch(aws.task(resources={"image_id": images}))
-    assert "aws.kms_key_id has no key for us-east-1" in said
+    assert "aws/us-east-2" in said and "aws/us-east-1" not in said
     assert [each["KmsKeyId"] for each in volumes(bed, "us-east-2")] == [KEY, KEY]
 
 

@@ -106,6 +106,10 @@ def test_spot_is_one_time_and_cannot_stop(aws, bed):
     aws.launch("--use-spot", "--infra", "aws/us-east-1")
     market = bed.requests("RunInstances")[0].params["InstanceMarketOptions"]
     assert market["SpotOptions"]["SpotInstanceType"] == "one-time"
+    [request] = bed.client("ec2").describe_spot_instance_requests()["SpotInstanceRequests"]
+    assert (
+        tags(request) == tags(bed.instances()[0]) and tags(request)["sky-launch:cluster"] == "dev"
+    )
     assert "spot" in aws.run("stop", "-y", "dev", code=2)
     [instance] = bed.instances(state="running")
     assert instance["InstanceLifecycle"] == "spot"
@@ -144,8 +148,23 @@ def test_what_cannot_be_served_is_refused_before_anything_is_made(aws, bed, flag
     assert aws.writes() == [] and aws.clusters() == {}
 
 
+@pytest.mark.parametrize("flags", [["--dryrun"], []])
+def test_a_dry_run_refuses_the_resources_that_a_launch_does(aws, bed, flags):
+    def refusal(**resources):
+        return aws.launch(aws.task(resources=resources), *flags, code=2)
+
+    too_large = "a disk of 65537 GiB is too large; EBS ends at 65536 GiB"
+    assert f"task.yaml:3: {too_large}" in refusal(disk_size=65537)
+    assert too_large in refusal(any_of=[{"disk_size": 100}, {"disk_size": 65537}])
+    assert "the label 'aws:foo' cannot be a tag" in refusal(labels={"aws:foo": "x"})
+    aws.launch("--dryrun", "--disk-size", "65536")
+    aws.settings(labels={"aws:bar": "x"})
+    assert "the label 'aws:bar' cannot be a tag" in refusal(cpus=2)
+    assert aws.writes() == [] and aws.clusters() == {}
+
+
 def test_offers_need_no_network_and_take_all_of_skypilots_settings(aws, bed):
-    aws.settings(use_ssm=True, vpc_names=["a"], ssh_proxy_command={"us-east-1": "x"})
+    aws.settings(use_ssm=True, vpc_names=["a"], ssh_proxy_command="x")
     aws.settings(regions=["eu-west-1", "af-south-1"])
     offers = json.loads(aws.output("offers", "-t", "g4dn.xlarge", "-o", "json"))
     assert {offer["region"] for offer in offers} == {"eu-west-1", "af-south-1"}

@@ -131,7 +131,7 @@ def test_no_way_out_names_what_cannot_be_reached(aws, bed, ssm_tools):
 
 def test_a_map_of_proxy_commands_limits_the_regions(aws, bed):
     aws.settings(regions=["us-east-1", "us-west-2"], ssh_proxy_command={"us-west-2": "nc %h %p"})
-    aws.launch("-t", "m5.large")
+    assert "aws/us-east-1" not in aws.launch("-t", "m5.large")
     assert [line.region for line in bed.requests("RunInstances")] == ["us-west-2"]
     assert aws.record()["cluster"]["nodes"][0]["ssh"]["proxy_command"] == "nc %h %p"
 
