@@ -13,12 +13,13 @@ enum scope {
     FAMILY,
     TYPE,
     REGION,
+    MARKET,
     ALL,
     SCOPE_COUNT
 };
 
-static const char *const scope_names[SCOPE_COUNT] = {"zone", "offer",  "family",
-                                                     "type", "region", "all"};
+static const char *const scope_names[SCOPE_COUNT] = {"zone",   "offer",  "family", "type",
+                                                     "region", "market", "all"};
 
 struct round {
     json_t *ruled_out; /* by scope_key, the fewest vCPUs of the offers that are ruled out */
@@ -61,7 +62,8 @@ static const char *scope_key(sky_call *call, enum scope scope, const json_t *off
 
     switch (scope) {
     case ZONE:
-        return sky_format(call, "zone %s %s %d %s", place, type, spot, zone != NULL ? zone : "");
+        return sky_format(call, "zone %s %s %d %d %s", place, type, spot,
+                          sky_get_flag(offer, "prepaid"), zone != NULL ? zone : "");
     case OFFER:
         return sky_format(call, "offer %s %s %d", place, type, spot);
     case FAMILY:
@@ -70,6 +72,8 @@ static const char *scope_key(sky_call *call, enum scope scope, const json_t *off
         return sky_format(call, "type %s %s", sky_get_text(offer, "cloud"), type);
     case REGION:
         return sky_format(call, "region %s", place);
+    case MARKET:
+        return sky_format(call, "market %s %d", sky_get_text(offer, "cloud"), spot);
     default:
         return "all";
     }
@@ -146,19 +150,23 @@ static sky_status try_all(sky_call *call, struct plan *plan, struct record *reco
 }
 
 static sky_status give_up(sky_call *call, const struct record *record, const struct round *round,
-                          bool exhausted)
+                          bool exhausted, size_t too_dear)
 {
+    const char *ceiling =
+        exhausted && too_dear > 0
+            ? "\nDearer offers were not tried; a higher failover.price_factor allows them."
+            : "";
     if (round->count > 1 && round->status != SKY_CANCELLED) {
         sky_say(call, "\n%s", sky_table_text(round->attempts));
     }
     if (!exhausted || (round->count == 1 && !round->worth_retrying)) {
-        return sky_fail(call, round->status, "%s", round->reason);
+        return sky_fail(call, round->status, "%s%s", round->reason, ceiling);
     }
     return sky_fail(call, SKY_ERROR,
                     "no offer could be had for %s in %zu attempt%s, and nothing is left of it. The "
-                    "last cause: %s%s",
+                    "last cause: %s%s%s",
                     record->name, round->count, round->count == 1 ? "" : "s", round->reason,
-                    round->worth_retrying ? "\n--retry-until-up keeps trying." : "");
+                    ceiling, round->worth_retrying ? "\n--retry-until-up keeps trying." : "");
 }
 
 sky_status provision_with_failover(sky_call *call, struct plan *plan, struct record *record)
@@ -175,7 +183,7 @@ sky_status provision_with_failover(sky_call *call, struct plan *plan, struct rec
             return SKY_SUCCESS;
         }
         if (status != SKY_IGNORE || !plan->retry_until_up || !round.worth_retrying) {
-            return give_up(scratch, record, &round, status == SKY_IGNORE);
+            return give_up(scratch, record, &round, status == SKY_IGNORE, plan->offers.too_dear);
         }
         sky_say(call, "No offer could be had in %zu attempt%s; trying again in %s.", round.count,
                 round.count == 1 ? "" : "s", sky_format_duration(scratch, pause));

@@ -90,9 +90,18 @@ static sky_status make_plan(sky_call *call, struct plan *plan, bool live)
     SKY_TRY(request_prepare(call, plan->request, plan->offers.items[0].document));
     query = (struct offer_query){.live = live, .limit = MOST_OFFERS};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
+    if (offers_may_lack_preferred(call, plan->request, &plan->offers)) {
+        SKY_TRY(
+            offers_find(call, plan->request, (struct offer_query){.live = live}, &plan->offers));
+    }
     const json_t *factor = sky_setting_value(call, "failover.price_factor");
     offers_cap(call, plan->request,
-               factor != NULL ? json_number_value(factor) : DEFAULT_PRICE_FACTOR, &plan->offers);
+               factor != NULL ? json_number_value(factor) : DEFAULT_PRICE_FACTOR, MOST_OFFERS,
+               &plan->offers);
+    const char *note = offers_unpaid_note(&plan->offers);
+    if (note != NULL) {
+        sky_note(call, "%s", note);
+    }
     return SKY_SUCCESS;
 }
 

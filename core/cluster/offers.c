@@ -142,11 +142,12 @@ static sky_status sift(sky_call *call, json_t *request, bool one_per_type, struc
     size_t kept = 0;
     for (size_t index = 0; index < offers->count; index++) {
         struct offer offer = offers->items[index];
-        const char *identity =
-            sky_format(call, "%s %s %d %zu", sky_get_text(offer.document, "instance_type"),
-                       one_per_type ? sky_get_text(offer.document, "cloud")
-                                    : offer_place(call, offer.document),
-                       sky_get_flag(offer.document, "spot"), one_per_type ? 0 : offer.alternative);
+        const char *identity = sky_format(
+            call, "%s %s %d %d %zu", sky_get_text(offer.document, "instance_type"),
+            one_per_type ? sky_get_text(offer.document, "cloud")
+                         : offer_place(call, offer.document),
+            sky_get_flag(offer.document, "spot"), sky_get_flag(offer.document, "prepaid"),
+            one_per_type ? 0 : offer.alternative);
         if (json_object_get(seen, identity) != NULL) {
             continue;
         }
@@ -210,30 +211,99 @@ sky_status offers_find(sky_call *call, json_t *request, struct offer_query query
     return find(call, request, whole, query.one_per_type, offers, &any_refused);
 }
 
-void offers_cap(sky_call *call, const json_t *request, double factor, struct offers *offers)
+static bool any_has(const struct offers *offers, const char *flag)
 {
-    struct reach {
-        double price;
-        double vcpus;
-        double memory_gib;
-    } *reaches =
-        SKY_NEW(call, struct reach, json_array_size(json_object_get(request, "resources")));
-
-    size_t kept = 0;
     for (size_t index = 0; index < offers->count; index++) {
-        struct offer offer = offers->items[index];
-        struct reach *reach = &reaches[offer.alternative];
-        double vcpus = sky_get_number(offer.document, "vcpus", 0);
-        double memory_gib = sky_get_number(offer.document, "memory_gib", 0);
-        if (reach->vcpus == 0) {
-            *reach = (struct reach){offer.price * factor, vcpus, memory_gib};
+        if (sky_get_flag(offers->items[index].document, flag)) {
+            return true;
         }
-        if (isnan(offer.price) ? vcpus <= reach->vcpus && memory_gib <= reach->memory_gib
-                               : offer.price <= reach->price * (1 + 1e-9)) {
-            reach->vcpus = vcpus > reach->vcpus ? vcpus : reach->vcpus;
-            reach->memory_gib = memory_gib > reach->memory_gib ? memory_gib : reach->memory_gib;
-            offers->items[kept++] = offer;
+    }
+    return false;
+}
+
+/* How far failover goes for one alternative. */
+struct reach {
+    const struct offer *preferred; /* the best priced offer of the most preferred region */
+    size_t count;
+    double price;
+    double vcpus;
+    double memory_gib;
+};
+
+static struct reach *new_reaches(sky_call *call, const json_t *request, const struct offers *offers)
+{
+    struct reach *reaches =
+        SKY_NEW(call, struct reach, json_array_size(json_object_get(request, "resources")));
+    for (size_t index = 0; index < offers->count; index++) {
+        const struct offer *offer = &offers->items[index];
+        const struct offer **preferred = &reaches[offer->alternative].preferred;
+        if (!isnan(offer->price) && !sky_get_flag(offer->document, "prepaid") &&
+            (*preferred == NULL || offer->preference < (*preferred)->preference)) {
+            *preferred = offer;
+        }
+    }
+    return reaches;
+}
+
+bool offers_may_lack_preferred(sky_call *call, const json_t *request, const struct offers *offers)
+{
+    const struct reach *reaches = new_reaches(call, request, offers);
+    for (size_t index = 0; offers->cut_short && index < offers->count; index++) {
+        const struct offer *preferred = reaches[offers->items[index].alternative].preferred;
+        if (preferred != NULL && preferred->preference > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes the alternative's offers that are not prepaid, best first. */
+static bool extend_reach(struct reach *reach, const struct offer *offer, double factor)
+{
+    double vcpus = sky_get_number(offer->document, "vcpus", 0);
+    double memory_gib = sky_get_number(offer->document, "memory_gib", 0);
+    if (reach->count == 0) {
+        *reach = (struct reach){reach->preferred, 0, offer->price * factor, vcpus, memory_gib};
+    }
+    if (isnan(offer->price)
+            ? vcpus > reach->vcpus || memory_gib > reach->memory_gib
+            : offer->price > reach->price * (1 + 1e-9) && offer != reach->preferred) {
+        return false;
+    }
+    reach->vcpus = vcpus > reach->vcpus ? vcpus : reach->vcpus;
+    reach->memory_gib = memory_gib > reach->memory_gib ? memory_gib : reach->memory_gib;
+    reach->count++;
+    return true;
+}
+
+void offers_cap(sky_call *call, const json_t *request, double factor, size_t most,
+                struct offers *offers)
+{
+    struct reach *reaches = new_reaches(call, request, offers);
+    bool exclusive = any_has(offers, "exclusive");
+    size_t kept = 0;
+
+    for (size_t index = 0; index < offers->count; index++) {
+        const struct offer *offer = &offers->items[index];
+        struct reach *reach = &reaches[offer->alternative];
+        bool keep =
+            sky_get_flag(offer->document, "prepaid") || sky_get_flag(offer->document, "exclusive");
+        if (!keep && !exclusive && (reach->count < most || offer == reach->preferred)) {
+            keep = extend_reach(reach, offer, factor);
+            offers->too_dear += !keep && !isnan(offer->price);
+        }
+        if (keep) {
+            offers->items[kept++] = *offer;
         }
     }
     offers->count = kept;
+}
+
+const char *offers_unpaid_note(const struct offers *offers)
+{
+    const char *note = NULL;
+    for (size_t index = 0; note == NULL && index < offers->count; index++) {
+        note = sky_get_text(offers->items[index].document, "unpaid_note");
+    }
+    return note != NULL && !any_has(offers, "prepaid") ? note : NULL;
 }

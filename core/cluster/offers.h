@@ -18,7 +18,8 @@ struct offer {
 struct offers {
     struct offer *items;
     size_t count;
-    bool cut_short; /* the limit left some out */
+    bool cut_short;  /* the limit left some out */
+    size_t too_dear; /* how many offers_cap dropped for their price */
 };
 
 struct offer_query {
@@ -32,9 +33,17 @@ struct offer_query {
 SKY_MUST_USE sky_status offers_find(sky_call *call, json_t *request, struct offer_query query,
                                     struct offers *offers);
 
-/* Drops the offers that failover may not reach: those that cost more than `factor` times the best
- * one for the same alternative and, of unknown price, those that are larger than what is left. */
-void offers_cap(sky_call *call, const json_t *request, double factor, struct offers *offers);
+/* Whether the limit may have left out all of an alternative's offers in the preferred region. */
+bool offers_may_lack_preferred(sky_call *call, const json_t *request, const struct offers *offers);
+
+/* Drops the offers that failover may not reach. Prepaid ones stay, and if one is exclusive no
+ * others do. Else each alternative keeps up to `most` that cost at most `factor` times its best one
+ * or, of unknown price, are no larger; and the best priced one of its most preferred region. */
+void offers_cap(sky_call *call, const json_t *request, double factor, size_t most,
+                struct offers *offers);
+
+/* What a module has to say because none of the offers is prepaid, or NULL. */
+const char *offers_unpaid_note(const struct offers *offers);
 
 /* Walks the admit stack. `cluster` may be NULL. */
 SKY_MUST_USE sky_status offer_admit(sky_call *call, json_t *request, json_t *resources,

@@ -84,6 +84,23 @@ def test_failover_stays_under_the_price_shown_and_ends_with_an_account(sky, clou
     )
 
 
+@pytest.mark.parametrize("dearer", [[], [offer("b", "home", price=6)]])
+def test_failover_reaches_the_preferred_region_and_names_its_ceiling(sky, cloud, dearer):
+    offers = [offer("a", "far", preference=1), offer("a", "home", price=5), *dearer]
+    cloud.answers(select=answer(output={"offers": offers}), create=answer("unsupported", "no"))
+    output = sky.launch(code=1)
+    assert attempts(cloud) == ["a/far/a", "a/home/a"] and "up to $5.000 an hour" in output
+    assert ("failover.price_factor" in output) == bool(dearer)
+
+
+def test_the_limit_on_offers_does_not_hide_the_preferred_region(sky, cloud):
+    far = [offer(f"t{number}", "far", preference=1) for number in range(501)]
+    cut = answer(output={"offers": far[:500]})
+    whole = answer(output={"offers": [*far, offer("a", "home", price=5)]})
+    cloud.answers(select=[cut, cut, whole])
+    assert "500 more offers, up to $5.000 an hour" in sky.launch("--dryrun")
+
+
 @pytest.mark.slow
 def test_retry_until_up_tries_the_offers_again(sky, cloud):
     cloud.answers(create=[answer("no_capacity", "sold")] * 2 + [RUNNING])

@@ -5,6 +5,7 @@
 
 #define LONGEST_MESSAGE 600
 #define DENIALS "UnauthorizedOperation AccessDenied AccessDeniedException"
+#define REGIONS_HINT "aws.regions can name the regions that are allowed"
 
 static const aws_error_class classes[] = {
     /* The first of these comes as an HTTP 500. Retrying it would only delay the failover. */
@@ -50,10 +51,15 @@ static const aws_error_class classes[] = {
      .reads_only = true,
      .status = SKY_DENIED,
      .rule_out = "region",
-     .hint = "aws.regions can name the regions that are allowed"},
+     .hint = REGIONS_HINT},
     {.codes = DENIALS, .status = SKY_DENIED},
-    {.codes = "OptInRequired Blocked AuthFailure.ServiceLinkedRoleCreationNotPermitted",
-     .status = SKY_DENIED},
+    {.codes = "OptInRequired Blocked", .status = SKY_DENIED},
+    {.codes = "AuthFailure.ServiceLinkedRoleCreationNotPermitted",
+     .status = SKY_DENIED,
+     .rule_out = "market",
+     .hint = "The account's first spot launch needs iam:CreateServiceLinkedRole, or an "
+             "administrator can run: aws iam create-service-linked-role --aws-service-name "
+             "spot.amazonaws.com"},
     {.codes = "AuthFailure InvalidClientTokenId UnrecognizedClientException",
      .status = SKY_DENIED,
      .rule_out = "region",
@@ -99,10 +105,22 @@ bool aws_code_among(const char *code, const char *codes)
     return false;
 }
 
+static bool only_reads(const char *action)
+{
+    return sky_starts_with(action, "Describe") || sky_starts_with(action, "Get");
+}
+
+const aws_error_class *aws_classify_abroad(const char *action, const char *code)
+{
+    static const aws_error_class fenced = {
+        .status = SKY_DENIED, .rule_out = "region", .hint = REGIONS_HINT};
+    return only_reads(action) && aws_code_among(code, DENIALS) ? &fenced : NULL;
+}
+
 const aws_error_class *aws_classify(const char *action, long http_status, const char *code,
                                     const char *message)
 {
-    bool reads = sky_starts_with(action, "Describe") || sky_starts_with(action, "Get");
+    bool reads = only_reads(action);
     for (const aws_error_class *row = classes; row < classes + SKY_COUNT(classes); row++) {
         if (aws_code_among(code, row->codes) && (reads || !row->reads_only) &&
             (row->mention == NULL || strstr(message, row->mention) != NULL)) {

@@ -28,6 +28,10 @@ typedef struct aws_error_class {
 const aws_error_class *aws_classify(const char *action, long http_status, const char *code,
                                     const char *message);
 
+/* What an error means outside the home region, or NULL if the same as at home. Any kind of policy
+ * may fence a region off, and the message need not say so. */
+const aws_error_class *aws_classify_abroad(const char *action, const char *code);
+
 /* AWS's message without its long tails, one of which quotes the request, and cut off before
  * `secret`, which may be NULL. */
 const char *aws_fit_to_show(sky_call *call, const char *message, const char *secret);

@@ -35,6 +35,15 @@ static void record_failure(aws_request *request, sky_status status, const char *
         hint != NULL ? ". " : "", hint != NULL ? hint : "");
 }
 
+/* Only the services that a launch needs in the machines' own region count. */
+static bool is_abroad(sky_call *call, const aws_request *request)
+{
+    const char *region = request->client->region;
+    const char *home = aws_home_region(call);
+    return (request->service == &aws_ec2 || request->service == &aws_ssm) &&
+           !sky_equal(region, home != NULL ? home : aws_partition_of(region)->first_region);
+}
+
 static const patience *judge_error(round_state *round, aws_request *request,
                                    const aws_exchange *exchange)
 {
@@ -43,7 +52,10 @@ static const patience *judge_error(round_state *round, aws_request *request,
     const char *code = request->reply.code;
     const char *message = aws_fit_to_show(call, request->reply.message, round->credentials.token);
     message = aws_fit_to_show(call, message, request->secret);
-    const aws_error_class *class = aws_classify(request->action, exchange->status, code, message);
+    const aws_error_class *class = aws_classify_abroad(request->action, code);
+    if (class == NULL || !is_abroad(call, request)) {
+        class = aws_classify(request->action, exchange->status, code, message);
+    }
 
     const char *name = code[0] != '\0' ? code : sky_format(call, "HTTP %ld", exchange->status);
     const char *cause = message[0] != '\0' ? sky_format(call, "%s (%s)", message, name) : name;

@@ -21,6 +21,11 @@ static bool any_named(const sky_call *call)
     return json_array_size(sky_setting_value(call, "aws.specific_reservations")) > 0;
 }
 
+sky_list aws_reservations_named(sky_call *call)
+{
+    return sky_json_texts(call, sky_setting_value(call, "aws.specific_reservations"));
+}
+
 bool aws_reservations_wanted(const sky_call *call)
 {
     return any_named(call) || sky_setting_flag(call, "aws.prioritize_reservations", false);
@@ -91,20 +96,23 @@ static merit judge(const aws_xml *item, const aws_reservation *each, bool named,
 aws_reservation aws_reservation_choose(sky_call *call, const aws_xml *items,
                                        const aws_demand *demand)
 {
-    sky_list named = sky_json_texts(call, sky_setting_value(call, "aws.specific_reservations"));
+    sky_list named = aws_reservations_named(call);
     aws_reservation best = {0};
     merit highest = UNFIT;
+    bool exclusive = false;
 
     for (const aws_xml *item = items; item != NULL; item = item->next) {
         aws_reservation each = read_reservation(item);
         merit rank = matches(item, &each, demand)
                          ? judge(item, &each, sky_list_has(&named, each.id), demand->count)
                          : UNFIT;
+        exclusive |= rank == NAMED || rank == AWAITED;
         if (rank > highest || (rank == AWAITED && highest == AWAITED && each.start < best.start)) {
             best = each;
             highest = rank;
         }
     }
+    best.exclusive = exclusive;
     return best;
 }
 
@@ -160,7 +168,7 @@ sky_status aws_reservation_find(aws_cluster *cluster, aws_reservation *reservati
                         demand.id, demand.count, demand.instance_type);
     }
     if (reservation->id != NULL && !reservation->active) {
-        cluster->client.rule_out = "type";
+        cluster->client.rule_out = demand.id == NULL ? "type" : NULL;
         return sky_fail(call, SKY_NO_CAPACITY, "nothing is launched before %s",
                         aws_reservation_describe(call, reservation));
     }

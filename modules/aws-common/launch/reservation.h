@@ -13,7 +13,8 @@ typedef struct aws_reservation {
     const char *zone_name;
     const char *placement_group; /* its name, or NULL */
     bool block;
-    bool active; /* else it is a block that has yet to start */
+    bool active;    /* else it is a block that has yet to start */
+    bool exclusive; /* a named one serves the demand, be it this one or another */
     time_t start;
     time_t end; /* 0 if it has no end */
 } aws_reservation;
@@ -25,6 +26,9 @@ typedef struct aws_demand {
     const char *zone; /* a name, an id, or NULL for any */
     const char *id;   /* the only one that will do, or NULL */
 } aws_demand;
+
+/* The ids in aws.specific_reservations. */
+sky_list aws_reservations_named(sky_call *call);
 
 /* Whether the settings ask for reservations to be used. */
 bool aws_reservations_wanted(const sky_call *call);

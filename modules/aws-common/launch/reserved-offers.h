@@ -4,8 +4,8 @@
 
 #include <sky/module.h>
 
-/* The `select` operation: aws_select, and then, if it is live and the settings ask for it, each
- * offer that a reservation can serve costs nothing and has that zone alone. */
+/* The `select` operation: aws_select, and then, if it is live and the settings ask for it, a
+ * prepaid offer for each type and region that a reservation can serve, in its zone alone. */
 sky_operation aws_select_reserved;
 
 #endif

@@ -73,6 +73,28 @@ def test_a_region_that_is_fenced_off_is_passed_over(aws, bed):
     assert [attempt[0] for attempt in attempts(bed)] == ["us-east-2"]
 
 
+@pytest.mark.parametrize(("home", "tried"), [("us-east-1", []), ("us-west-1", ["us-west-1"])])
+def test_a_denied_read_rules_out_a_region_unless_it_is_home(aws, bed, monkeypatch, home, tried):
+    monkeypatch.setenv("AWS_DEFAULT_REGION", home)
+    bed.inject("DescribeVpcs", region="us-east-1", error="UnauthorizedOperation")
+    places = [{"region": "us-east-1"}, {"region": "us-west-1"}]
+    task = aws.task(resources={"instance_type": "g4dn.xlarge", "ordered": places})
+    said = aws.launch(task, code=0 if tried else 1)
+    assert [attempt[0] for attempt in attempts(bed)] == tried
+    assert ("aws.regions can name" in said) == bool(tried)
+
+
+def test_a_missing_spot_role_rules_out_the_spot_market_alone(aws, bed):
+    aws.settings(regions=["us-east-1", "us-east-2"])
+    code = "AuthFailure.ServiceLinkedRoleCreationNotPermitted"
+    bed.inject("RunInstances", error=code, market="spot")
+    markets = [{"use_spot": True}, {"use_spot": False}]
+    said = aws.launch(aws.task(resources={"instance_type": "g4dn.xlarge", "ordered": markets}))
+    assert "iam:CreateServiceLinkedRole" in said
+    spot = ["InstanceMarketOptions" in call.params for call in bed.requests("RunInstances")]
+    assert spot == [True, False]
+
+
 def test_only_enabled_regions_are_tried(aws, bed):
     bed.configure(opted_in=("af-south-1",))
     images = {region: bed.add_image("ubuntu", region) for region in ("ap-east-1", "af-south-1")}

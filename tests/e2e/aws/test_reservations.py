@@ -142,3 +142,66 @@ def test_a_block_in_its_last_half_hour_is_not_used(aws, bed):
     aws.settings(specific_reservations=[block["CapacityReservationId"]])
     aws.launch("-t", P4, "--infra", f"aws/us-east-1/{block['AvailabilityZone']}")
     assert "InstanceMarketOptions" not in bed.requests("RunInstances")[0].params
+
+
+@pytest.mark.parametrize("silent", ["us-east-1", "us-west-2"])
+def test_a_silent_region_stops_the_launch_if_it_may_hold_what_is_named(aws, bed, silent):
+    key = reserve(bed, "us-west-2a")
+    aws.settings(regions=["us-east-1", "us-west-2"], specific_reservations=[key])
+    bed.inject("DescribeCapacityReservations", region=silent, error="UnauthorizedOperation")
+    if silent == "us-west-2":
+        assert f"{key} (aws.specific_reservations) may be in" in aws.launch(*T4, code=1)
+        assert aws.writes() == []
+    else:
+        aws.launch(*T4)
+        assert [each["CapacityReservationId"] for each in bed.instances("us-west-2")] == [key]
+
+
+def test_the_search_for_a_named_reservation_outlasts_faults(aws, bed):
+    key = reserve(bed, "us-west-2a")
+    aws.settings(regions=["us-east-1", "us-west-2"], specific_reservations=[key])
+    bed.inject("DescribeCapacityReservations", region="us-west-2", error="InternalError", count=2)
+    aws.launch(*T4)
+    assert [each["CapacityReservationId"] for each in bed.instances("us-west-2")] == [key]
+
+
+@pytest.mark.parametrize("key", ["any_of", "ordered"])
+def test_no_other_alternative_is_bought_in_place_of_a_named_block(aws, bed, key):
+    block = buy_block(bed, "us-east-1", P4, from_now(hours=2))
+    aws.settings(regions=["us-east-1"], specific_reservations=[block["CapacityReservationId"]])
+    task = aws.task(resources={key: [{"accelerators": "T4"}, {"accelerators": "A100:8"}]})
+    said = aws.launch(task, code=1)
+    assert "nothing is launched before" in said and "no reservation was found" not in said
+    assert aws.writes() == []
+
+
+@pytest.mark.parametrize("limit", [0.1, 1])
+def test_the_cost_limit_does_not_hide_what_is_paid_for(aws, bed, limit):
+    key = reserve(bed, "us-east-1a", "g4dn.8xlarge")
+    aws.settings(regions=["us-east-1"], specific_reservations=[key])
+    aws.launch(*T4, "--max-hourly-cost", str(limit))
+    assert [each["CapacityReservationId"] for each in bed.instances()] == [key]
+
+
+def test_the_cost_limit_binds_the_offers_behind_an_open_reservation(aws, bed):
+    reserve(bed, "us-east-1a", "g4dn.8xlarge", criteria="open")
+    aws.settings(regions=["us-east-1"], prioritize_reservations=True)
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity")
+    aws.launch(*T4, "--max-hourly-cost", "0.6", code=1)
+    first, *others = (call.params["InstanceType"] for call in bed.requests("RunInstances"))
+    assert first == "g4dn.8xlarge" and set(others) == {"g4dn.xlarge"}
+
+
+@pytest.mark.parametrize("zone", ["us-east-1b", "us-west-2b"])
+def test_an_open_reservation_out_of_the_networks_reach_yields_to_on_demand(aws, bed, zone):
+    ec2 = bed.client("ec2")
+    kept, *others = sorted(ec2.describe_subnets()["Subnets"], key=lambda s: s["AvailabilityZone"])
+    ec2.create_tags(Resources=[kept["VpcId"]], Tags=[{"Key": "Name", "Value": "work"}])
+    for other in others:
+        ec2.delete_subnet(SubnetId=other["SubnetId"])
+    reserve(bed, zone, criteria="open")
+    aws.settings(regions=["us-east-1", "us-west-2"], prioritize_reservations=True, vpc_name="work")
+    said = aws.launch(*T4)
+    assert "paid for by" in said and "no reservation was found" not in said
+    [instance] = bed.instances()
+    assert (instance["InstanceType"], instance["SubnetId"]) == ("g4dn.xlarge", kept["SubnetId"])
