@@ -70,7 +70,7 @@ static sky_status open_ports(sky_call *call, struct record *record, json_t *port
 {
     SKY_TRY(cluster_admit(call, record->cluster, ports));
     SKY_TRY(cluster_open_ports(call, record, ports));
-    return cluster_report_ports(call, record, ports);
+    return cluster_report_ports(call, record, ports, ports);
 }
 
 static sky_status close_ports(sky_call *call, struct record *record, json_t *ports)
@@ -101,7 +101,7 @@ static sky_status check_ports(sky_call *call, struct record *record, json_t *por
     if (json_array_size(ports) == 0) {
         return list_ports(call, record, ports);
     }
-    SKY_TRY(cluster_judge_ports(call, record, ports, false, &verdicts));
+    SKY_TRY(cluster_judge_ports(call, record, ports, NULL, &verdicts));
     if (json_array_size(verdicts) == 0) {
         return sky_fail(call, SKY_UNSUPPORTED, "no module can judge the ports of %s", record->name);
     }

@@ -55,18 +55,22 @@ sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *por
     return record_save(call, record);
 }
 
+/* A port that this cluster never opened may be open all the same, left in a group by another. */
 sky_status cluster_close_ports(sky_call *call, struct record *record, json_t *ports)
 {
+    bool asked = false;
     for (size_t left = json_array_size(record->journal); left > 0; left--) {
         json_t *entry = json_array_get(record->journal, left - 1);
-        json_t *opened = sky_ports_common(call, json_object_get(entry, "ports"), ports);
-        if (json_array_size(opened) > 0) {
-            sky_status status = journal_invoke_with(call, record, entry, OPERATION_CLOSE_PORTS,
-                                                    sky_pack(call, "{s:O}", "ports", opened), NULL);
-            SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
-            json_object_set(entry, "ports",
-                            sky_ports_without(call, json_object_get(entry, "ports"), ports));
+        const json_t *opened = json_object_get(entry, "ports");
+        if (opened == NULL && (asked || entry != journal_provider(record))) {
+            continue;
         }
+        sky_status status = journal_invoke_with(call, record, entry, OPERATION_CLOSE_PORTS,
+                                                sky_pack(call, "{s:O}", "ports", ports), NULL);
+        SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+        json_object_set(entry, "ports",
+                        opened != NULL ? sky_ports_without(call, opened, ports) : NULL);
+        asked = true;
     }
     json_object_set(record->cluster, "ports",
                     sky_ports_without(call, json_object_get(record->cluster, "ports"), ports));
@@ -91,10 +95,10 @@ static sky_status collect_verdicts(sky_call *call, struct invocation *invocation
 }
 
 sky_status cluster_judge_ports(sky_call *call, const struct record *record, json_t *ports,
-                               bool just_opened, json_t **verdicts)
+                               json_t *just_opened, json_t **verdicts)
 {
     struct walk walk = walk_for(call, record, OPERATION_JUDGE_PORTS, ports);
-    json_object_set(walk.input, "just_opened", json_boolean(just_opened));
+    json_object_set(walk.input, "just_opened", just_opened);
     walk.around = collect_verdicts;
     walk.context = *verdicts = sky_pack(call, "[]");
     return dispatch_optional(call, &walk);
@@ -118,13 +122,14 @@ const char *verdicts_text(sky_call *call, const json_t *verdicts)
     return sky_join(&lines, "\n");
 }
 
-sky_status cluster_report_ports(sky_call *call, const struct record *record, json_t *ports)
+sky_status cluster_report_ports(sky_call *call, const struct record *record, json_t *ports,
+                                json_t *just_opened)
 {
     json_t *verdicts = NULL;
     if (json_array_size(ports) == 0) {
         return SKY_SUCCESS;
     }
-    if (cluster_judge_ports(call, record, ports, true, &verdicts) != SKY_SUCCESS) {
+    if (cluster_judge_ports(call, record, ports, just_opened, &verdicts) != SKY_SUCCESS) {
         SKY_TRY(sky_check_interrupt(call));
         sky_warn(call, "cannot tell whether TCP %s can be reached: %s", sky_ports_text(call, ports),
                  sky_reason(call));

@@ -73,7 +73,9 @@ sky_status journal_invoke_with(sky_call *call, struct record *record, json_t *en
     };
     json_object_update(invocation.input, more);
     json_t *todays = call->scope.settings;
-    call->scope.settings = json_object_get(record->cluster, "settings");
+    if (json_object_get(more, "settings") == NULL) {
+        call->scope.settings = json_object_get(record->cluster, "settings");
+    }
     sky_status status =
         invoke_alone(call, &invocation, sky_format(call, "the record of %s", record->name));
     call->scope.settings = todays;

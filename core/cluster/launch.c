@@ -147,7 +147,8 @@ sky_status launch_restart(sky_call *call, struct record *record)
     return cluster_start(call, record);
 }
 
-static sky_status reuse(sky_call *call, struct record *record, json_t *request, json_t *resources)
+static sky_status reuse(sky_call *call, struct record *record, json_t *request, json_t *resources,
+                        bool *changed)
 {
     json_t *offer = json_object_get(record->cluster, "offer");
     json_t *ports = json_object_get(resources, "ports");
@@ -162,13 +163,13 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
             offer_describe(call, offer, (size_t)sky_get_number(record->cluster, "num_nodes", 1)),
             offer_place(call, offer));
     json_object_set(record->cluster, "needs_ssh", json_object_get(request, "needs_ssh"));
-    SKY_TRY(cluster_update(call, record));
+    SKY_TRY(cluster_update(call, record, changed));
     return cluster_open_ports(call, record, ports);
 }
 
 /* Ends with the cluster up, and gives the alternative that it meets. */
 static sky_status get_cluster(sky_call *call, struct record *record, struct plan *plan,
-                              json_t **resources)
+                              json_t **resources, bool *changed)
 {
     SKY_TRY(record_read(call, record));
     if (record_is_usable(record)) {
@@ -181,7 +182,7 @@ static sky_status get_cluster(sky_call *call, struct record *record, struct plan
     }
     SKY_TRY(request_prepare(call, plan->request, json_object_get(record->cluster, "offer")));
     SKY_TRY(launch_match(call, record, plan->request, resources));
-    return reuse(call, record, plan->request, *resources);
+    return reuse(call, record, plan->request, *resources, changed);
 }
 
 /* `start` resumes the modules that ran here, whatever the conf file says by then. */
@@ -259,14 +260,17 @@ sky_status launch(sky_call *call, json_t *request, struct launch_options options
     }
 
     json_t *resources = NULL;
+    bool changed = false;
     SKY_TRY(record_lock(call, record, true));
-    sky_status status = get_cluster(call, record, &plan, &resources);
+    sky_status status = get_cluster(call, record, &plan, &resources, &changed);
     if (status == SKY_SUCCESS) {
         status = record_session(call, record, conf);
     }
     /* A session may follow logs for days, and `down` must not wait for that. */
     record_unlock(call, record);
     SKY_TRY(status);
-    SKY_TRY(cluster_report_ports(call, record, json_object_get(resources, "ports")));
+    json_t *opened = json_object_get(resources, "ports");
+    SKY_TRY(cluster_report_ports(
+        call, record, changed ? json_object_get(record->cluster, "ports") : opened, opened));
     return run_session(call, record, request, resources);
 }

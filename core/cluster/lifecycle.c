@@ -2,6 +2,7 @@
 #include "core/cluster/lifecycle.h"
 
 #include "core/base/interrupt.h"
+#include "core/cluster/admit.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/transport.h"
 
@@ -146,7 +147,13 @@ static sky_status change_state(sky_call *call, struct record *record, enum opera
     if (operation == OPERATION_STOP) {
         try_to_set_status(call, record, "INIT");
     } else {
+        /* Admitted again with the record changed, so that starts side by side count each other. */
         SKY_TRY(record_set_status(call, record, "INIT"));
+        sky_status verdict = cluster_admit(call, record->cluster, NULL);
+        if (verdict != SKY_SUCCESS) {
+            try_to_set_status(call, record, before);
+            return verdict;
+        }
     }
     sky_status status = ask_provider(call, record, operation, output);
     if (status == SKY_SUCCESS) {

@@ -17,7 +17,7 @@ static const char *chosen_provider(sky_call *call, const json_t *request, const 
 {
     const char *via = sky_get_text(request, "via");
     const char *key = sky_format(call, "%s.provisioner", sky_get_text(offer, "cloud"));
-    return via != NULL ? via : sky_setting_text(call, key);
+    return via != NULL && !sky_setting_is_forced(call, key) ? via : sky_setting_text(call, key);
 }
 
 static sky_status keep_identity(sky_call *call, struct invocation *invocation, void *context)

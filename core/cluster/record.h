@@ -1,6 +1,6 @@
 /* A cluster's record: one JSON file, changed only under the cluster's lock.
  *
- *   {format, cluster, journal, session, committed, launched_at, ports_to_reopen}
+ *   {format, cluster, journal, session, committed, launched_at}
  *
  * `journal` lists, oldest first, each module that may have made something for the cluster:
  * {facility, module, arguments, steps, provider, ports}. `session` lists {module, arguments}. */
@@ -73,7 +73,8 @@ json_t *journal_provider(const struct record *record);
 SKY_MUST_USE sky_status journal_invoke(sky_call *call, struct record *record, json_t *entry,
                                        enum operation operation, json_t **output);
 
-/* The same, with `more` added to the input. */
+/* The same, with `more` added to the input. If that has `settings`, the call's own stay in force.
+ */
 SKY_MUST_USE sky_status journal_invoke_with(sky_call *call, struct record *record, json_t *entry,
                                             enum operation operation, json_t *more,
                                             json_t **output);

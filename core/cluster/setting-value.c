@@ -62,7 +62,12 @@ static sky_status read_many(sky_call *call, const sky_setting *row, const struct
     *result = sky_pack(call, kind == VALUE_MAP ? "{}" : "[]");
     for (size_t index = 0; index < value->count; index++) {
         json_t *text = NULL;
-        SKY_TRY(read_text(call, row, value->items[index], &text));
+        const struct value *item = value->items[index];
+        if (row->type == SKY_SETTING_TEXT_OR_MAP &&
+            item->kind == VALUE_NULL) { /* "nothing, for this one" */
+            item = value_new_text(call, "", item->origin);
+        }
+        SKY_TRY(read_text(call, row, item, &text));
         if (kind == VALUE_MAP) {
             json_object_set(*result, value->keys[index]->text, text);
         } else {
@@ -154,4 +159,9 @@ bool sky_setting_flag(const sky_call *call, const char *key, bool fallback)
 const char *sky_setting_origin(const sky_call *call, const char *key)
 {
     return sky_get_text(json_object_get(call->scope.settings, key), "origin");
+}
+
+bool sky_setting_is_forced(const sky_call *call, const char *key)
+{
+    return sky_get_text(json_object_get(call->scope.settings, key), "rule") != NULL;
 }

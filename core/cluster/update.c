@@ -2,10 +2,6 @@
  * killed half way leaves the difference to be found, and applied, again. */
 #include "core/cluster/update.h"
 
-#include "core/cluster/cluster-ports.h"
-
-#include <sky/network.h>
-
 static sky_status ask_provider(sky_call *call, struct record *record, bool apply, json_t **output)
 {
     return journal_invoke_with(
@@ -53,53 +49,27 @@ static sky_status record_outcome(sky_call *call, struct record *record, const sk
     return record_save(call, record);
 }
 
-/* Ports are closed while the record still says where they were opened. They stay among the
- * cluster's wanted ports meanwhile, so that no failure makes it forget them. */
-static sky_status apply(sky_call *call, struct record *record, const sky_list *keys,
-                        bool moves_ports)
-{
-    json_t *ports = sky_ports_union(call, json_object_get(record->cluster, "ports"),
-                                    json_object_get(record->document, "ports_to_reopen"));
-    if (moves_ports && json_array_size(ports) > 0) {
-        json_object_set(record->document, "ports_to_reopen", ports);
-        SKY_TRY(cluster_close_ports(call, record, ports));
-    }
-    json_t *output = NULL;
-    if (ask_provider(call, record, true, &output) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_ERROR,
-                        "%s\nThe change is not complete; launching on %s again finishes it.",
-                        sky_reason(call), record->name);
-    }
-    return record_outcome(call, record, keys, output);
-}
-
-static sky_status reopen_ports(sky_call *call, struct record *record)
-{
-    json_t *ports =
-        sky_keep(call, json_incref(json_object_get(record->document, "ports_to_reopen")));
-    if (ports == NULL) {
-        return SKY_SUCCESS;
-    }
-    SKY_TRY(cluster_open_ports(call, record, ports));
-    json_object_del(record->document, "ports_to_reopen");
-    SKY_TRY(record_save(call, record));
-    return cluster_report_ports(call, record, ports);
-}
-
-sky_status cluster_update(sky_call *call, struct record *record)
+sky_status cluster_update(sky_call *call, struct record *record, bool *changed)
 {
     json_t *plan = NULL;
+    json_t *outcome = NULL;
     sky_status status = ask_provider(call, record, false, &plan);
     SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
     sky_list keys = sky_json_texts(call, json_object_get(plan, "keys"));
     sky_list changes = sky_json_texts(call, json_object_get(plan, "changes"));
     warn_of_the_rest(call, record, &keys);
 
-    if (changes.count > 0) {
-        sky_say(call, "The settings for %s have changed:\n  %s", record->name,
-                sky_join(&changes, "\n  "));
-        SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
-        SKY_TRY(apply(call, record, &keys, sky_get_flag(plan, "moves_ports")));
+    *changed = changes.count > 0;
+    if (!*changed) {
+        return SKY_SUCCESS;
     }
-    return reopen_ports(call, record);
+    sky_say(call, "The settings for %s have changed:\n  %s", record->name,
+            sky_join(&changes, "\n  "));
+    SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
+    if (ask_provider(call, record, true, &outcome) != SKY_SUCCESS) {
+        return sky_fail(call, SKY_ERROR,
+                        "%s\nThe change is not complete; launching on %s again finishes it.",
+                        sky_reason(call), record->name);
+    }
+    return record_outcome(call, record, &keys, outcome);
 }

@@ -5,6 +5,6 @@
 #include "core/cluster/record.h"
 
 /* Shows what the provider can change, asks, and changes it. Warns of other settings that differ. */
-SKY_MUST_USE sky_status cluster_update(sky_call *call, struct record *record);
+SKY_MUST_USE sky_status cluster_update(sky_call *call, struct record *record, bool *changed);
 
 #endif

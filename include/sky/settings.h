@@ -33,6 +33,10 @@ json_t *sky_setting_value(const sky_call *call, const char *key);
 const char *sky_setting_text(const sky_call *call, const char *key);
 bool sky_setting_flag(const sky_call *call, const char *key, bool fallback);
 
+/* Whether an administrator's rule set it. Other input that would have the same effect must then
+ * yield. */
+bool sky_setting_is_forced(const sky_call *call, const char *key);
+
 /* Where it was set, such as "config.yaml:4", for messages; NULL when it is not set. */
 const char *sky_setting_origin(const sky_call *call, const char *key);
 

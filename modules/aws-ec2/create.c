@@ -86,6 +86,7 @@ static sky_status create(aws_cluster *cluster, json_t *output)
                  cluster->record.instance_type, plan.access.network.zone_name);
     SKY_TRY(launch(cluster, &plan, &ids));
     SKY_TRY(instances_await_running(cluster, &ids, output));
+    SKY_TRY(aws_access_confirm(cluster, &plan.access));
     aws_reservation_announce(call, &plan.reservation);
     json_object_set(output, "receipt", aws_plan_receipt(call, &plan));
     return SKY_SUCCESS;

@@ -4,6 +4,7 @@
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/group.h"
 #include "aws-common/launch/kept.h"
+#include "aws-common/launch/named-group.h"
 #include "aws-common/launch/placement.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
@@ -79,12 +80,13 @@ sky_status ec2_destroy(sky_call *call, json_t *input, json_t *output)
         sky_journal_read(call, LAUNCH_STEP) != NULL || instances_known(&cluster).count > 0;
 
     if (launched || aws_group_journaled(&cluster) || aws_placement_journaled(&cluster) ||
-        aws_address_journaled(&cluster)) {
+        aws_address_journaled(&cluster) || aws_named_group_journaled(&cluster)) {
         SKY_TRY(aws_cluster_connect(&cluster));
         SKY_TRY(launched ? terminate_all(&cluster) : SKY_SUCCESS);
         SKY_TRY(aws_address_sweep(&cluster, &kept));
         SKY_TRY(aws_placement_sweep(&cluster));
         SKY_TRY(aws_group_sweep(&cluster));
+        SKY_TRY(aws_named_group_leave(&cluster));
         SKY_TRY(launched ? name_spared_volumes(&cluster, &kept) : SKY_SUCCESS);
         SKY_TRY(sky_journal_erase(call, LAUNCH_STEP));
     }

@@ -1,6 +1,7 @@
 /* The `stop` and `start` operations. */
 #include "aws-ec2/instances.h"
 
+#include "aws-common/launch/address.h"
 #include "aws-common/launch/plan.h"
 #include "aws-common/launch/wait.h"
 
@@ -46,6 +47,10 @@ sky_status ec2_stop(sky_call *call, json_t *input, json_t *output)
             cluster.record.name, cluster.record.name);
     }
     SKY_TRY(aws_cluster_connect(&cluster));
+    if (aws_address_journaled(&cluster)) {
+        sky_note(call, "the head's Elastic IP is billed while '%s' is stopped too",
+                 cluster.record.name);
+    }
     return await_stopped(&cluster, true);
 }
 
@@ -79,6 +84,7 @@ sky_status ec2_start(sky_call *call, json_t *input, json_t *output)
                         alive.count, cluster.record.num_nodes, cluster.record.name,
                         cluster.record.name);
     }
+    SKY_TRY(aws_access_admit(&cluster));
     SKY_TRY(renew_access(&cluster));
     sky_list stopped = instances_in(call, &found, "stopped");
     SKY_TRY(instances_change(&cluster, "StartInstances", &stopped));

@@ -102,6 +102,22 @@ static sky_status check_sources(sky_call *call, const json_t *rule, const sky_li
     return SKY_SUCCESS;
 }
 
+/* A cluster that was launched before the rule has its own setting on record, and its own rules. */
+static sky_status check_forced_sources(sky_call *call, const json_t *rule, const json_t *input)
+{
+    const char *key = sky_format(call, "%s.ingress_cidrs",
+                                 sky_get_text(json_object_get(input, "offer"), "cloud"));
+    json_t *forced =
+        json_object_get(json_object_get(json_object_get(rule, "settings"), key), "value");
+    if (forced == NULL) {
+        return SKY_SUCCESS;
+    }
+    json_t *allowing = sky_keep(call, json_copy((json_t *)rule));
+    json_object_set(allowing, "allow", sky_pack(call, "{s:O}", "sources", forced));
+    sky_list sources = sky_json_texts(call, json_object_get(input, "sources"));
+    return check_sources(call, allowing, &sources);
+}
+
 /* The provider names the sources once it knows them. Those in the settings can be judged at once.
  */
 static sky_list sources_of(sky_call *call, const json_t *input)
@@ -163,6 +179,7 @@ sky_status matcher_admit(sky_call *call, json_t *input, json_t *output)
         SKY_TRY(check_offer(call, rule, offer));
         SKY_TRY(check_ports(call, rule, ports));
         SKY_TRY(check_sources(call, rule, &sources));
+        SKY_TRY(check_forced_sources(call, rule, input));
         SKY_TRY(limits_check(call, rule, input));
     }
     bool exists = json_array_size(json_object_get(json_object_get(input, "cluster"), "nodes")) > 0;

@@ -56,6 +56,11 @@ static void force_tags(sky_call *call, const json_t *rule, const json_t *alterna
         json_object_update(labels, json_object_get(resources, "labels"));
         json_object_update(labels, tags);
         json_object_set(resources, "labels", labels);
+
+        json_t *forced = sky_pack(call, "{}");
+        json_object_update(forced, json_object_get(resources, "forced_labels"));
+        json_object_update(forced, tags);
+        json_object_set(resources, "forced_labels", forced);
     }
 }
 

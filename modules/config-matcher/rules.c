@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <grp.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,10 @@ static sky_status read_list(sky_call *call, const sky_value *value, const char *
         sky_cidr range;
         if (sky_equal(key, "sources") && !sky_cidr_parse(*text, &range)) {
             return refuse_text(call, value, "a source", *text, "a range, such as 10.0.0.0/8");
+        }
+        if (sky_equal(key, "accelerators") && strchr(*text, ':') != NULL) {
+            return refuse_text(call, value, "an accelerator", *text,
+                               "its name alone, without a count");
         }
         if (sky_equal(key, "markets") && !sky_equal(*text, "spot") &&
             !sky_equal(*text, "on-demand")) {

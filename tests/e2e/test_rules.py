@@ -4,6 +4,8 @@ import getpass
 import grp
 import json
 import os
+import pty
+import subprocess
 
 import pytest
 
@@ -177,6 +179,7 @@ def test_a_provider_that_cannot_limit_a_lifetime_makes_nothing(sky, cloud):
         ("", ":1: the file must hold one document"),
         ("rules:\n- name: a\n  max_node: 1", ":3: unknown key 'max_node' (did you mean"),
         ("rules:\n- name: a\n  max_nodes:", ":3: max_nodes must be a single value"),
+        ("rules:\n- name: a\n  deny: {accelerators: 'T4:1'}", "without a count"),
         ("rules:\n- max_nodes: 1", ":2: a rule needs a name"),
         ("rules:\n- name: a\n  max_lifetime: 8", ":3: max_lifetime cannot be '8'"),
         ("rules:\n- name: a\n  deny: {sources: world}", ":3: a source cannot be 'world'"),
@@ -196,3 +199,55 @@ def test_the_example_rules_work(sky, rules):
     rules().write_text((sky.prefix / "share/doc/sky-launch/examples/rules.yaml").read_text())
     assert "Lifetime  8h" in sky.launch("--dryrun", name="test-1")
     assert "rule 'everyone'" in sky.launch("--dryrun", "--ports-from", "::/0", code=1)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"deny": {"sources": "0.0.0.0/0"}},
+        {"force": {"settings": {"aws.ingress_cidrs": "10.0.0.0/8"}}},
+    ],
+)
+def test_what_a_group_lets_in_already_is_judged_too(sky, bed, rules, rule):
+    rules()
+    sky.write(".sky.yaml", "aws: {security_group_name: team}")
+    sky.launch("--ports-from", "10.0.0.0/8")
+    sky.run("ports", "open", "dev", "8080", "--ports-from", "0.0.0.0/0")
+    sky.run("stop", "-y", "dev")
+    rules(**rule)
+    bed.clear_requests()
+    for command in (["start", "-y", "dev"], ["launch", "-y", "-c", "other"]):
+        said = sky.run(*command, code=1)
+        assert "connections from 0.0.0.0/0" in said and "team" in said
+    assert writes(bed) == [] and sky.clusters()["dev"]["status"] == "STOPPED"
+
+
+def test_no_other_input_stands_in_for_a_forced_setting(sky, bed, rules):
+    default = bed.client("ec2").describe_vpcs()["Vpcs"][0]["VpcId"]
+    rules(force={"settings": {"aws.vpc_name": "absent"}})
+    flags = ["--region=us-east-1", f"--config=aws.vpc_names={default}"]
+    assert "no VPC 'absent'" in sky.launch(*flags, code=2)
+    rules(force={"settings": {"aws.provisioner": "aws-other"}})
+    assert "through aws-other" in sky.launch("--via=aws-ec2", code=2) and writes(bed) == []
+
+    rules(force={"settings": {"aws.labels": {"owner": "admin"}}, "tags": {"team": "ml"}})
+    sky.launch(sky.task(resources={"labels": {"owner": "me"}}))
+    tags = [each["tags"] for each in bed.inventory().values()]
+    assert len(tags) >= 3 and all((each["owner"], each["team"]) == ("admin", "ml") for each in tags)
+
+
+def test_a_start_that_waited_at_its_question_counts_what_started_meanwhile(sky, capped):
+    capped.answers(query=answer(output=nodes("stopped")), start=answer(output=nodes("running")))
+    for name in ("a", "b"):
+        sky.launch(name=name)
+        sky.run("stop", "-y", name)
+    sky.launch(name="c")
+    keyboard, terminal = pty.openpty()
+    with sky.started("start", "a", stdin=terminal, stderr=subprocess.PIPE) as waiting:
+        assert waiting.stderr.read(7) == "Start a"
+        sky.run("start", "-y", "b")
+        os.write(keyboard, b"y\n")
+        assert waiting.wait(60) == 1 and "$40.00 is running" in waiting.stderr.read()
+    os.close(keyboard)
+    os.close(terminal)
+    assert len(capped.calls("start")) == 1 and sky.clusters()["a"]["status"] == "STOPPED"

@@ -4,6 +4,7 @@
 #include "aws-common/launch/boot.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/key-pair.h"
+#include "aws-common/launch/named-group.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/rules.h"
@@ -34,14 +35,15 @@ sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access)
 
     SKY_TRY(aws_group_find(cluster, aws_group_base_kind(cluster), access->network.vpc_id, group));
     if (group->id != NULL && !group->ours) {
+        SKY_TRY(aws_rules_admit(cluster, group, &sources));
         return aws_judge_access(cluster, group, &access->network);
     }
     /* Session Manager needs no inbound rule at all. */
     bool with_ssh = !aws_reach_is_by_ssm(cluster);
     if (with_ssh || json_array_size(ports) > 0) {
         SKY_TRY(aws_sources_find(cluster, group->vpc_id, &sources));
-        SKY_TRY(sky_admit_sources(cluster->call, record, &sources));
     }
+    SKY_TRY(aws_rules_admit(cluster, group, &sources));
     access->sources = with_ssh ? sources : access->sources;
     sky_status status = aws_rules_check_room(cluster, group, with_ssh, ports, &sources);
     cluster->client.rule_out = status == SKY_QUOTA ? "all" : cluster->client.rule_out;
@@ -59,6 +61,9 @@ sky_status aws_access_find(aws_cluster *cluster, const char *driver_script, aws_
 
 sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access)
 {
+    if (access->group.kind == AWS_GROUP_NAMED && (access->group.id == NULL || access->group.ours)) {
+        SKY_TRY(aws_named_group_enter(cluster, access->group.vpc_id));
+    }
     SKY_TRY(aws_group_ensure(cluster, &access->group));
     return access->group.ours ? aws_rules_allow_nodes(cluster, &access->group, &access->sources)
                               : SKY_SUCCESS;
@@ -70,6 +75,31 @@ sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access)
     SKY_TRY(aws_node_identity_ensure(cluster, &access->instance_profile));
     SKY_TRY(aws_key_pair_ensure(cluster, &access->key_name));
     return aws_access_ensure_group(cluster, access);
+}
+
+sky_status aws_access_confirm(aws_cluster *cluster, aws_access *access)
+{
+    aws_group *group = &access->group;
+    if (group->kind != AWS_GROUP_NAMED || !group->ours) {
+        return SKY_SUCCESS;
+    }
+    aws_group now;
+    SKY_TRY(aws_group_find(cluster, AWS_GROUP_NAMED, group->vpc_id, &now));
+    return now.ours ? aws_rules_allow_nodes(cluster, &now, &access->sources) : SKY_SUCCESS;
+}
+
+sky_status aws_access_admit(aws_cluster *cluster)
+{
+    const char *vpc_id = sky_get_text(cluster->record.receipt, "vpc_id");
+    bool has_ports = json_array_size(json_object_get(cluster->record.document, "ports")) > 0;
+    aws_group_kind kinds[] = {aws_group_base_kind(cluster), aws_group_kind_for(cluster, has_ports)};
+    sky_list none = sky_list_new(cluster->call);
+    for (size_t index = 0; vpc_id != NULL && index < (kinds[0] == kinds[1] ? 1U : 2U); index++) {
+        aws_group group;
+        SKY_TRY(aws_group_find(cluster, kinds[index], vpc_id, &group));
+        SKY_TRY(aws_rules_admit(cluster, &group, &none));
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status renew_in(aws_cluster *cluster, aws_group_kind kind, const char *vpc_id)

@@ -26,6 +26,13 @@ SKY_MUST_USE sky_status aws_access_ensure(aws_cluster *cluster, aws_access *acce
 SKY_MUST_USE sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access);
 SKY_MUST_USE sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access);
 
+/* Once the machines exist: another cluster that left a named group meanwhile may have cleared its
+ * rules. */
+SKY_MUST_USE sky_status aws_access_confirm(aws_cluster *cluster, aws_access *access);
+
+/* Walks the admit stack for all that the groups of a cluster that exists let in. */
+SKY_MUST_USE sky_status aws_access_admit(aws_cluster *cluster);
+
 /* Lets the caller's present address in, in place of this machine's earlier ones. */
 SKY_MUST_USE sky_status aws_access_renew(aws_cluster *cluster);
 

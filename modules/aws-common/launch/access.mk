@@ -7,6 +7,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/judge.c modules/aws-common/launch/judge.h \
 	modules/aws-common/launch/kept.c modules/aws-common/launch/kept.h \
 	modules/aws-common/launch/key-pair.c modules/aws-common/launch/key-pair.h \
+	modules/aws-common/launch/named-group.c modules/aws-common/launch/named-group.h \
 	modules/aws-common/launch/network.c modules/aws-common/launch/network.h \
 	modules/aws-common/launch/node-identity.c modules/aws-common/launch/node-identity.h \
 	modules/aws-common/launch/ports.c modules/aws-common/launch/ports.h \

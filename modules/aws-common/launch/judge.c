@@ -74,7 +74,7 @@ static sky_status judge_ssh(aws_cluster *cluster, const aws_group *group,
     /* Only when we connect straight from the one address judged is "restricted" certain to keep us
      * out. */
     bool certain = sky_equal(outcome, "closed") ||
-                   (aws_sources_are_callers(cluster) &&
+                   (lacks_a_rule(verdict) && aws_sources_are_callers(cluster) &&
                     aws_cluster_setting(cluster, "aws.ssh_proxy_command") == NULL);
     const char *mend =
         sky_format(call, "\n  Its owner can open it: %s",
@@ -186,8 +186,8 @@ sky_status aws_judge_ports(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(aws_sources_find(&cluster, group.vpc_id, &sources));
     SKY_TRY(read_head(&cluster, &sources, &firewall));
     bool foreign = group.id != NULL && !group.ours;
-    if (!foreign && sky_get_flag(input, "just_opened")) {
-        assume_opened(&firewall, ports, &sources);
+    if (!foreign) {
+        assume_opened(&firewall, json_object_get(input, "just_opened"), &sources);
     }
     json_t *verdicts = aws_verdicts(&firewall, ports, &sources);
     size_t index = 0;

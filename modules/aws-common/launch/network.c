@@ -53,12 +53,11 @@ static aws_route route_of(const aws_xml *tables, const aws_xml *subnet)
          route = route->next) {
         const char *destination = aws_xml_text(route, "destinationCidrBlock");
         bool works = destination != NULL && !sky_equal(aws_xml_text(route, "state"), "blackhole");
-        if (works && sky_starts_with(aws_xml_text(route, "gatewayId"), "igw-")) {
-            return AWS_ROUTE_INTERNET_GATEWAY;
+        bool to_gateway = works && sky_starts_with(aws_xml_text(route, "gatewayId"), "igw-");
+        if (sky_equal(destination, "0.0.0.0/0") && !to_gateway) {
+            return works ? AWS_ROUTE_ELSEWHERE : AWS_ROUTE_NONE;
         }
-        if (sky_equal(destination, "0.0.0.0/0")) {
-            found = works ? AWS_ROUTE_ELSEWHERE : AWS_ROUTE_NONE;
-        }
+        found = to_gateway ? AWS_ROUTE_INTERNET_GATEWAY : found;
     }
     return found;
 }

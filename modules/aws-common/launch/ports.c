@@ -1,11 +1,10 @@
 /* The ports facility. Ports go into the named group or the cluster's own, never the shared one. */
 #include "aws-common/launch/ports.h"
 
+#include "aws-common/launch/access.h"
+#include "aws-common/launch/named-group.h"
 #include "aws-common/launch/rules.h"
 #include "aws-common/launch/sources.h"
-#include "aws-common/launch/tags.h"
-
-#define STEP "rules"
 
 /* Somebody else's group is left as it is; the verdict that follows says what it allows. */
 sky_status aws_open_ports(sky_call *call, json_t *input, aws_regroup *regroup)
@@ -29,9 +28,12 @@ sky_status aws_open_ports(sky_call *call, json_t *input, aws_regroup *regroup)
     SKY_TRY(aws_sources_find(&cluster, group.vpc_id, &sources));
     SKY_TRY(sky_admit_sources(call, &cluster.record, &sources));
     SKY_TRY(aws_rules_check_room(&cluster, &group, false, ports, &sources));
-    SKY_TRY(sky_journal_write(call, STEP, sky_pack(call, "{s:s}", "vpc_id", group.vpc_id)));
+
     SKY_TRY(aws_group_ensure(&cluster, &group));
     SKY_TRY(aws_rules_open(&cluster, &group, ports, &sources));
+    if (sky_equal(cluster.record.status, "UP")) { /* the caller's address may be a new one */
+        SKY_TRY(aws_access_renew(&cluster));
+    }
     if (!sky_equal(group.id, sky_get_text(cluster.record.receipt, "group_id"))) {
         SKY_TRY(regroup(&cluster, group.id, &none));
     }
@@ -42,61 +44,28 @@ sky_status aws_open_ports(sky_call *call, json_t *input, aws_regroup *regroup)
     return SKY_SUCCESS;
 }
 
-static sky_status has_other_users(aws_cluster *cluster, const aws_group *group, bool *shared)
-{
-    json_t *filter = aws_filter(cluster->call, NULL, "instance.group-id", group->id);
-    aws_xml *reservations = NULL;
-
-    SKY_TRY(aws_ec2_list(&cluster->client, "DescribeInstances", filter, "reservationSet",
-                         &reservations));
-    for (const aws_xml *batch = reservations; batch != NULL; batch = batch->next) {
-        for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item != NULL;
-             item = item->next) {
-            const char *state = aws_xml_text(item, "instanceState/name");
-            *shared |= !sky_equal(aws_tag_value(item, AWS_TAG_ID), cluster->record.id) &&
-                       !sky_equal(state, "terminated") && !sky_equal(state, "shutting-down");
-        }
-    }
-    return SKY_SUCCESS;
-}
-
-/* Clusters that share a named group share its ports, so the last one out closes them all. */
-static sky_status close_in_named(aws_cluster *cluster, const aws_group *group, const json_t *ports)
-{
-    bool shared = false;
-    SKY_TRY(has_other_users(cluster, group, &shared));
-    if (shared) {
-        sky_note(cluster->call,
-                 "the ports of the security group %s stay open for its other machines",
-                 group->name);
-        return SKY_SUCCESS;
-    }
-    bool leaving = sky_equal(cluster->record.status, "TERMINATING");
-    return aws_rules_close(cluster, group, leaving ? NULL : ports);
-}
-
 sky_status aws_close_ports(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    const json_t *ports = json_object_get(input, "ports");
-    const json_t *step = sky_journal_read(call, STEP);
     aws_cluster cluster;
     aws_group group;
+    bool shared = false;
 
-    if (step == NULL) {
-        return SKY_SUCCESS;
-    }
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
-    if (sky_equal(cluster.record.status, "TERMINATING") &&
-        aws_group_kind_for(&cluster, true) == AWS_GROUP_OWN) {
-        /* The rules go with the group, which `destroy` deletes if it can see it. */
-        SKY_TRY(aws_cluster_connect(&cluster));
+    if (sky_equal(cluster.record.status, "TERMINATING")) {
+        /* `destroy` clears a named group, and deletes the cluster's own if it can see it. */
+        SKY_TRY(aws_group_journaled(&cluster) ? aws_cluster_connect(&cluster) : SKY_SUCCESS);
         return aws_group_settle(&cluster);
     }
-    SKY_TRY(aws_group_find_for_ports(&cluster, sky_get_text(step, "vpc_id"), &group));
-    if (!group.ours) {
+    SKY_TRY(
+        aws_group_find_for_ports(&cluster, sky_get_text(cluster.record.receipt, "vpc_id"), &group));
+    if (group.ours && group.kind == AWS_GROUP_NAMED) {
+        SKY_TRY(aws_named_group_is_shared(&cluster, &group, &shared));
+    }
+    if (shared || (group.id != NULL && !group.ours)) {
+        sky_warn(call, "the security group %s is %s, so its ports stay as they are", group.name,
+                 shared ? "in use by other machines" : "not sky-launch's");
         return SKY_SUCCESS;
     }
-    return group.kind == AWS_GROUP_NAMED ? close_in_named(&cluster, &group, ports)
-                                         : aws_rules_close(&cluster, &group, ports);
+    return aws_rules_close(&cluster, &group, json_object_get(input, "ports"));
 }

@@ -85,9 +85,10 @@ static size_t read_rules(const aws_group *group, rule *into)
                              aws_xml_integer(entry, "fromPort", 0),
                              aws_xml_integer(entry, "toPort", 0),
                              aws_xml_text(source, "description")};
-                if (!sky_equal(aws_xml_text(entry, "ipProtocol"), protocol_of(&each))) {
-                    each.source = each.purpose =
-                        NULL; /* it takes up room, and is like none of ours */
+                if (each.source == NULL ||
+                    !sky_equal(aws_xml_text(entry, "ipProtocol"), protocol_of(&each))) {
+                    each.from = each.to = -1; /* so that it is like none of ours */
+                    each.purpose = NULL;
                 }
                 if (into != NULL) {
                     into[count] = each;
@@ -316,7 +317,7 @@ sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group, const j
     rules listed = rules_of(call, group);
     for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
         json_t *open = sky_ports_range(call, each->from, each->to);
-        json_t *rest = sky_ports_without(call, open, ports != NULL ? ports : open);
+        json_t *rest = sky_ports_without(call, open, ports);
         if (!is_for_ports(each) || json_equal(rest, open)) {
             continue;
         }
@@ -327,4 +328,60 @@ sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group, const j
         SKY_TRY(withdraw(cluster, group, each));
     }
     return SKY_SUCCESS;
+}
+
+sky_status aws_rules_copy(aws_cluster *cluster, const aws_group *from, const aws_group *to,
+                          const json_t *ports)
+{
+    sky_call *call = cluster->call;
+    rules old = rules_of(call, from);
+    rules listed = rules_of(call, to);
+    for (const rule *each = old.items; each < old.items + old.count; each++) {
+        if (!is_for_ports(each)) {
+            continue;
+        }
+        rules pieces = rules_for(
+            call, sky_ports_common(call, sky_ports_range(call, each->from, each->to), ports),
+            each->source, each->purpose);
+        for (size_t index = 0; index < pieces.count; index++) {
+            SKY_TRY(authorize(cluster, to, &listed, pieces.items[index]));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_rules_clear(aws_cluster *cluster, const aws_group *group)
+{
+    rules listed = rules_of(cluster->call, group);
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        if (is_for_ports(each) || sky_starts_with(each->purpose, FOR_SSH)) {
+            SKY_TRY(withdraw(cluster, group, each));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_rules_admit(const aws_cluster *cluster, const aws_group *group,
+                           const sky_list *sources)
+{
+    rules listed = rules_of(cluster->call, group);
+    sky_list all = sky_list_new(cluster->call);
+    const char *mark = NULL;
+    SKY_TRY(find_mark(cluster, &mark));
+    sky_list_add_all(&all, sources->items);
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        if (each->kind != GROUP && each->source != NULL && !is_stale(each, mark, &all)) {
+            sky_list_add(&all, each->source);
+        }
+    }
+    SKY_TRY(sky_admit_sources(cluster->call, &cluster->record, sources));
+    sky_status status = all.count > sources->count
+                            ? sky_admit_sources(cluster->call, &cluster->record, &all)
+                            : SKY_SUCCESS;
+    if (status == SKY_DENIED) {
+        return sky_fail(cluster->call, status,
+                        "%s. The security group %s (%s) lets that in already",
+                        sky_reason(cluster->call), group->name, group->id);
+    }
+    return status;
 }

@@ -24,8 +24,20 @@ SKY_MUST_USE sky_status aws_rules_allow_nodes(aws_cluster *cluster, const aws_gr
 SKY_MUST_USE sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group,
                                        const json_t *ports, const sky_list *sources);
 
-/* Takes `ports`, or all if it is NULL, out of the rules that aws_rules_open made. */
+/* Takes `ports` out of the rules that aws_rules_open made. */
 SKY_MUST_USE sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group,
                                         const json_t *ports);
+
+/* Gives `to` the rules that `from` has for `ports`, each with the source that it has. */
+SKY_MUST_USE sky_status aws_rules_copy(aws_cluster *cluster, const aws_group *from,
+                                       const aws_group *to, const json_t *ports);
+
+/* Removes our rules for SSH and for ports. */
+SKY_MUST_USE sky_status aws_rules_clear(aws_cluster *cluster, const aws_group *group);
+
+/* Walks the admit stack for `sources` and for every range that the group lets in already, but for
+ * this machine's own, which follow it. Any group will do here. */
+SKY_MUST_USE sky_status aws_rules_admit(const aws_cluster *cluster, const aws_group *group,
+                                        const sky_list *sources);
 
 #endif

@@ -9,6 +9,8 @@ json_t *aws_lasting_tags(const aws_cluster *cluster, const char *role)
 {
     json_t *tags = sky_pack(cluster->call, "{}");
     json_object_update(tags, sky_setting_value(cluster->call, "aws.labels"));
+    json_object_update(tags, json_object_get(json_object_get(cluster->record.document, "resources"),
+                                             "forced_labels"));
     sky_set_text(tags, AWS_TAG_USER, cluster->user);
     sky_set_text(tags, AWS_TAG_ROLE, role);
     return tags;
@@ -19,6 +21,9 @@ json_t *aws_cluster_tags(const aws_cluster *cluster, const char *role)
     json_t *tags = sky_pack(cluster->call, "{s:s}", "Name", cluster->record.cloud_name);
     json_object_update(tags, aws_lasting_tags(cluster, role));
     json_object_update(tags, cluster->record.resources.labels);
+    if (sky_setting_is_forced(cluster->call, "aws.labels")) {
+        json_object_update(tags, aws_lasting_tags(cluster, role));
+    }
     sky_set_text(tags, AWS_TAG_CLUSTER, cluster->record.name);
     sky_set_text(tags, AWS_TAG_ID, cluster->record.id);
     return tags;

@@ -3,16 +3,26 @@
 
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/access.h"
+#include "aws-common/launch/named-group.h"
 #include "aws-common/launch/node-identity.h"
+#include "aws-common/launch/rules.h"
+#include "aws-common/launch/sources.h"
 
 #define GROUP_KEY "aws.security_group_name"
 #define IDENTITY_KEY "aws.remote_identity"
+#define SOURCES_KEY "aws.ingress_cidrs"
+
+/* The group setting that the nodes were last sent to. It differs from the record's after a change
+ * that failed half way. */
+#define STEP "regrouped"
 
 struct update {
     aws_cluster old;
     aws_cluster new; /* the same, but for the settings that change */
     bool group_changes;
     bool identity_changes;
+    aws_group old_base;
+    aws_group old_ports;
     aws_access access; /* of `new` */
 };
 
@@ -22,71 +32,127 @@ static const char *text_of(const aws_cluster *cluster, const char *key, const ch
     return text != NULL ? text : fallback;
 }
 
+/* The cluster of `input`, with the entries that `settings` has for `keys`. */
+static sky_status unpack_with(sky_call *call, const json_t *input, const sky_list *keys,
+                              const json_t *settings, aws_cluster *cluster)
+{
+    json_t *document = sky_keep(call, json_deep_copy(json_object_get(input, "cluster")));
+    for (const char **key = keys->items; *key != NULL; key++) {
+        json_object_del(json_object_get(document, "settings"), *key);
+        json_object_set(json_object_get(document, "settings"), *key,
+                        json_object_get(settings, *key));
+    }
+    return aws_cluster_unpack(call, sky_pack(call, "{s:O}", "cluster", document), cluster);
+}
+
+static bool same_group(const aws_cluster *left, const aws_cluster *right)
+{
+    return sky_equal_nocase(text_of(left, GROUP_KEY, ""), text_of(right, GROUP_KEY, ""));
+}
+
 static sky_status unpack(sky_call *call, json_t *input, struct update *update, json_t *output)
 {
-    SKY_TRY(aws_cluster_unpack(call, input, &update->old));
+    const json_t *today = json_object_get(input, "settings");
+    const json_t *sent = sky_journal_read(call, STEP);
+    sky_list group_key = sky_split(call, GROUP_KEY, " ");
     sky_list keys = sky_split(call, IDENTITY_KEY, " ");
-    if (!update->old.record.resources
-             .best_network) { /* the EFA interfaces must stay in their group */
-        sky_list_add(&keys, GROUP_KEY);
+    aws_cluster half_way;
+
+    SKY_TRY(aws_cluster_unpack(call, input, &update->old));
+    SKY_TRY(unpack_with(call, input, &group_key, today, &update->new));
+    SKY_TRY(unpack_with(call, input, &group_key, sent, &half_way));
+    if (sent != NULL && same_group(&update->old, &update->new)) {
+        update->old = half_way;
+    }
+    /* The EFA interfaces must stay in their group. */
+    update->group_changes =
+        !same_group(&update->old, &update->new) && !update->old.record.resources.best_network;
+    if (update->group_changes) {
+        SKY_LIST_ADD(&keys, GROUP_KEY, SOURCES_KEY);
     }
     json_object_set(output, "keys", sky_json_array(&keys));
-
-    json_t *document = sky_keep(call, json_deep_copy(update->old.record.document));
-    json_t *settings = json_object_get(document, "settings");
-    for (const char **key = keys.items; *key != NULL; key++) {
-        json_object_del(settings, *key);
-        json_object_set(settings, *key, json_object_get(json_object_get(input, "settings"), *key));
-    }
-    SKY_TRY(aws_cluster_unpack(call, sky_pack(call, "{s:O}", "cluster", document), &update->new));
-    update->group_changes = !sky_equal_nocase(text_of(&update->old, GROUP_KEY, ""),
-                                              text_of(&update->new, GROUP_KEY, ""));
+    SKY_TRY(unpack_with(call, input, &keys, today, &update->new));
     update->identity_changes = !sky_equal(text_of(&update->old, IDENTITY_KEY, "SERVICE_ACCOUNT"),
                                           text_of(&update->new, IDENTITY_KEY, "SERVICE_ACCOUNT"));
     return SKY_SUCCESS;
 }
 
-static sky_status find_old_groups(struct update *update, aws_group *base, aws_group *own)
+static const json_t *ports_of(const aws_cluster *cluster)
 {
-    aws_cluster *old = &update->old;
-    const char *vpc_id = update->access.network.vpc_id;
-    SKY_TRY(aws_group_find(old, aws_group_base_kind(old), vpc_id, base));
-    return aws_group_find(old, AWS_GROUP_OWN, vpc_id, own);
+    return json_object_get(cluster->record.document, "ports");
 }
 
 /* Whatever would refuse the new group refuses it here, while nothing has changed yet. */
 static sky_status plan_group(struct update *update, sky_list *changes)
 {
     sky_call *call = update->new.call;
-    const json_t *receipt = update->old.record.receipt;
-    aws_group base;
-    aws_group own;
+    aws_cluster *old = &update->old;
+    aws_access *access = &update->access;
+    sky_list none = sky_list_new(call);
+
+    SKY_TRY(aws_network_of(old, sky_get_text(old->record.receipt, "subnet_id"), &access->network));
+    SKY_TRY(aws_access_find_group(&update->new, access));
     SKY_TRY(
-        aws_network_of(&update->new, sky_get_text(receipt, "subnet_id"), &update->access.network));
-    SKY_TRY(aws_access_find_group(&update->new, &update->access));
-    SKY_TRY(find_old_groups(update, &base, &own));
-    sky_list_add(changes, sky_format(call, "security group: %s (%s) -> %s%s", base.name,
-                                     base.kind == AWS_GROUP_OWN ? "to be deleted" : "kept",
-                                     update->access.group.name,
-                                     update->access.group.id == NULL ? " (to be made)" : ""));
+        aws_group_find(old, aws_group_base_kind(old), access->network.vpc_id, &update->old_base));
+    SKY_TRY(aws_group_find_for_ports(old, access->network.vpc_id, &update->old_ports));
+    if (update->old_ports.ours && json_array_size(ports_of(old)) > 0) {
+        SKY_TRY(aws_rules_admit(old, &update->old_ports, &none));
+    }
+    sky_list_add(changes,
+                 sky_format(call, "security group: %s (%s) -> %s%s", update->old_base.name,
+                            update->old_base.kind == AWS_GROUP_OWN ? "to be deleted" : "kept",
+                            access->group.name, access->group.id == NULL ? " (to be made)" : ""));
     return SKY_SUCCESS;
+}
+
+/* Each port keeps its own sources. Those in somebody else's group had none of ours. */
+static sky_status move_ports(struct update *update, aws_group *target)
+{
+    aws_cluster *new = &update->new;
+    sky_list sources;
+    *target = update->access.group;
+    if (json_array_size(ports_of(new)) == 0) {
+        return SKY_SUCCESS;
+    }
+    if (target->kind == AWS_GROUP_SHARED) {
+        SKY_TRY(aws_group_find_for_ports(new, target->vpc_id, target));
+        SKY_TRY(aws_group_ensure(new, target));
+    }
+    if (!target->ours || update->old_ports.ours) {
+        return target->ours ? aws_rules_copy(new, &update->old_ports, target, ports_of(new))
+                            : SKY_SUCCESS;
+    }
+    SKY_TRY(aws_sources_find(new, target->vpc_id, &sources));
+    SKY_TRY(sky_admit_sources(new->call, &new->record, &sources));
+    return aws_rules_open(new, target, ports_of(new), &sources);
 }
 
 static sky_status change_group(struct update *update, aws_regroup *regroup)
 {
     aws_cluster *new = &update->new;
+    sky_call *call = new->call;
     const aws_group *group = &update->access.group;
-    aws_group base;
-    aws_group own;
-    SKY_TRY(find_old_groups(update, &base, &own));
+    aws_group for_ports;
     SKY_TRY(aws_access_ensure_group(new, &update->access));
+    SKY_TRY(move_ports(update, &for_ports));
 
-    sky_list leave = sky_list_new(new->call);
-    SKY_LIST_ADD(&leave, sky_get_text(update->old.record.receipt, "group_id"));
-    SKY_LIST_ADD(&leave, group->kind == AWS_GROUP_NAMED ? own.id : NULL);
+    const json_t *earlier = sky_journal_read(call, STEP);
+    sky_list leave = sky_json_texts(call, json_object_get(earlier, "groups"));
+    SKY_LIST_ADD(&leave, sky_get_text(new->record.receipt, "group_id"));
+    SKY_LIST_ADD(&leave, update->old_ports.id);
+    sky_list entered = sky_json_texts(call, sky_json_array(&leave));
+    SKY_LIST_ADD(&entered, group->id, for_ports.id);
+    json_t *setting = json_object_get(json_object_get(new->record.document, "settings"), GROUP_KEY);
+    SKY_TRY(sky_journal_write(
+        call, STEP,
+        sky_pack(call, "{s:O*, s:O}", GROUP_KEY, setting, "groups", sky_json_array(&entered))));
+
+    sky_list none = sky_list_new(call);
     SKY_TRY(regroup(new, group->id, &leave));
+    SKY_TRY(sky_equal(for_ports.id, group->id) ? SKY_SUCCESS : regroup(new, for_ports.id, &none));
     sky_set_text(new->record.receipt, "group_id", group->id);
-    return group->kind == AWS_GROUP_NAMED && own.id != NULL ? aws_group_sweep(new) : SKY_SUCCESS;
+    SKY_TRY(aws_named_group_leave(&update->old));
+    return group->kind == AWS_GROUP_NAMED ? aws_group_sweep(new) : SKY_SUCCESS;
 }
 
 /* `profile` is NULL for none. */
@@ -154,7 +220,7 @@ sky_status aws_update(sky_call *call, json_t *input, json_t *output, aws_regroup
                     : ""));
     }
     json_object_set(output, "changes", sky_json_array(&changes));
-    json_object_set(output, "moves_ports", json_boolean(update.group_changes));
+
     if (sky_get_flag(input, "apply")) {
         SKY_TRY(update.identity_changes ? change_identity(&update.new) : SKY_SUCCESS);
         SKY_TRY(update.group_changes ? change_group(&update, regroup) : SKY_SUCCESS);

@@ -11,26 +11,34 @@ static bool concerns(const aws_passage *passage, long port)
     return port >= passage->from && port <= passage->to;
 }
 
-/* Whether every address of `range` gets through. The first passage that holds an address decides
- * for it, so a range that one holds only in part is judged half by half. */
-static bool lets_through(const aws_passages *passages, long port, sky_cidr range)
+enum share {
+    SOME_PASS = 1,
+    SOME_FAIL = 2,
+};
+
+/* What becomes of the addresses of `range`. The first passage that holds an address decides for it,
+ * so a range that one holds only in part is judged half by half. */
+static unsigned fate_of(const aws_passages *passages, long port, sky_cidr range)
 {
-    bool divided = false;
     for (size_t index = 0; index < passages->count; index++) {
         const aws_passage *passage = &passages->items[index];
         if (!passage->has_range || !concerns(passage, port)) {
             continue;
         }
         if (sky_cidr_contains(passage->range, range)) {
-            if (!divided) {
-                return !passage->denies;
-            }
-            break;
+            return passage->denies ? SOME_FAIL : SOME_PASS;
         }
-        divided |= sky_cidr_contains(range, passage->range);
+        if (sky_cidr_contains(range, passage->range)) {
+            return fate_of(passages, port, sky_cidr_half(range, false)) |
+                   fate_of(passages, port, sky_cidr_half(range, true));
+        }
     }
-    return divided && lets_through(passages, port, sky_cidr_half(range, false)) &&
-           lets_through(passages, port, sky_cidr_half(range, true));
+    return SOME_FAIL;
+}
+
+static bool lets_through(const aws_passages *passages, long port, sky_cidr range)
+{
+    return fate_of(passages, port, range) == SOME_PASS;
 }
 
 /* The last port, from `port` on, that all the passages treat as they do `port`. */
@@ -58,10 +66,12 @@ bool aws_range_is_private(const char *text)
     return false;
 }
 
-/* What, other than the groups, keeps the source from the port; or NULL. */
+/* What, other than the groups, keeps the source from the port, or NULL; and whether it keeps all of
+ * it out. */
 static const char *obstacle(sky_call *call, const aws_firewall *firewall, long port,
-                            const char *source, sky_cidr range)
+                            const char *source, sky_cidr range, bool *wholly)
 {
+    *wholly = true;
     if (firewall->unreachable != NULL) {
         return firewall->unreachable;
     }
@@ -73,15 +83,20 @@ static const char *obstacle(sky_call *call, const aws_firewall *firewall, long p
     if (firewall->acl == NULL) {
         return NULL;
     }
-    if (!lets_through(&firewall->acl_inbound, port, range)) {
-        return sky_format(call, "the network ACL %s does not let %s in", firewall->acl, source);
-    }
+    unsigned inbound = fate_of(&firewall->acl_inbound, port, range);
+    unsigned replies = 0;
     for (long reply = FIRST_CLIENT_PORT; reply <= LAST_PORT;
          reply = end_of_stretch(&firewall->acl_outbound, reply, LAST_PORT) + 1) {
-        if (!lets_through(&firewall->acl_outbound, reply, range)) {
-            return sky_format(call, "the network ACL %s does not let replies out to %s on port %ld",
-                              firewall->acl, source, reply);
-        }
+        replies |= fate_of(&firewall->acl_outbound, reply, range);
+    }
+    *wholly = inbound == SOME_FAIL || replies == SOME_FAIL;
+    if (inbound != SOME_PASS) {
+        return sky_format(call, "the network ACL %s does not let %s%s in", firewall->acl,
+                          inbound == SOME_FAIL ? "" : "all of ", source);
+    }
+    if (replies != SOME_PASS) {
+        return sky_format(call, "the network ACL %s does not let %sreplies out to %s",
+                          firewall->acl, *wholly ? "" : "all ", source);
     }
     return NULL;
 }
@@ -111,10 +126,11 @@ static json_t *judge(const aws_firewall *firewall, long port, const sky_list *so
         if (!sky_cidr_parse(*source, &range) || !lets_through(&firewall->inbound, port, range)) {
             sky_list_add(&missing, *source);
         }
-        const char *cause = obstacle(call, firewall, port, *source, range);
+        bool wholly = false;
+        const char *cause = obstacle(call, firewall, port, *source, range, &wholly);
         if (cause != NULL) {
             sky_list_add_once(&obstacles, cause);
-            obstructed++;
+            obstructed += wholly;
         }
     }
     sky_list peers = peers_of(call, firewall, port);

@@ -61,8 +61,14 @@ sky_status aws_vpcs_find(aws_client *client, sky_list *ids)
 {
     sky_call *call = client->call;
     sky_list names = sky_list_new(call);
-    SKY_LIST_ADD(&names, sky_setting_text(call, "aws.vpc_name"));
-    sky_list_add_all(&names, sky_json_texts(call, sky_setting_value(call, "aws.vpc_names")).items);
+    bool one_forced = sky_setting_is_forced(call, "aws.vpc_name");
+    if (one_forced || !sky_setting_is_forced(call, "aws.vpc_names")) {
+        SKY_LIST_ADD(&names, sky_setting_text(call, "aws.vpc_name"));
+    }
+    if (!one_forced) {
+        sky_list_add_all(&names,
+                         sky_json_texts(call, sky_setting_value(call, "aws.vpc_names")).items);
+    }
     aws_xml *vpcs = NULL;
 
     *ids = sky_list_new(call);

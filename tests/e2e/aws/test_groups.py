@@ -90,7 +90,7 @@ def test_a_named_group_is_made_and_kept_and_closed_by_the_last_one_out(aws, bed)
     aws.down("one")
     assert rules(bed, group_id) == opened
     assert "security group team *" in aws.down("two")
-    assert rules(bed, group_id) == basics("10.0.0.0/8")
+    assert rules(bed, group_id) == basics()
 
 
 def test_somebody_elses_group_is_never_changed(aws, bed):
@@ -227,7 +227,7 @@ def test_a_relaunch_moves_to_the_group_that_the_settings_now_name(aws, bed):
     bed.inject("ModifyInstanceAttribute", error="UnauthorizedOperation", skip=1, count=1)
     assert "again finishes it" in aws.launch(code=1)
     aws.launch()
-    assert groups_of(bed) == {"second": opened} and rules(bed, first) == basics(me)
+    assert groups_of(bed) == {"second": opened} and rules(bed, first) == basics()
     assert [len(each["SecurityGroups"]) for each in bed.instances()] == [1, 1]
 
     aws.settings(security_group_name=None)
@@ -251,3 +251,56 @@ def test_a_rule_that_two_machines_behind_one_address_use_stays_when_one_moves(aw
     bed.set_caller_address("203.0.113.99")
     aws.run("start", "dev")
     assert list(groups_of(bed).values()) == [basics(office, "203.0.113.99/32")]
+
+
+def test_a_change_of_group_keeps_each_ports_own_sources(aws, bed):
+    world = ["--ports", "8080", "--ports-from", "0.0.0.0/0"]
+    aws.launch(*world)
+    aws.run("ports", "open", "dev", "5432", "--ports-from", "10.0.0.0/8")
+    aws.settings(security_group_name="team")
+    assert aws.launch(*world).count("TCP 8080 is") == 1
+    ports = {(8080, 8080, "0.0.0.0/0"), (5432, 5432, "10.0.0.0/8")}
+    assert groups_of(bed) == {"team": basics("0.0.0.0/0") | ports}
+
+
+def test_a_half_done_change_can_be_taken_back(aws, bed):
+    aws.launch("--ports", "8080")
+    before = groups_of(bed)
+    aws.settings(security_group_name="team")
+    bed.inject("DeleteSecurityGroup", error="UnauthorizedOperation", count=1)
+    aws.launch(code=1)
+    aws.settings(security_group_name=None)
+    aws.launch()
+    assert groups_of(bed) == before
+    aws.run("ports", "check", "dev")
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_whichever_cluster_leaves_a_named_group_last_closes_it(aws, bed, together):
+    aws.settings(security_group_name="team")
+    aws.launch("--ports", "8080", "--ports-from", "0.0.0.0/0", name="one")
+    aws.launch(name="two")
+    group = bed.instances()[0]["SecurityGroups"][0]["GroupId"]
+    with aws.started("down", "-y", "one") as first:
+        assert together or first.wait(60) == 0
+        aws.down("two")
+        assert first.wait(60) == 0
+    assert rules(bed, group) == basics()
+
+
+def test_a_port_that_another_cluster_left_can_be_closed(aws, bed):
+    aws.settings(security_group_name="team")
+    aws.launch("--ports", "8080", name="one")
+    aws.launch()
+    assert "in use by other machines" in aws.run("ports", "close", "dev", "8080")
+    aws.down("one")
+    aws.run("ports", "close", "dev", "8080")
+    assert groups_of(bed) == {"team": basics(f"{bed.caller_address}/32")}
+
+
+def test_opening_a_port_from_a_new_address_moves_ssh_too(aws, bed):
+    aws.launch("--ports", "80")
+    bed.set_caller_address("203.0.113.99")
+    aws.run("ports", "open", "dev", "90")
+    me = "203.0.113.99/32"
+    assert list(groups_of(bed).values()) == [basics(me) | {(80, 80, me), (90, 90, me)}]

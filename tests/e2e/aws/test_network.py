@@ -301,3 +301,18 @@ def test_a_failed_boot_command_shows_the_nodes_own_error(sky, nodes):
     )
     said = sky.launch(*ZONE, task)
     assert "a boot script failed on node 0" in said and "/no/such $thing" in said
+
+
+def test_a_narrow_route_to_the_internet_gateway_makes_no_subnet_public(aws, bed):
+    vpc = Vpc(bed, "work")
+    subnet = vpc.subnet("private", "nat")
+    link = [{"Name": "association.subnet-id", "Values": [subnet]}]
+    table = vpc.ec2.describe_route_tables(Filters=link)["RouteTables"][0]["RouteTableId"]
+    vpc.ec2.create_route(
+        RouteTableId=table, DestinationCidrBlock="192.0.2.1/32", GatewayId=vpc.gateway
+    )
+    aws.settings(vpc_name="work")
+    assert "aws.use_internal_ips" in aws.launch(*ZONE, code=2)
+    aws.settings(use_internal_ips=True, ssh_proxy_command={"us-east-1": None})
+    assert "warning" not in aws.launch(*ZONE)
+    assert "proxy_command" not in aws.record()["cluster"]["nodes"][0]["ssh"]

@@ -149,7 +149,7 @@ def test_a_network_acl_in_the_way_is_named(aws, bed, egress, told):
     ec2 = bed.client("ec2")
     acl = ec2.describe_network_acls()["NetworkAcls"][0]["NetworkAclId"]
     entry = {"NetworkAclId": acl, "Protocol": "6", "Egress": egress, "RuleAction": "deny"}
-    span = {"From": 40000, "To": 40010} if egress else {"From": 8000, "To": 8999}
+    span = {"From": 1024, "To": 65535} if egress else {"From": 8000, "To": 8999}
     ec2.create_network_acl_entry(RuleNumber=10, CidrBlock="0.0.0.0/0", PortRange=span, **entry)
     found = by_port(aws)
     assert found[80]["verdict"] == ("closed" if egress else "open")
@@ -181,3 +181,12 @@ def test_nodes_that_reach_each_other_only_by_ssh_get_a_warning(aws, bed):
     aws.settings(security_group_name="corp")
     said = aws.launch("--num-nodes", "2")
     assert "warning: " in said and "each other on TCP 1-21, 23-65535" in said
+
+
+def test_an_acl_that_keeps_out_one_address_only_restricts(aws, bed):
+    ec2 = bed.client("ec2")
+    acl = ec2.describe_network_acls()["NetworkAcls"][0]["NetworkAclId"]
+    entry = {"NetworkAclId": acl, "Protocol": "-1", "Egress": False, "RuleAction": "deny"}
+    ec2.create_network_acl_entry(RuleNumber=10, CidrBlock="192.0.2.66/32", **entry)
+    said = aws.launch("--ports", "80", "--ports-from", "0.0.0.0/0")
+    assert f"TCP 80 is restricted: the network ACL {acl} does not let all of 0.0.0.0/0 in" in said
