@@ -159,7 +159,7 @@ def test_a_lifetime_cap_stops_real_nodes_with_the_launcher_gone_and_after_start(
 
 
 def test_a_lifetime_on_this_machine_ends_the_job(sky):
-    sky.launch("--infra=local", "--ttl=2s", "-d", "sleep 765432")
+    sky.launch("--infra=local", "--ttl=4s", "-d", "sleep 765432")
     for _ in range(2):
         wait_until(lambda: sky.json("status", "-r")[0]["status"] == "STOPPED")
         wait_until(lambda: not processes_with("sleep 765432"))

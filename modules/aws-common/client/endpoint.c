@@ -105,6 +105,12 @@ static const char *usual_url(sky_call *call, const aws_profile *profile, const a
                       partition->domain);
 }
 
+bool aws_is_home_region(sky_call *call, const char *region)
+{
+    const char *home = aws_home_region(call);
+    return sky_equal(region, home != NULL ? home : aws_partition_of(region)->first_region);
+}
+
 sky_status aws_endpoint_find(sky_call *call, const aws_profile *profile, const aws_service *service,
                              const char *region, aws_endpoint *endpoint)
 {

@@ -50,6 +50,9 @@ const aws_partition *aws_partition_of(const char *region);
 /* NULL for a name that is not known. */
 const aws_partition *aws_partition_named(const char *name);
 
+/* Whether it is the user's own region or, for a user without one, the first of its partition. */
+bool aws_is_home_region(sky_call *call, const char *region);
+
 typedef struct aws_endpoint {
     const char *url;
     const char *host; /* with its port, if that is not the usual one */

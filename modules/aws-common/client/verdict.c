@@ -38,10 +38,8 @@ static void record_failure(aws_request *request, sky_status status, const char *
 /* Only the services that a launch needs in the machines' own region count. */
 static bool is_abroad(sky_call *call, const aws_request *request)
 {
-    const char *region = request->client->region;
-    const char *home = aws_home_region(call);
     return (request->service == &aws_ec2 || request->service == &aws_ssm) &&
-           !sky_equal(region, home != NULL ? home : aws_partition_of(region)->first_region);
+           !aws_is_home_region(call, request->client->region);
 }
 
 static const patience *judge_error(round_state *round, aws_request *request,

@@ -1,7 +1,6 @@
 /* Finds VPCs by name, or the default one. */
 #include "aws-common/launch/vpc.h"
 
-#include "aws-common/client/profile.h"
 #include "aws-common/launch/tags.h"
 
 static const char *list_vpcs(sky_call *call, const aws_xml *vpcs)
@@ -22,13 +21,6 @@ static bool is_wanted(const aws_xml *vpc, const char *name)
     }
     return sky_equal(aws_tag_value(vpc, "Name"), name) ||
            sky_equal(aws_xml_text(vpc, "vpcId"), name);
-}
-
-static bool is_home(const aws_client *client)
-{
-    const char *home = aws_home_region(client->call);
-    return sky_equal(client->region,
-                     home != NULL ? home : aws_partition_of(client->region)->first_region);
 }
 
 bool aws_vpcs_are_named(const sky_call *call)
@@ -82,7 +74,7 @@ sky_status aws_vpcs_find(aws_client *client, sky_list *ids)
     if (names.count == 0) {
         /* Accounts often delete the default VPCs of regions that they do not use. In the user's own
          * region it means that machines belong in another VPC, and not abroad. */
-        client->rule_out = is_home(client) ? NULL : "region";
+        client->rule_out = aws_is_home_region(call, client->region) ? NULL : "region";
         return sky_fail(
             call, SKY_INVALID,
             "%s has no default VPC. Set aws.vpc_name to the name or id of one; it has: %s",
