@@ -22,6 +22,8 @@ module_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
+unit_tests =
+dist_examples_DATA =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
 EXTRA_DIST = LICENSE README.md bootstrap docs m4/embed
@@ -32,9 +34,13 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/m4/embed
 include include/build.mk
 include core/build.mk
 include modules/aws-common/build.mk
+include modules/aws-asg/build.mk
+include modules/aws-cfn/build.mk
 include modules/aws-ec2/build.mk
+include modules/aws-s3/build.mk
 include modules/config-matcher/build.mk
 include modules/local/build.mk
+include modules/managed-jobs/build.mk
 include modules/runner/build.mk
 include conf/build.mk
 include tests/build.mk

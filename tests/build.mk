@@ -1,4 +1,4 @@
-# The unit tests, which `make check` runs. A folder adds one with:
+# The unit tests, which `make check` runs. A folder adds one, under `if HAVE_TEST_LIBRARIES`, with:
 #   unit_tests += tests/unit/test-NAME
 #   tests_unit_test_NAME_CPPFLAGS = $(UNIT_CPPFLAGS)
 #   tests_unit_test_NAME_LDADD = $(UNIT_LIBS)
@@ -7,7 +7,6 @@ UNIT_CPPFLAGS = $(CORE_CPPFLAGS) $(CUNIT_CFLAGS) -DSOURCE_DIR='"$(abs_srcdir)"'
 UNIT_LIBS = tests/unit/libunit.la libcore.la $(CUNIT_LIBS)
 
 if HAVE_TEST_LIBRARIES
-unit_tests =
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
