@@ -1,0 +1,3 @@
+libaws_la_SOURCES += \
+	modules/aws-common/stack/stack.h \
+	modules/aws-common/stack/template.h

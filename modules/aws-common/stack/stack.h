@@ -1,0 +1,109 @@
+/* CloudFormation stacks: looking at them, and creating, changing and deleting them to the end.
+ *
+ * Nothing here asks the user, walks `admit` or writes a journal: the caller does so first. Waits
+ * show the stack's events as they come. */
+#ifndef AWS_STACK_STACK_H
+#define AWS_STACK_STACK_H
+
+#include "aws-common/client/request.h"
+
+/* Fill in the first group of members and leave the rest zero. Its memory is the client's call's. */
+typedef struct aws_stack {
+    aws_client *client;
+    const char *name;
+    const char *role; /* the ARN of a service role; NULL for aws.stack_role, or else none */
+
+    const char *id;     /* once known, it is followed in place of the name */
+    const char *status; /* CloudFormation's word; NULL if there is no such stack, or no longer */
+    const char *reason; /* may be NULL */
+    const char *created;
+    json_t *outputs; /* these three are maps of texts */
+    json_t *parameters;
+    json_t *tags;
+    bool protected; /* against termination */
+    bool in_doubt;  /* CreateStack may have had its effect without our hearing so */
+} aws_stack;
+
+/* Fails with SKY_INVALID unless a stack can have this name. */
+SKY_MUST_USE sky_status aws_stack_check_name(sky_call *call, const char *name);
+
+/* Sets the second group of members. It succeeds if there is no such stack. */
+SKY_MUST_USE sky_status aws_stack_describe(aws_stack *stack);
+
+/* Whether the described stack carries our tags, with this role unless that is NULL. */
+bool aws_stack_is_ours(const aws_stack *stack, const char *role);
+
+/* Describes it until no operation is in progress. */
+SKY_MUST_USE sky_status aws_stack_settle(aws_stack *stack);
+
+/* A list of {name, type, id, status, reason}. The last and the third may be absent. */
+SKY_MUST_USE sky_status aws_stack_resources(aws_stack *stack, json_t **resources);
+
+/* The `id` of the one that has this logical name, or NULL. */
+const char *aws_stack_resource_id(const json_t *resources, const char *name);
+
+/* A list of {id, time, name, type, resource, status, reason, token}, oldest first: all that came
+ * after the event `after`, or all if that is NULL. */
+SKY_MUST_USE sky_status aws_stack_events(aws_stack *stack, const char *after, json_t **events);
+
+/* What a stack is to be. Capabilities follow from the template, and one that is too large for a
+ * request goes through S3. */
+typedef struct aws_deployment {
+    json_t *template;
+    const char *body;   /* the text to send; NULL for that of `template` */
+    json_t *parameters; /* a map of texts, or NULL. In a change, null keeps the present value */
+    json_t *tags;       /* a map with at least our user and role tags; resources inherit them */
+    const char *token;  /* the client token of a creation; NULL for a random one */
+} aws_deployment;
+
+/* Creates the stack, waits for it, and describes it. A stack that fails is deleted with all that it
+ * made, even if we are killed meanwhile. The reason then is the first real cause, and the status
+ * and the client's `rule_out` are what that would have been in a call of our own: SKY_NO_CAPACITY,
+ * SKY_QUOTA and so on. A name that is taken is SKY_INVALID. */
+SKY_MUST_USE sky_status aws_stack_create(aws_stack *stack, const aws_deployment *deployment);
+
+/* A change set, which the caller must apply or discard. */
+typedef struct aws_change {
+    const char *id; /* NULL if nothing would change */
+    /* {action: add, modify or remove; name, type, id, properties: [text], holds_data, retained,
+     * replacement: no, yes or maybe} */
+    json_t *resources;
+} aws_change;
+
+/* Asks what the deployment would change in a described stack that exists. */
+SKY_MUST_USE sky_status aws_change_plan(aws_stack *stack, const aws_deployment *deployment,
+                                        aws_change *change);
+
+/* A table of the changes, for people. */
+char *aws_change_text(sky_call *call, const aws_change *change);
+
+/* Fails with SKY_DENIED if it may replace or delete something that holds data and whose logical
+ * name is not in `named`, which may be NULL. The reason says to give --replace NAME. */
+SKY_MUST_USE sky_status aws_change_check(sky_call *call, const aws_change *change,
+                                         const sky_list *named);
+
+/* Executes it and waits. After a failure the stack has rolled back, and the reason is the cause. */
+SKY_MUST_USE sky_status aws_change_apply(aws_stack *stack, const aws_change *change);
+
+/* Leaves the call's reason as it is, and only warns if it fails. */
+void aws_change_discard(aws_stack *stack, const aws_change *change);
+
+/* How to delete a stack. All members may be zero. */
+typedef struct aws_deletion {
+    /* Empties and deletes the stack's buckets too, retained or not, and its retained tables.
+     * Otherwise a bucket that holds anything is kept. */
+    bool purge;
+    /* Runs before each attempt, to stop what writes and to clear what blocks, beyond what the
+     * deletion does by itself. `resources` are as aws_stack_resources gives them. */
+    sky_status (*clear)(aws_stack *stack, const json_t *resources, void *context);
+    void *context;
+    sky_list *kept; /* receives texts that name what outlives the stack */
+} aws_deletion;
+
+/* Deletes the stack, in whatever state it is, and succeeds only once CloudFormation has confirmed
+ * that, or if there is none. If it has buckets or zones, its groups and instances are ended first,
+ * since they may write there. Scale-in protection is lifted, and its own hosted zones are emptied.
+ * After DELETE_FAILED it clears again and repeats, a few times. */
+SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion);
+
+#endif
