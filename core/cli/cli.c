@@ -36,13 +36,17 @@ static sky_status list_verbs(sky_call *call, bool with_modules, struct verb_set 
     }
     *verbs = (struct verb_set){SKY_NEW(call, const sky_verb *, most),
                                SKY_NEW(call, const sky_module *, most), 0};
+    sky_list names = sky_list_new(call);
     for (; verbs->count < SKY_COUNT(core_verbs); verbs->count++) {
         verbs->rows[verbs->count] = core_verbs[verbs->count];
     }
     for (size_t index = 0; index < modules.count; index++) {
         for (const sky_verb *verb = modules.entries[index]->verbs; verb && verb->name; verb++) {
-            verbs->owners[verbs->count] = modules.entries[index];
-            verbs->rows[verbs->count++] = verb;
+            if (!sky_list_has(&names, verb->name)) {
+                sky_list_add(&names, verb->name);
+                verbs->owners[verbs->count] = modules.entries[index];
+                verbs->rows[verbs->count++] = verb;
+            }
         }
     }
     return status;

@@ -1,0 +1,9 @@
+module_LTLIBRARIES += aws-asg.la
+aws_asg_la_CPPFLAGS = $(AWS_CPPFLAGS)
+aws_asg_la_LDFLAGS = $(MODULE_LDFLAGS)
+aws_asg_la_LIBADD = libsky-launch-aws.la $(MODULE_LIBS) -lm
+aws_asg_la_SOURCES = modules/aws-asg/module.c
+
+include modules/aws-asg/batch/build.mk
+include modules/aws-asg/ecs/build.mk
+include modules/aws-asg/pool/build.mk

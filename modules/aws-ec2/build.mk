@@ -3,10 +3,5 @@ aws_ec2_la_CPPFLAGS = $(AWS_CPPFLAGS)
 aws_ec2_la_LDFLAGS = $(MODULE_LDFLAGS)
 aws_ec2_la_LIBADD = libsky-launch-aws.la $(MODULE_LIBS)
 aws_ec2_la_SOURCES = \
-	modules/aws-ec2/boot.c \
-	modules/aws-ec2/create.c \
-	modules/aws-ec2/destroy.c \
-	modules/aws-ec2/instances.c modules/aws-ec2/instances.h \
-	modules/aws-ec2/module.c \
-	modules/aws-ec2/nodes.c \
-	modules/aws-ec2/power.c
+	modules/aws-ec2/create.c modules/aws-ec2/create.h \
+	modules/aws-ec2/module.c

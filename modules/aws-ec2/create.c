@@ -1,11 +1,28 @@
 /* The `create` operation: all of a cluster's nodes in one RunInstances, or none. */
-#include "aws-ec2/instances.h"
+#include "aws-ec2/create.h"
 
-#include "aws-common/launch/plan.h"
+#include "aws-common/launch/instances.h"
 #include "aws-common/launch/quota.h"
 #include "aws-common/launch/wait.h"
 
 #include <string.h>
+
+/* The launch index is the rank, and EC2 may list the instances in any order. */
+static void add_by_launch_index(const aws_xml *items, sky_list *ids)
+{
+    sky_list sorted = sky_list_new(ids->call);
+    for (const aws_xml *item = items; item != NULL; item = item->next) {
+        const char *id = aws_xml_text(item, "instanceId");
+        if (id != NULL) {
+            sky_list_add(&sorted, sky_format(ids->call, "%010ld %s",
+                                             aws_xml_integer(item, "amiLaunchIndex", 0), id));
+        }
+    }
+    sky_list_sort(&sorted);
+    for (size_t index = 0; index < sorted.count; index++) {
+        sky_list_add(ids, strchr(sorted.items[index], ' ') + 1);
+    }
+}
 
 /* Every attempt of the request carries the same token, so a lost reply makes no second set. */
 static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_list *ids,
@@ -14,9 +31,8 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
     sky_call *call = cluster->call;
     json_int_t count = (json_int_t)cluster->record.num_nodes;
     const char *token = sky_format(call, "%s-%s", cluster->record.id, sky_random_hex(call, 24));
-    json_t *step =
-        sky_pack(call, "{s:s, s:I, s:s, s:b}", "token", token, "count", count, "ssh_user",
-                 plan->image.ssh_user, "several_interfaces", plan->efa.interfaces > 1);
+    json_t *step = aws_instances_step(cluster, plan, cluster->record.num_nodes);
+    sky_set_text(step, "token", token);
     json_t *parameters = aws_specification(cluster, plan);
     json_object_update(parameters, sky_pack(call, "{s:s, s:I, s:I}", "ClientToken", token,
                                             "MinCount", count, "MaxCount", count));
@@ -25,17 +41,15 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
                        "InvalidKeyPair.NotFound InvalidPlacementGroup.Unknown";
     *sent = request;
 
-    SKY_TRY(aws_step_sending(call, LAUNCH_STEP, step));
+    SKY_TRY(aws_step_sending(call, AWS_INSTANCES_STEP, step));
     sky_status status = aws_send(request);
-    for (const aws_xml *item = aws_xml_items(request->reply.xml, "instancesSet"); item != NULL;
-         item = item->next) {
-        SKY_LIST_ADD(ids, aws_xml_text(item, "instanceId"));
-    }
+    add_by_launch_index(aws_xml_items(request->reply.xml, "instancesSet"), ids);
     if (ids->count > 0) {
         json_object_set(step, "ids", sky_json_array(ids));
     }
-    SKY_TRY(status == SKY_SUCCESS || request->in_doubt ? aws_step_sent(call, LAUNCH_STEP, step)
-                                                       : sky_journal_erase(call, LAUNCH_STEP));
+    SKY_TRY(status == SKY_SUCCESS || request->in_doubt
+                ? aws_step_sent(call, AWS_INSTANCES_STEP, step)
+                : sky_journal_erase(call, AWS_INSTANCES_STEP));
     if (status == SKY_SUCCESS && ids->count != cluster->record.num_nodes) {
         return sky_fail(call, SKY_ERROR, "ec2:RunInstances gave %zu instances in place of %zu",
                         ids->count, cluster->record.num_nodes);
@@ -85,7 +99,7 @@ static sky_status create(aws_cluster *cluster, json_t *output)
     sky_progress(call, "Asking for %zu %s in %s", cluster->record.num_nodes,
                  cluster->record.instance_type, plan.access.network.zone_name);
     SKY_TRY(launch(cluster, &plan, &ids));
-    SKY_TRY(instances_await_running(cluster, &ids, output));
+    SKY_TRY(aws_instances_await_running(cluster, &ids, output));
     SKY_TRY(aws_access_confirm(cluster, &plan.access));
     aws_reservation_announce(call, &plan.reservation);
     json_object_set(output, "receipt", aws_plan_receipt(call, &plan));

@@ -1,8 +1,9 @@
 /* aws-ec2: a cluster is a set of plain EC2 instances. */
-#include "aws-ec2/instances.h"
+#include "aws-ec2/create.h"
 
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/launch/instances.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
@@ -11,20 +12,22 @@
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    return aws_open_ports(call, input, instances_regroup);
+    return aws_open_ports(call, input, aws_instances_regroup);
 }
 
 static sky_status update(sky_call *call, json_t *input, json_t *output)
 {
-    return aws_update(call, input, output, instances_regroup);
+    return aws_update(call, input, output, aws_instances_regroup);
 }
+
+static const sky_verb verbs[] = {AWS_CATALOG_VERBS, {0}};
 
 static const char *const features[] = {"ttl", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
-           .cloud = "aws", .verbs = aws_catalog_verbs, .settings = aws_settings, .check = aws_check,
+           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
-           .identify = aws_identify, .create = ec2_create, .query = ec2_query, .stop = ec2_stop,
-           .start = ec2_start, .destroy = ec2_destroy, .open_ports = open_ports,
+           .identify = aws_identify, .create = ec2_create, .query = aws_query, .stop = aws_stop,
+           .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
            .features = features);

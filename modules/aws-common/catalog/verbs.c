@@ -87,7 +87,7 @@ static void show(const aws_catalog *catalog)
     }
 }
 
-static sky_status run_show(sky_call *call, json_t *input, json_t *output)
+sky_status aws_catalog_run_show(sky_call *call, json_t *input, json_t *output)
 {
     (void)input;
     (void)output;
@@ -116,7 +116,7 @@ static sky_status save(aws_catalog *catalog, const char *deed)
     return SKY_SUCCESS;
 }
 
-static sky_status run_refresh(sky_call *call, json_t *input, json_t *output)
+sky_status aws_catalog_run_refresh(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     aws_catalog catalog = catalog_load_own(call);
@@ -128,7 +128,7 @@ static sky_status run_refresh(sky_call *call, json_t *input, json_t *output)
     return save(&catalog, "refreshed");
 }
 
-static sky_status run_import(sky_call *call, json_t *input, json_t *output)
+sky_status aws_catalog_run_import(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
@@ -142,7 +142,7 @@ static sky_status run_import(sky_call *call, json_t *input, json_t *output)
     return save(&catalog, sky_format(call, "imported from %s", sky_scrub(call, path)));
 }
 
-static sky_status run_reset(sky_call *call, json_t *input, json_t *output)
+sky_status aws_catalog_run_reset(sky_call *call, json_t *input, json_t *output)
 {
     (void)input;
     (void)output;
@@ -155,41 +155,3 @@ static sky_status run_reset(sky_call *call, json_t *input, json_t *output)
     warn_if_overridden(call);
     return SKY_SUCCESS;
 }
-
-const sky_verb aws_catalog_verbs[] = {
-    {
-        .name = "catalog show",
-        .summary = "say which AWS catalog is in use, and how old its prices are",
-        .example = "-o json",
-        .reports = true,
-        .run = run_show,
-    },
-    {
-        .name = "catalog refresh",
-        .operands = "[REGION...]",
-        .max_operands = SKY_ANY_NUMBER,
-        .summary = "read today's machines and prices from AWS",
-        .example = "us-east-1 us-west-2",
-        .reports = true,
-        .uses_settings = true,
-        .run = run_refresh,
-    },
-    {
-        .name = "catalog import",
-        .operands = "FILE",
-        .min_operands = 1,
-        .max_operands = 1,
-        .summary = "take the AWS catalog from SkyPilot's vms.csv",
-        .example = "vms.csv",
-        .reports = true,
-        .run = run_import,
-    },
-    {
-        .name = "catalog reset",
-        .summary = "go back to the AWS catalog that ships",
-        .example = "-o json",
-        .reports = true,
-        .run = run_reset,
-    },
-    {0},
-};

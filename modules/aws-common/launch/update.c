@@ -1,8 +1,9 @@
-/* Plans and applies a change of aws.security_group_name or aws.remote_identity. */
+/* Plans and applies a change of autostop, aws.security_group_name or aws.remote_identity. */
 #include "aws-common/launch/update.h"
 
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/access.h"
+#include "aws-common/launch/instances.h"
 #include "aws-common/launch/named-group.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/rules.h"
@@ -196,10 +197,37 @@ static sky_status change_identity(aws_cluster *new)
     return SKY_SUCCESS;
 }
 
+/* A node can only power off. Whether that stops or terminates it is an attribute of its instance.
+ */
+static sky_status change_autostop(sky_call *call, json_t *input)
+{
+    const json_t *autostop = json_object_get(input, "autostop");
+    bool down = sky_get_flag(autostop, "down");
+    aws_cluster cluster;
+
+    SKY_TRY(aws_cluster_unpack(call, input, &cluster));
+    if (cluster.spot && !down && sky_get_number(autostop, "idle_minutes", -1) >= 0) {
+        return sky_fail(call, SKY_UNSUPPORTED,
+                        "'%s' runs on spot instances, which cannot be stopped; with --down they "
+                        "end when idle",
+                        cluster.record.name);
+    }
+    if (cluster.spot || !sky_get_flag(input, "apply")) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(aws_cluster_connect(&cluster));
+    return aws_instances_set_shutdown(&cluster, down);
+}
+
 sky_status aws_update(sky_call *call, json_t *input, json_t *output, aws_regroup *regroup)
 {
     struct update update = {0};
     sky_list changes = sky_list_new(call);
+    SKY_TRY(json_object_get(input, "autostop") != NULL ? change_autostop(call, input)
+                                                       : SKY_SUCCESS);
+    if (json_object_get(input, "settings") == NULL) {
+        return SKY_SUCCESS;
+    }
     SKY_TRY(unpack(call, input, &update, output));
     if (!update.group_changes && !update.identity_changes) {
         return SKY_SUCCESS;

@@ -1,5 +1,5 @@
 /* The `destroy` operation. It needs only the journal, and ends with a sweep by tag. */
-#include "aws-ec2/instances.h"
+#include "aws-common/launch/instances.h"
 
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/group.h"
@@ -21,28 +21,29 @@ static void remember(sky_call *call, const sky_list *ids, sky_list *into)
     }
 }
 
-/* Ends when all that were asked for have been seen terminated, or can no longer appear. */
-static sky_status terminate_all(aws_cluster *cluster)
+sky_status aws_instances_terminate(aws_cluster *cluster)
 {
     sky_call *call = cluster->call;
-    sky_list known = instances_known(cluster);
+    sky_list known = aws_instances_known(cluster);
     sky_list ended = sky_list_new(call);
-    double visible_by = sky_clock() + instances_unsettled(cluster);
+    double asked = sky_get_number(sky_journal_read(call, AWS_INSTANCES_STEP), "count",
+                                  (double)cluster->record.num_nodes);
+    double visible_by = sky_clock() + aws_instances_unsettled(cluster);
 
     for (aws_poll poll = aws_poll_begin(call, TERMINATE_SECONDS);;) {
         SKY_SCRATCH(scratch, call);
-        instances found;
-        SKY_TRY(instances_list(scratch, cluster, &known, &found));
+        aws_instances found;
+        SKY_TRY(aws_instances_list(scratch, cluster, &known, &found));
 
-        sky_list alive = instances_in(scratch, &found, "pending running stopping stopped");
-        sky_list ending = instances_in(scratch, &found, "shutting-down");
-        sky_list terminated = instances_in(scratch, &found, "terminated");
+        sky_list alive = aws_instances_in(scratch, &found, "pending running stopping stopped");
+        sky_list ending = aws_instances_in(scratch, &found, "shutting-down");
+        sky_list terminated = aws_instances_in(scratch, &found, "terminated");
         remember(call, &alive, &known);
         remember(call, &terminated, &ended);
-        SKY_TRY(instances_change(cluster, "TerminateInstances", &alive));
+        SKY_TRY(aws_instances_change(cluster, "TerminateInstances", &alive));
 
         bool busy = alive.count + ending.count > 0;
-        bool all_seen = ended.count >= cluster->record.num_nodes && ended.count >= known.count;
+        bool all_seen = (double)ended.count >= asked && ended.count >= known.count;
         if (!busy && (all_seen || sky_clock() >= visible_by)) {
             return SKY_SUCCESS;
         }
@@ -70,25 +71,25 @@ static sky_status name_spared_volumes(aws_cluster *cluster, sky_list *kept)
     return status == SKY_CANCELLED ? status : SKY_SUCCESS;
 }
 
-sky_status ec2_destroy(sky_call *call, json_t *input, json_t *output)
+sky_status aws_destroy(sky_call *call, json_t *input, json_t *output)
 {
     aws_cluster cluster;
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
 
     sky_list kept = aws_kept_list(&cluster);
-    bool launched =
-        sky_journal_read(call, LAUNCH_STEP) != NULL || instances_known(&cluster).count > 0;
+    bool launched = sky_journal_read(call, AWS_INSTANCES_STEP) != NULL ||
+                    aws_instances_known(&cluster).count > 0;
 
     if (launched || aws_group_journaled(&cluster) || aws_placement_journaled(&cluster) ||
         aws_address_journaled(&cluster) || aws_named_group_journaled(&cluster)) {
         SKY_TRY(aws_cluster_connect(&cluster));
-        SKY_TRY(launched ? terminate_all(&cluster) : SKY_SUCCESS);
+        SKY_TRY(launched ? aws_instances_terminate(&cluster) : SKY_SUCCESS);
         SKY_TRY(aws_address_sweep(&cluster, &kept));
         SKY_TRY(aws_placement_sweep(&cluster));
         SKY_TRY(aws_group_sweep(&cluster));
         SKY_TRY(aws_named_group_leave(&cluster));
         SKY_TRY(launched ? name_spared_volumes(&cluster, &kept) : SKY_SUCCESS);
-        SKY_TRY(sky_journal_erase(call, LAUNCH_STEP));
+        SKY_TRY(sky_journal_erase(call, AWS_INSTANCES_STEP));
     }
     json_object_set(output, "kept", sky_json_array(&kept));
     return SKY_SUCCESS;

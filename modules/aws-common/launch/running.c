@@ -1,5 +1,5 @@
 /* The wait for instances to run and to have their addresses. */
-#include "aws-ec2/instances.h"
+#include "aws-common/launch/instances.h"
 
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/address.h"
@@ -23,17 +23,17 @@ typedef struct boot {
     bool attached;
 } boot;
 
-static sky_status report_death(aws_cluster *cluster, const instance *dead)
+sky_status aws_instances_fail_for_death(aws_client *client, const char *what, const char *code,
+                                        const char *reason)
 {
-    sky_call *call = cluster->call;
-    const char *code = dead->reason_code != NULL ? dead->reason_code : "";
-    const aws_error_class *class = aws_classify("RunInstances", 0, code, "");
+    sky_call *call = client->call;
+    const aws_error_class *class = aws_classify("RunInstances", 0, code != NULL ? code : "", "");
     json_int_t deaths = json_integer_value(aws_recall(DEATHS)) + 1;
     bool last = deaths >= MOST_DEATHS;
     sky_list sentences = sky_list_new(call);
 
     aws_remember(DEATHS, sky_pack(call, "I", deaths));
-    sky_list_add(&sentences, dead->reason != NULL ? dead->reason : "no reason given");
+    sky_list_add(&sentences, reason != NULL ? reason : "no reason given");
     if (last) {
         sky_list_add(&sentences,
                      sky_format(call, "Instances have died at boot in %d attempts", MOST_DEATHS));
@@ -41,25 +41,28 @@ static sky_status report_death(aws_cluster *cluster, const instance *dead)
     if (class->hint != NULL || last || class->status == SKY_ERROR) {
         sky_list_add(&sentences, class->hint != NULL ? class->hint : KEY_POLICY);
     }
-    cluster->client.rule_out = last ? "all" : class->rule_out;
-    return sky_fail(call, class->status, "the instance %s is %s instead of running: %s", dead->id,
-                    dead->state, sky_join(&sentences, ". "));
+    client->rule_out = last ? "all" : class->rule_out;
+    return sky_fail(call, class->status, "%s: %s", what, sky_join(&sentences, ". "));
 }
 
 /* Leaves in `found` only those that are awaited, and fails if one of them has died. */
-static sky_status keep_awaited(const boot *self, double waited, instances *found)
+static sky_status keep_awaited(const boot *self, double waited, aws_instances *found)
 {
     const char *dead = waited > STALE_SECONDS ? "shutting-down terminated stopping stopped"
                                               : "shutting-down terminated";
     size_t kept = 0;
 
     for (size_t index = 0; index < found->count; index++) {
-        const instance each = found->items[index];
+        const aws_instance each = found->items[index];
         if (!sky_list_has(self->ids, each.id)) {
             continue;
         }
         if (aws_code_among(each.state, dead)) {
-            return report_death(self->cluster, &each);
+            const char *what =
+                sky_format(self->cluster->call, "the instance %s is %s instead of running", each.id,
+                           each.state);
+            return aws_instances_fail_for_death(&self->cluster->client, what, each.reason_code,
+                                                each.reason);
         }
         found->items[kept++] = each;
     }
@@ -67,13 +70,13 @@ static sky_status keep_awaited(const boot *self, double waited, instances *found
     return SKY_SUCCESS;
 }
 
-static sky_status count_ready(boot *self, const instances *found, size_t *ready)
+static sky_status count_ready(boot *self, const aws_instances *found, size_t *ready)
 {
-    for (const instance *each = found->items; each < found->items + found->count; each++) {
+    for (const aws_instance *each = found->items; each < found->items + found->count; each++) {
         if (!sky_equal(each->state, "running") || each->private_ip == NULL) {
             continue;
         }
-        bool elastic = self->head_public && each->launch_index == 0;
+        bool elastic = self->head_public && each->rank == 0;
         if (each->public_ip != NULL || !(self->all_public || elastic)) {
             ++*ready;
         } else if (elastic && !self->attached && each->first_interface != NULL) {
@@ -84,9 +87,10 @@ static sky_status count_ready(boot *self, const instances *found, size_t *ready)
     return SKY_SUCCESS;
 }
 
-sky_status instances_await_running(aws_cluster *cluster, const sky_list *ids, json_t *output)
+sky_status aws_instances_await_running(aws_cluster *cluster, const sky_list *ids, json_t *output)
 {
-    bool several = sky_get_flag(sky_journal_read(cluster->call, LAUNCH_STEP), "several_interfaces");
+    bool several =
+        sky_get_flag(sky_journal_read(cluster->call, AWS_INSTANCES_STEP), "several_interfaces");
     boot self = {
         .cluster = cluster,
         .ids = ids,
@@ -95,14 +99,14 @@ sky_status instances_await_running(aws_cluster *cluster, const sky_list *ids, js
     };
     for (aws_poll poll = aws_poll_begin(cluster->call, BOOT_SECONDS);;) {
         SKY_SCRATCH(scratch, cluster->call);
-        instances found;
+        aws_instances found;
         size_t ready = 0;
 
-        SKY_TRY(instances_list(scratch, cluster, ids, &found));
+        SKY_TRY(aws_instances_list(scratch, cluster, ids, &found));
         SKY_TRY(keep_awaited(&self, sky_clock() - poll.started, &found));
         SKY_TRY(count_ready(&self, &found, &ready));
         if (ready == ids->count) {
-            json_object_set(output, "nodes", instances_nodes(cluster, &found));
+            json_object_set(output, "nodes", aws_instances_nodes(cluster, &found));
             return SKY_SUCCESS;
         }
         SKY_TRY(aws_poll_pause(

@@ -1,5 +1,5 @@
 /* Lists a cluster's instances, and changes them. */
-#include "aws-ec2/instances.h"
+#include "aws-common/launch/instances.h"
 
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/tags.h"
@@ -11,15 +11,25 @@
 #define IDS_IN_A_FILTER 100
 #define IDS_IN_A_CALL 1000
 
-sky_list instances_known(const aws_cluster *cluster)
+json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count)
 {
-    const json_t *step = sky_journal_read(cluster->call, LAUNCH_STEP);
-    sky_list ids = sky_json_texts(cluster->call, json_object_get(step, "ids"));
+    return sky_pack(cluster->call, "{s:I, s:s, s:b}", "count", (json_int_t)count, "ssh_user",
+                    plan->image.ssh_user, "several_interfaces", plan->efa.interfaces > 1);
+}
+
+sky_list aws_instances_known(const aws_cluster *cluster)
+{
+    const json_t *step = sky_journal_read(cluster->call, AWS_INSTANCES_STEP);
+    sky_list asked = sky_json_texts(cluster->call, json_object_get(step, "ids"));
+    sky_list ids = sky_list_new(cluster->call);
     size_t index = 0;
     json_t *node = NULL;
 
     json_array_foreach(cluster->record.nodes, index, node) {
         sky_list_add_once(&ids, sky_get_text(node, "id"));
+    }
+    for (index = 0; index < asked.count; index++) {
+        sky_list_add_once(&ids, asked.items[index]);
     }
     return ids;
 }
@@ -32,7 +42,7 @@ static json_t *slice(const sky_list *ids, size_t first, size_t most)
     return sky_json_array(&part);
 }
 
-static instance *find(const instances *found, const char *id)
+static aws_instance *find(const aws_instances *found, const char *id)
 {
     for (size_t index = 0; index < found->count; index++) {
         if (sky_equal(found->items[index].id, id)) {
@@ -55,10 +65,10 @@ static const aws_xml *first_interface(const aws_xml *item)
     return NULL;
 }
 
-static instance read_instance(sky_call *call, const aws_xml *item)
+static aws_instance read_instance(sky_call *call, const aws_xml *item)
 {
     const aws_xml *interface = first_interface(item);
-    instance result = {
+    aws_instance result = {
         .id = aws_xml_text(item, "instanceId"),
         .state = aws_xml_text(item, "instanceState/name"),
         .launch_index = aws_xml_integer(item, "amiLaunchIndex", 0),
@@ -68,6 +78,7 @@ static instance read_instance(sky_call *call, const aws_xml *item)
         .reason = aws_xml_text(item, "stateReason/message"),
         .first_interface = aws_xml_text(interface, "networkInterfaceId"),
         .groups = sky_list_new(call),
+        .description = item,
     };
     for (const aws_xml *group = aws_xml_items(interface != NULL ? interface : item, "groupSet");
          group != NULL; group = group->next) {
@@ -77,7 +88,7 @@ static instance read_instance(sky_call *call, const aws_xml *item)
 }
 
 /* Adds what the filter selects to `found`, in place of what is there under the same id. */
-static sky_status add_described(aws_client *client, json_t *filter, instances *found)
+static sky_status add_described(aws_client *client, json_t *filter, aws_instances *found)
 {
     aws_xml *batches = NULL;
     SKY_TRY(aws_ec2_list(client, "DescribeInstances", filter, "reservationSet", &batches));
@@ -88,16 +99,17 @@ static sky_status add_described(aws_client *client, json_t *filter, instances *f
             room++;
         }
     }
-    instance *larger = SKY_NEW(client->call, instance, room);
+    aws_instance *larger = SKY_NEW(client->call, aws_instance, room);
     found->items = memcpy(larger, found->items, found->count * sizeof *larger);
     for (const aws_xml *batch = batches; batch != NULL; batch = batch->next) {
         for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item; item = item->next) {
-            instance each = read_instance(client->call, item);
+            aws_instance each = read_instance(client->call, item);
             if (each.id == NULL || each.state == NULL) {
                 return sky_fail(client->call, SKY_ERROR,
                                 "EC2 lists an instance with no id or state");
             }
-            instance *place = find(found, each.id);
+            aws_instance *place = find(found, each.id);
+            each.rank = place != NULL ? place->rank : SIZE_MAX;
             *(place != NULL ? place : &found->items[found->count++]) = each;
         }
     }
@@ -106,28 +118,31 @@ static sky_status add_described(aws_client *client, json_t *filter, instances *f
 
 static int by_rank(const void *left, const void *right)
 {
-    const instance *first = left;
-    const instance *second = right;
+    const aws_instance *first = left;
+    const aws_instance *second = right;
+    if (first->rank != second->rank) {
+        return first->rank < second->rank ? -1 : 1;
+    }
     long order = first->launch_index - second->launch_index;
     return order != 0 ? (order > 0) - (order < 0) : strcmp(first->id, second->id);
 }
 
-sky_status instances_list(sky_call *call, aws_cluster *cluster, const sky_list *known,
-                          instances *found)
+sky_status aws_instances_list(sky_call *call, aws_cluster *cluster, const sky_list *known,
+                              aws_instances *found)
 {
     aws_cluster here = *cluster;
     here.call = call;
     here.client.call = call;
 
-    *found = (instances){SKY_NEW(call, instance, known->count), known->count};
+    *found = (aws_instances){SKY_NEW(call, aws_instance, known->count), known->count};
     for (size_t index = 0; index < known->count; index++) {
-        found->items[index] = (instance){.id = known->items[index], .launch_index = (long)index};
+        found->items[index] = (aws_instance){.id = known->items[index], .rank = index};
     }
     SKY_TRY(add_described(&here.client, aws_cluster_filter(&here), found));
 
     /* Tags lag behind new instances, and can be removed. A filter, unlike a list of ids, does not
      * fail for an id that is unknown. */
-    sky_list missing = instances_in(call, found, NULL);
+    sky_list missing = aws_instances_in(call, found, NULL);
     for (size_t first = 0; first < missing.count; first += IDS_IN_A_FILTER) {
         json_t *filter = sky_pack(call, "{s:[{s:s, s:O}]}", "Filter", "Name", "instance-id",
                                   "Value", slice(&missing, first, IDS_IN_A_FILTER));
@@ -137,10 +152,10 @@ sky_status instances_list(sky_call *call, aws_cluster *cluster, const sky_list *
     return SKY_SUCCESS;
 }
 
-sky_list instances_in(sky_call *call, const instances *found, const char *states)
+sky_list aws_instances_in(sky_call *call, const aws_instances *found, const char *states)
 {
     sky_list ids = sky_list_new(call);
-    for (const instance *each = found->items; each < found->items + found->count; each++) {
+    for (const aws_instance *each = found->items; each < found->items + found->count; each++) {
         if (states != NULL ? aws_code_among(each->state, states) : each->state == NULL) {
             sky_list_add(&ids, each->id);
         }
@@ -148,15 +163,15 @@ sky_list instances_in(sky_call *call, const instances *found, const char *states
     return ids;
 }
 
-double instances_unsettled(const aws_cluster *cluster)
+double aws_instances_unsettled(const aws_cluster *cluster)
 {
-    const json_t *step = sky_journal_read(cluster->call, LAUNCH_STEP);
+    const json_t *step = sky_journal_read(cluster->call, AWS_INSTANCES_STEP);
     /* With a receipt all have been listed already, and the long wait is not called for. */
     bool awaited = cluster->record.receipt == NULL && json_object_get(step, "ids") != NULL;
     return aws_step_unsettled(step, awaited);
 }
 
-sky_status instances_change(aws_cluster *cluster, const char *action, const sky_list *ids)
+sky_status aws_instances_change(aws_cluster *cluster, const char *action, const sky_list *ids)
 {
     for (size_t first = 0; first < ids->count; first += IDS_IN_A_CALL) {
         json_t *parameters =
@@ -168,8 +183,34 @@ sky_status instances_change(aws_cluster *cluster, const char *action, const sky_
     return SKY_SUCCESS;
 }
 
+sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate)
+{
+    sky_call *call = cluster->call;
+    sky_list known = aws_instances_known(cluster);
+    aws_instances found;
+
+    SKY_TRY(aws_instances_list(call, cluster, &known, &found));
+    sky_list ids = aws_instances_in(call, &found, "pending running stopping stopped");
+    aws_request *requests = SKY_NEW(call, aws_request, ids.count);
+    for (size_t index = 0; index < ids.count; index++) {
+        requests[index] =
+            *aws_request_new(&cluster->client, &aws_ec2, "ModifyInstanceAttribute",
+                             sky_pack(call, "{s:s, s:{s:s}}", "InstanceId", ids.items[index],
+                                      "InstanceInitiatedShutdownBehavior", "Value",
+                                      terminate ? "terminate" : "stop"));
+        requests[index].too_new = "InvalidInstanceID.NotFound";
+    }
+    SKY_TRY(ids.count > 0 ? aws_send_all(call, requests, ids.count) : SKY_SUCCESS);
+    for (size_t index = 0; index < ids.count; index++) {
+        if (requests[index].status != SKY_SUCCESS) {
+            return sky_fail(call, requests[index].status, "%s", requests[index].reason);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* EC2 changes the groups of an instance as a whole only if it has one interface. */
-static aws_request *regroup_request(aws_cluster *cluster, const instance *each)
+static aws_request *regroup_request(aws_cluster *cluster, const aws_instance *each)
 {
     sky_call *call = cluster->call;
     json_t *groups = sky_json_array(&each->groups);
@@ -183,14 +224,14 @@ static aws_request *regroup_request(aws_cluster *cluster, const instance *each)
                            sky_pack(call, "{s:s, s:O}", "InstanceId", each->id, "GroupId", groups));
 }
 
-sky_status instances_regroup(aws_cluster *cluster, const char *join, const sky_list *leave)
+sky_status aws_instances_regroup(aws_cluster *cluster, const char *join, const sky_list *leave)
 {
     sky_call *call = cluster->call;
-    sky_list known = instances_known(cluster);
-    instances found;
+    sky_list known = aws_instances_known(cluster);
+    aws_instances found;
 
-    SKY_TRY(instances_list(call, cluster, &known, &found));
-    for (instance *each = found.items; each < found.items + found.count; each++) {
+    SKY_TRY(aws_instances_list(call, cluster, &known, &found));
+    for (aws_instance *each = found.items; each < found.items + found.count; each++) {
         sky_list groups = sky_list_new(call);
         sky_list_add(&groups, join);
         for (size_t index = 0; index < each->groups.count; index++) {

@@ -1,5 +1,5 @@
 /* Instances as node documents, and the `query` operation. */
-#include "aws-ec2/instances.h"
+#include "aws-common/launch/instances.h"
 
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/reach.h"
@@ -12,10 +12,10 @@ static const struct {
     {"stopped", "stopped"}, {"shutting-down", "gone"}, {"terminated", "gone"},
 };
 
-static const char *node_state(const aws_cluster *cluster, const instance *each)
+static const char *node_state(const aws_cluster *cluster, const aws_instance *each)
 {
     if (each->state == NULL) {
-        return instances_unsettled(cluster) > 0 ? "pending" : "gone";
+        return aws_instances_unsettled(cluster) > 0 ? "pending" : "gone";
     }
     if (sky_equal(each->state, "running") && each->private_ip == NULL) {
         return "pending";
@@ -28,14 +28,14 @@ static const char *node_state(const aws_cluster *cluster, const instance *each)
     return "pending";
 }
 
-json_t *instances_nodes(const aws_cluster *cluster, const instances *found)
+json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found)
 {
     sky_call *call = cluster->call;
-    const char *user = sky_get_text(sky_journal_read(call, LAUNCH_STEP), "ssh_user");
+    const char *user = sky_get_text(sky_journal_read(call, AWS_INSTANCES_STEP), "ssh_user");
     bool through_head = aws_address_journaled(cluster);
     json_t *nodes = sky_pack(call, "[]");
 
-    for (const instance *each = found->items; each < found->items + found->count; each++) {
+    for (const aws_instance *each = found->items; each < found->items + found->count; each++) {
         json_t *node = sky_pack(call, "{s:s, s:s, s:s*, s:s*, s:s}", "id", each->id, "state",
                                 node_state(cluster, each), "private_ip", each->private_ip,
                                 "public_ip", each->public_ip, "halt", "sudo -n poweroff");
@@ -49,23 +49,23 @@ json_t *instances_nodes(const aws_cluster *cluster, const instances *found)
     return nodes;
 }
 
-sky_status ec2_query(sky_call *call, json_t *input, json_t *output)
+sky_status aws_query(sky_call *call, json_t *input, json_t *output)
 {
     aws_cluster cluster;
-    instances found = {SKY_NEW(call, instance, 1), 0};
+    aws_instances found = {SKY_NEW(call, aws_instance, 1), 0};
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
-    sky_list known = instances_known(&cluster);
-    if (known.count > 0 || sky_journal_read(call, LAUNCH_STEP) != NULL) {
+    sky_list known = aws_instances_known(&cluster);
+    if (known.count > 0 || sky_journal_read(call, AWS_INSTANCES_STEP) != NULL) {
         SKY_TRY(aws_cluster_connect(&cluster));
-        SKY_TRY(instances_list(call, &cluster, &known, &found));
+        SKY_TRY(aws_instances_list(call, &cluster, &known, &found));
     }
-    if (found.count == 0 && instances_unsettled(&cluster) > 0) {
+    if (found.count == 0 && aws_instances_unsettled(&cluster) > 0) {
         return sky_fail(call, SKY_UNAVAILABLE,
                         "AWS was asked for the machines of '%s' just now, and does not list them "
                         "yet; they may exist",
                         cluster.record.name);
     }
-    json_object_set(output, "nodes", instances_nodes(&cluster, &found));
+    json_object_set(output, "nodes", aws_instances_nodes(&cluster, &found));
     return SKY_SUCCESS;
 }

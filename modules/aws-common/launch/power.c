@@ -1,5 +1,5 @@
 /* The `stop` and `start` operations. */
-#include "aws-ec2/instances.h"
+#include "aws-common/launch/instances.h"
 
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/plan.h"
@@ -11,29 +11,29 @@
  * pending cannot be stopped yet. Without, it only waits for those that are stopping. */
 static sky_status await_stopped(aws_cluster *cluster, bool stop)
 {
-    sky_list known = instances_known(cluster);
-    double visible_by = sky_clock() + instances_unsettled(cluster);
+    sky_list known = aws_instances_known(cluster);
+    double visible_by = sky_clock() + aws_instances_unsettled(cluster);
 
     for (aws_poll poll = aws_poll_begin(cluster->call, STOP_SECONDS);;) {
         SKY_SCRATCH(scratch, cluster->call);
-        instances found;
-        SKY_TRY(instances_list(scratch, cluster, &known, &found));
+        aws_instances found;
+        SKY_TRY(aws_instances_list(scratch, cluster, &known, &found));
 
         size_t busy =
-            instances_in(scratch, &found, stop ? "pending running stopping" : "stopping").count;
-        bool unseen = found.count == 0 || instances_in(scratch, &found, NULL).count > 0;
+            aws_instances_in(scratch, &found, stop ? "pending running stopping" : "stopping").count;
+        bool unseen = found.count == 0 || aws_instances_in(scratch, &found, NULL).count > 0;
         if (busy == 0 && (!unseen || sky_clock() >= visible_by)) {
             return SKY_SUCCESS;
         }
         if (stop) {
-            sky_list running = instances_in(scratch, &found, "running");
-            SKY_TRY(instances_change(cluster, "StopInstances", &running));
+            sky_list running = aws_instances_in(scratch, &found, "running");
+            SKY_TRY(aws_instances_change(cluster, "StopInstances", &running));
         }
         SKY_TRY(aws_poll_pause(&poll, "the instances to stop"));
     }
 }
 
-sky_status ec2_stop(sky_call *call, json_t *input, json_t *output)
+sky_status aws_stop(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     aws_cluster cluster;
@@ -65,18 +65,18 @@ static sky_status renew_access(aws_cluster *cluster)
     return status;
 }
 
-sky_status ec2_start(sky_call *call, json_t *input, json_t *output)
+sky_status aws_start(sky_call *call, json_t *input, json_t *output)
 {
     aws_cluster cluster;
-    instances found;
+    aws_instances found;
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
     SKY_TRY(aws_cluster_connect(&cluster));
     SKY_TRY(await_stopped(&cluster, false));
 
-    sky_list known = instances_known(&cluster);
-    SKY_TRY(instances_list(call, &cluster, &known, &found));
-    sky_list alive = instances_in(call, &found, "pending running stopping stopped");
+    sky_list known = aws_instances_known(&cluster);
+    SKY_TRY(aws_instances_list(call, &cluster, &known, &found));
+    sky_list alive = aws_instances_in(call, &found, "pending running stopping stopped");
     if (alive.count < cluster.record.num_nodes) {
         return sky_fail(call, SKY_ERROR,
                         "only %zu of the %zu instances of '%s' still exist, so none was started; "
@@ -86,10 +86,10 @@ sky_status ec2_start(sky_call *call, json_t *input, json_t *output)
     }
     SKY_TRY(aws_access_admit(&cluster));
     SKY_TRY(renew_access(&cluster));
-    sky_list stopped = instances_in(call, &found, "stopped");
-    SKY_TRY(instances_change(&cluster, "StartInstances", &stopped));
+    sky_list stopped = aws_instances_in(call, &found, "stopped");
+    SKY_TRY(aws_instances_change(&cluster, "StartInstances", &stopped));
 
-    sky_status status = instances_await_running(&cluster, &alive, output);
+    sky_status status = aws_instances_await_running(&cluster, &alive, output);
     if (status != SKY_SUCCESS) {
         return sky_fail(call, status,
                         "%s\nInstances that did start are billed until `sky-launch stop %s`.",

@@ -1,0 +1,81 @@
+/* A cluster's instances as EC2 lists them, whichever back end made them. */
+#ifndef AWS_LAUNCH_INSTANCES_H
+#define AWS_LAUNCH_INSTANCES_H
+
+#include "aws-common/launch/plan.h"
+#include "aws-common/launch/ports.h"
+
+/* The journal's step, which a back end writes before it asks for any instance. It has the members
+ * of aws_instances_step, and `ids`, in the order of their ranks, once they are known. While its
+ * `count` of instances have not all been seen, aws_step_unsettled says how long to look for them.
+ */
+#define AWS_INSTANCES_STEP "instances"
+
+typedef struct aws_instance {
+    const char *id;
+    const char *state; /* EC2's word; NULL for one that we know of and EC2 does not list */
+    size_t rank;       /* its place among those that were known; SIZE_MAX for any other */
+    long launch_index;
+    const char *private_ip;
+    const char *public_ip;
+    const char *reason_code; /* for its last change of state; both may be NULL */
+    const char *reason;
+    const char *first_interface; /* its id, only if there are several */
+    sky_list groups;             /* of the first interface */
+    const aws_xml *description;  /* EC2's item; NULL if it is not listed */
+} aws_instance;
+
+typedef struct aws_instances {
+    aws_instance *items; /* by rank, then by launch index */
+    size_t count;
+} aws_instances;
+
+/* {count, ssh_user, several_interfaces}. */
+json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count);
+
+/* The ids in the record, and then the others in the journal. */
+sky_list aws_instances_known(const aws_cluster *cluster);
+
+/* Those in `known`, and those that carry the cluster's tags, in the memory of `call`. */
+SKY_MUST_USE sky_status aws_instances_list(sky_call *call, aws_cluster *cluster,
+                                           const sky_list *known, aws_instances *found);
+
+/* The ids of those in one of the space-separated `states`; if it is NULL, of those not listed. */
+sky_list aws_instances_in(sky_call *call, const aws_instances *found, const char *states);
+
+/* For how many more seconds an instance that is not listed may just be too new. */
+double aws_instances_unsettled(const aws_cluster *cluster);
+
+/* Sends an action that takes only a list of ids. An empty list sends nothing. */
+SKY_MUST_USE sky_status aws_instances_change(aws_cluster *cluster, const char *action,
+                                             const sky_list *ids);
+
+/* Says what `poweroff` does to those that live: they terminate, or else they stop. */
+SKY_MUST_USE sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate);
+
+/* Node documents. */
+json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found);
+
+/* Waits until all of `ids` run and have their addresses, and sets the output's `nodes`, in the
+ * order of `ids`. The first is the head. */
+SKY_MUST_USE sky_status aws_instances_await_running(aws_cluster *cluster, const sky_list *ids,
+                                                    json_t *output);
+
+/* The failure of a launch in which an instance has died at boot. `what` says so, and `code` and
+ * `reason` are EC2's state reason, or NULL. It sets the client's `rule_out`. */
+SKY_MUST_USE sky_status aws_instances_fail_for_death(aws_client *client, const char *what,
+                                                     const char *code, const char *reason);
+
+/* Terminates them all, and waits until they have been seen terminated or can no longer appear. */
+SKY_MUST_USE sky_status aws_instances_terminate(aws_cluster *cluster);
+
+aws_regroup aws_instances_regroup;
+
+/* The operations of these names. Before `destroy`, a back end removes whatever would launch more
+ * instances, and whatever else it has made that refers to the cluster's groups. */
+sky_operation aws_query;
+sky_operation aws_stop;
+sky_operation aws_start;
+sky_operation aws_destroy;
+
+#endif
