@@ -118,12 +118,16 @@ class Bed:
         """Orders a fault; the keywords are the members of `records.Order`."""
         return Fault(_ask("inject", Order(action, **order)))
 
-    def reclaim(self, instance_id):
-        """Takes a spot instance back, now."""
-        _ask("reclaim", instance_id)
+    def denials(self):
+        """What IAM has refused to roles so far."""
+        return _ask("denials")
+
+    def reclaim(self, instance_id, notice=0):
+        """Takes a spot instance back: once its metadata has warned for `notice` seconds."""
+        _ask("reclaim", instance_id, notice)
 
     def inventory(self):
-        """Every EC2 resource that a new account would not have, by id."""
+        """Every resource that a new account would not have, by id."""
         return _ask("inventory")
 
     def instances(self, region=layout.REGION, account=layout.ACCOUNT, state=None):
@@ -181,7 +185,7 @@ class Bed:
         spaces = ["--mount", "--net", "--pid", "--uts", "--ipc", "--root", "--wd"]
         done = subprocess.run(
             ["nsenter", target, *spaces, "/bin/bash", "-c", command],
-            env={"PATH": layout.SYSTEM_PATH, "HOME": "/root"},
+            env={"PATH": layout.SYSTEM_PATH, "HOME": "/root"} | layout.NODE_ENVIRONMENT,
             input=input,
             capture_output=True,
             text=True,

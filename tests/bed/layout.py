@@ -18,10 +18,20 @@ DISKS = SCRATCH / "disks"
 GATE_LOG = SCRATCH / "gate.log"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-# All three lie in ranges that are reserved for documentation and testing.
+# These lie in ranges that are reserved for documentation and testing.
 PUBLIC_RANGE = ipaddress.ip_network("198.18.0.0/15")
 CALLER_ADDRESS = "203.0.113.7"
 INTERNET_ADDRESS = "192.0.2.1"
+
+# The gate speaks plain HTTP to nodes, but on the port that their security groups must let out.
+NODE_GATE = ("192.0.2.2", 443)
+NODE_GATE_URL = f"http://{NODE_GATE[0]}:{NODE_GATE[1]}"
+NODE_METADATA = ("127.0.0.1", 4568)
+# Every process on a node has these.
+NODE_ENVIRONMENT = {
+    "AWS_ENDPOINT_URL": NODE_GATE_URL,
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{NODE_METADATA[0]}:{NODE_METADATA[1]}",
+}
 
 ACCOUNT = "123456789012"
 REGION = "us-east-1"

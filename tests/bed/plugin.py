@@ -1,10 +1,13 @@
-"""The pytest fixtures `bed` and `nodes`."""
+"""The bed's pytest fixtures."""
 
+import contextlib
 import os
+from pathlib import Path
 
 import pytest
 
 from bed.api import Bed
+from bed.standins.downloads import Downloads
 
 LOG_LINES_SHOWN = 40
 
@@ -26,13 +29,33 @@ def bed():
         world.reset()
 
 
+def _do_without(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 @pytest.fixture
 def nodes(bed):
     """The same cloud, with a real machine for each running instance."""
     if reason := bed.why_no_nodes():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        _do_without(reason)
     bed.reset(nodes=True)
     return bed
+
+
+@pytest.fixture
+def fuse(nodes):
+    """Nodes on which any user can mount a FUSE file system."""
+    real_root = Path("/proc/self/uid_map").read_text().split()[:2] == ["0", "0"]
+    if not real_root or "fuse" not in Path("/proc/filesystems").read_text():
+        _do_without("FUSE on nodes needs root, and a kernel that has it")
+    return nodes
+
+
+@pytest.fixture
+def downloads(nodes):
+    """Given a folder, starts a web server from which nodes that have a way out fetch its files."""
+    with contextlib.ExitStack() as servers:
+        yield lambda folder: servers.enter_context(Downloads(folder))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -47,5 +70,6 @@ def pytest_runtest_call(item):
     except (Exception, pytest.fail.Exception):
         lines = [str(line)[:400] for line in world.requests()[-LOG_LINES_SHOWN:]]
         item.add_report_section("call", "last requests", "\n".join(lines))
+        item.add_report_section("call", "denied by IAM", "\n".join(world.denials()[-5:]))
         raise
     return outcome

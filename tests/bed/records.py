@@ -16,6 +16,7 @@ class Request:
     action: str | None = None
     params: dict = field(default_factory=dict)
     access_key: str | None = None
+    caller: str | None = None
     status: int | None = None
     error: str | None = None
 

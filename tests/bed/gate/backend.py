@@ -25,6 +25,13 @@ def reset():
     reset_model_data()
 
 
+def existing(backends):
+    """Yields the account, region and backend of each of a moto service's backends in use."""
+    for account, by_region in backends.items():
+        for region, backend in by_region.items():
+            yield account, region, backend
+
+
 def send(service, region, account, method, target, headers, body):
     """Gives moto an HTTP request as it is."""
     headers = {name: value for name, value in headers.items() if name.lower() not in FRAMING}

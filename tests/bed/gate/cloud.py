@@ -19,6 +19,7 @@ class Cloud:
         self.faults = []
         self.log = []
         self.violations = []
+        self.denials = []
         self.closed = False
         self.on_change = lambda: None
         self._stores = {}

@@ -1,6 +1,7 @@
 """The gate's side of `bed.api`: each public method of Control is one order from a test."""
 
 import ipaddress
+import json
 import traceback
 from fnmatch import fnmatchcase
 
@@ -11,6 +12,7 @@ from bed.gate.faults import Fault
 from bed.nodes.fleet import Fleet
 from bed.services.ec2 import images, instances, inventory, lifecycle
 from bed.services.ec2.region import Region, find_instance
+from bed.standins.server import timestamp
 
 
 class Control:
@@ -90,12 +92,38 @@ class Control:
     def instance(self, instance_id):
         return instances.describe(*find_instance(self.cloud, instance_id))
 
-    def reclaim(self, instance_id):
-        lifecycle.reclaim(*find_instance(self.cloud, instance_id))
-        self.cloud.on_change()
+    def reclaim(self, instance_id, notice):
+        region, instance = find_instance(self.cloud, instance_id)
+        if not notice:
+            lifecycle.reclaim(region, instance)
+            self.cloud.on_change()
+            return
+        if instance.lifecycle != "spot":
+            raise ValueError(f"{instance_id} is not a spot instance")
+        when = timestamp(self.cloud.now() + notice)
+        self.cloud.store("metadata").setdefault(instance_id, {}).update(
+            {
+                "spot/instance-action": json.dumps({"action": "terminate", "time": when}),
+                "spot/termination-time": when,
+            }
+        )
+        self.cloud.later(
+            notice, lambda: instance.state == "running" and lifecycle.reclaim(region, instance)
+        )
 
     def inventory(self):
-        return inventory.take(self.cloud)
+        found = inventory.take(self.cloud)
+        for service in services.BY_SIGNING_NAME.values():
+            for lister in service.listers:
+                found |= lister(self.cloud)
+        return found
+
+    def denials(self):
+        return list(self.cloud.denials)
+
+    def node_reaches(self, address, service):
+        with LOCK:
+            return self._fleet.reaches(address, service)
 
     def join_vpc(self, account, region, vpc_id, groups):
         return self._fleet.join_vpc(Region.get(self.cloud, account, region), vpc_id, groups)

@@ -4,7 +4,7 @@ import time
 import traceback
 
 from bed import layout, services
-from bed.gate import backend, paging, regions, signature
+from bed.gate import authorization, backend, paging, regions, signature
 from bed.gate.cloud import LOCK
 from bed.gate.errors import AwsError, NotInBed, Violation
 from bed.gate.service import Call
@@ -71,6 +71,7 @@ class Exchange:
         operation = service.operation(line.action)
         line.params = self.protocol.params(request, operation)
         key = self._authenticate(claim, operation)
+        line.caller = key and key.arn
         # Handlers may change their parameters, so they get a copy of their own.
         params = self.protocol.params(request, operation)
         call = Call(self.cloud, service, operation, params, line.region or layout.REGION, key)
@@ -116,6 +117,7 @@ class Exchange:
             if self.cloud.closed:
                 raise Dropped
             self.cloud.run_timers()
+            authorization.check(call)
             result = paging.serve(call)
             if not call.action.startswith(READ_ONLY):
                 self.cloud.on_change()

@@ -3,11 +3,14 @@
 import contextlib
 import gc
 import itertools
+import re
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
 from multiprocessing.connection import Connection
 
+from bed import layout
 from bed.gate.control import Control
 from bed.gate.pipeline import Exchange
 from bed.gate.protocols import HttpReply, HttpRequest
@@ -60,6 +63,16 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_DELETE = do_HEAD = exchange
 
 
+class NodeHandler(Handler):
+    """A node without a way out is cut off from the services that its VPC has no endpoint for."""
+
+    def answer(self, request):
+        scope = re.search(r"/([^/]+)/aws4_request", request.headers.get("Authorization", ""))
+        if self.server.node_reaches(self.client_address[0], scope and scope[1]):
+            return super().answer(request)
+        return None
+
+
 class CheckipHandler(Handler):
     def answer(self, request):
         text = self.server.cloud.settings.caller_address + "\n"
@@ -90,12 +103,15 @@ def _accept(listener, handler, control):
 
 
 def serve(gate, checkip, orders, image, no_nodes):
-    """Serves three listening sockets for ever."""
+    """Serves the listening sockets for ever."""
     control = Control(image, no_nodes)
     gc.freeze()  # the collector would otherwise walk moto's tables again and again
     _in_background(_accept, gate, Handler, control)
     _in_background(_accept, checkip, CheckipHandler, control)
     _in_background(_accept, orders, _obey, control)
+    if control.why_no_nodes() is None:
+        for_nodes = socket.create_server(layout.NODE_GATE, backlog=512)
+        _in_background(_accept, for_nodes, NodeHandler, control)
     while True:
         time.sleep(TICK_SECONDS)
         control.tick()

@@ -8,6 +8,7 @@ from botocore.exceptions import DataNotFoundError
 from botocore.model import OperationModel
 
 from bed.gate import backend
+from bed.gate.access import Access
 from bed.gate.cloud import Cloud
 from bed.gate.errors import Violation
 from bed.gate.protocols import PROTOCOLS
@@ -25,7 +26,8 @@ class Service:
         spoken = self.model.metadata.get("protocols", [self.model.protocol])
         known = protocol or next(PROTOCOLS[each] for each in spoken if each in PROTOCOLS)
         self.protocol = known(self.model)
-        self.handlers = {}
+        self.iam_prefix = self.model.signing_name
+        self.handlers, self.describers, self.listers = {}, {}, []
         self.paginators = {}
         with contextlib.suppress(DataNotFoundError):
             loader = SESSION.get_component("data_loader")
@@ -39,6 +41,25 @@ class Service:
             return handler
 
         return register
+
+    def access(self, *names):
+        """Decorates a function that yields each Access that a Call needs. Without names it serves
+        the actions that have no other."""
+
+        def register(describer):
+            self.describers.update(dict.fromkeys(names or [None], describer))
+            return describer
+
+        return register
+
+    def accesses(self, call):
+        describer = self.describers.get(call.action, self.describers.get(None))
+        return describer(call) if describer else [Access()]
+
+    def inventory(self, lister):
+        """Decorates a function that takes the Cloud and returns entries for `Bed.inventory`."""
+        self.listers.append(lister)
+        return lister
 
     def operation(self, action):
         if action not in self.model.operation_names:
@@ -85,6 +106,12 @@ class Call:
     def observed(self):
         """Whether it comes from a test's own client."""
         return self.key is not None and self.key.observer
+
+    def arn(self, resource, region=None, account=None):
+        """The ARN of a resource of this service, by default in the caller's region and account."""
+        region = self.region if region is None else region
+        account = self.key.account if account is None else account
+        return f"arn:{self.key.partition}:{self.service.iam_prefix}:{region}:{account}:{resource}"
 
     def ordered(self, effect):
         """What the faults that struck this call say for a member of Order, or None."""

@@ -51,7 +51,7 @@ table ip bed {{
     chain input {{
         type filter hook input priority 0
         ct state established,related accept
-        iifname "node*" ip daddr != {internet} drop
+        iifname "node*" ip daddr != {{ {internet}, {gate} }} drop
         iifname "node*" jump egress
     }}
 }}
@@ -61,7 +61,8 @@ BY_PUBLIC, BY_PRIVATE = "ct status dnat", "ct status & dnat == 0"
 
 @dataclass
 class Host:
-    """`public` is set only if it is reachable; `outside` is how the internet sees the host."""
+    """`public` is set only if it is reachable; `outside` is how the internet sees the host;
+    `endpoints` names the services that it reaches through VPC endpoints."""
 
     private: str
     vpc: str
@@ -70,6 +71,7 @@ class Host:
     outside: str | None = None
     ingress: tuple = ()
     egress: tuple = ()
+    endpoints: frozenset = frozenset()
 
     @classmethod
     def of(cls, region, instance):
@@ -85,7 +87,18 @@ class Host:
             str(layout.PUBLIC_RANGE[1]) if behind_nat else public,
             _rules(region, (rule for group in nic.group_set for rule in group.ingress_rules)),
             _rules(region, (rule for group in nic.group_set for rule in group.egress_rules)),
+            frozenset(_endpoints(region, nic.subnet)),
         )
+
+
+def _endpoints(region, subnet):
+    """A gateway endpoint serves the subnets of its route tables; any other, its whole VPC."""
+    table = region.route_table(subnet)
+    for each in region.backend.vpc_end_points.values():
+        gateway = (each.vpc_endpoint_type or "Gateway") == "Gateway"
+        routed = table.id in (each.route_table_ids or ())
+        if each.vpc_id == subnet.vpc_id and each.state == "available" and (routed or not gateway):
+            yield each.service_name.partition(f".{region.name}.")[2].partition(".")[0]
 
 
 def _rules(region, stored):
@@ -141,6 +154,8 @@ def _egress(host, hosts):
     if host.outside:
         others[BY_PUBLIC] = [(each.private, each.public, ()) for each in hosts if each.public]
         others[BY_PRIVATE].append((layout.INTERNET_ADDRESS, layout.INTERNET_ADDRESS, ()))
+    if host.outside or host.endpoints:
+        others[BY_PRIVATE].append((layout.NODE_GATE[0], layout.NODE_GATE[0], ()))
     return _lines(f"ip saddr {host.private}", "ip daddr", host.egress, others, "return")
 
 
@@ -160,5 +175,6 @@ def ruleset(hosts, caller, insider):
     return TEMPLATE.format(
         public_range=layout.PUBLIC_RANGE,
         internet=layout.INTERNET_ADDRESS,
+        gate=layout.NODE_GATE[0],
         **{name: "\n        ".join(lines) for name, lines in chains.items()},
     )

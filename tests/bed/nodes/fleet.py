@@ -17,7 +17,7 @@ class Fleet:
         self._image = Path(image)
         self._why_not = no_nodes or self._try_host()
         self._cloud = self._insider = self._ruleset = None
-        self._machines = {}
+        self._machines, self._hosts = {}, {}
 
     def _try_host(self):
         """Returns why this host's tools or kernel cannot carry nodes, or None."""
@@ -67,6 +67,11 @@ class Fleet:
         machine = self._machines.get(instance_id)
         return machine.pid if machine and machine.instance.state == "running" else None
 
+    def reaches(self, address, service):
+        """Whether the machine at this address has a way to a service, by its signing name."""
+        host = self._hosts.get(address)
+        return host is not None and (host.outside is not None or service in host.endpoints)
+
     def synchronize(self):
         for key, machine in list(self._machines.items()):
             if machine.instance.state in BRIEF_STATES:
@@ -86,6 +91,7 @@ class Fleet:
 
     def _update_firewall(self):
         hosts = [firewall.Host.of(each.region, each.instance) for each in self._machines.values()]
+        self._hosts = {host.private: host for host in hosts}
         ruleset = firewall.ruleset(hosts, self._cloud.settings.caller_address, self._insider)
         if ruleset != self._ruleset:
             network.run(["nft", "--file", "-"], ruleset)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bed import layout
 from bed.nodes import network, userdata
+from bed.nodes.metadata import Metadata
 from bed.services.ec2 import images, types
 
 HERE = Path(__file__).parent
@@ -32,6 +33,7 @@ class Machine:
 
     def __init__(self, region, instance, image):
         self.region, self.instance, self.pid = region, instance, None
+        self._metadata = None
         self._folder = layout.DISKS / instance.id
         self._disk = self._folder / "upper"
         self._spec = images.spec_of(region.backend, instance.image_id)
@@ -47,7 +49,7 @@ class Machine:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=console,
-                env=network.ENVIRONMENT,
+                env=network.ENVIRONMENT | layout.NODE_ENVIRONMENT,
                 text=True,
                 start_new_session=True,
             )
@@ -61,10 +63,21 @@ class Machine:
         for name, target in (links | {"usr/bin/cloud-init": "cloud-init"}).items():
             (self._disk / name).parent.mkdir(exist_ok=True)
             (self._disk / name).symlink_to(f"/usr/lib/bed/{target}")
+        self._spread_environment()
         encoded = str(self.instance.user_data or "")
         files = userdata.seed(base64.b64decode(encoded), self._extra.public_key)
         for name, content in files.items():
             _write(self._disk, f"var/lib/cloud/{name}", content, 0o700)
+
+    def _spread_environment(self):
+        """Gives the bed's addresses to init, to logins and su, and to sudo."""
+        pairs = layout.NODE_ENVIRONMENT.items()
+        _write(self._disk, "usr/lib/bed/environment", "".join(f"{k}={v}\n" for k, v in pairs))
+        defaults = "".join(f"{name} DEFAULT={value}\n" for name, value in pairs)
+        _write(self._disk, "etc/security/pam_env.conf", defaults)
+        _write(
+            self._disk, "etc/sudoers.d/bed", "Defaults env_file=/usr/lib/bed/environment\n", 0o440
+        )
 
     def _describe_hardware(self):
         """This is written at every boot, since the type can change while an instance is stopped."""
@@ -102,6 +115,7 @@ class Machine:
                 raise RuntimeError(f"{self.instance.id} did not boot:\n{console}")
             self.pid = int(line)
             network.plug(self.pid, self.instance.private_ip)
+            self._metadata = Metadata(self.region, self.instance, self.pid)
             order.write("go\n")
 
     def has_ended(self):
@@ -124,3 +138,5 @@ class Machine:
     def kill(self):
         self._signal(signal.SIGKILL)
         self._process.wait()
+        if self._metadata:
+            self._metadata.close()

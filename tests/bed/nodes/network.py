@@ -1,8 +1,11 @@
 """The wires: the launcher's namespace routes between the machines, each on a veth pair."""
 
+import ctypes
 import ipaddress
 import itertools
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bed import layout
@@ -10,6 +13,7 @@ from bed import layout
 ROUTER_MAC, NODE_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 LINK_PREFIX = "node"
 ENVIRONMENT = {"PATH": layout.SYSTEM_PATH}
+CLONE_NEWNET, IP_FREEBIND = 0x40000000, 15
 _link_numbers = itertools.count()
 
 
@@ -23,7 +27,8 @@ def _ip(*lines):
 
 def prepare():
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
-    _ip(f"address add {layout.INTERNET_ADDRESS}/32 dev lo")
+    ours = (layout.INTERNET_ADDRESS, layout.NODE_GATE[0])
+    _ip(*(f"address add {address}/32 dev lo" for address in ours))
 
 
 def route_public_range(present):
@@ -41,6 +46,23 @@ def plug(pid, address):
         f"route replace {address}/32 dev {link} src {layout.INTERNET_ADDRESS}",
         f"neighbour add {address} lladdr {NODE_MAC} dev {link} nud permanent",
     )
+
+
+def listen_inside(pid, address):
+    """Listens in the network namespace of a process, which a thread enters for just that."""
+
+    def open_socket():
+        with open(f"/proc/{pid}/ns/net") as space:
+            if ctypes.CDLL(None, use_errno=True).setns(space.fileno(), CLONE_NEWNET) != 0:
+                raise OSError(ctypes.get_errno(), "cannot enter a node's network")
+        return socket.socket()
+
+    with ThreadPoolExecutor(1) as visitor:
+        listener = visitor.submit(open_socket).result()
+    listener.setsockopt(socket.SOL_IP, IP_FREEBIND, 1)  # the node's loopback is not up yet
+    listener.bind(address)
+    listener.listen(64)
+    return listener
 
 
 def node_commands(address, cidr):

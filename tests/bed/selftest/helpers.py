@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 
 import pytest
 from botocore.auth import SigV4Auth
@@ -79,3 +80,19 @@ def post(service, body, headers=FORM, tamper=None):
         connection.request("POST", "/", request.data, dict(request.headers))
         reply = connection.getresponse()
         return reply.status, reply.read().decode()
+
+
+def make_role(bed, name, *statements):
+    """Makes a role for EC2 and its instance profile, and returns a key of that role."""
+
+    def policy(*given):
+        allowing = [{"Effect": "Allow"} | each for each in given]
+        return json.dumps({"Version": "2012-10-17", "Statement": allowing})
+
+    iam = bed.client("iam")
+    trust = policy({"Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}})
+    iam.create_role(RoleName=name, AssumeRolePolicyDocument=trust)
+    iam.put_role_policy(RoleName=name, PolicyName="own", PolicyDocument=policy(*statements))
+    iam.create_instance_profile(InstanceProfileName=name)
+    iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
+    return bed.add_key(role=name)

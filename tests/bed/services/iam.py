@@ -1,5 +1,52 @@
-"""IAM: moto's roles and instance profiles, behind the gate's checks. No policy is evaluated."""
+"""IAM: moto's roles, instance profiles and policies, behind the gate's checks."""
 
+from moto.iam.models import AWSManagedPolicy, iam_backends
+
+from bed.gate import authorization, backend
+from bed.gate.access import Access, tag_dict
 from bed.gate.service import Service
 
 SERVICE = Service("iam")
+
+
+def _role(call, action=None):
+    name = call.params["RoleName"]
+    role = authorization.find_role(call.key.account, call.key.partition, name)
+    arn = role.arn if role else call.arn(f"role{call.params.get('Path', '/')}{name}", region="")
+    context = {
+        "iam:PermissionsBoundary": call.params.get("PermissionsBoundary")
+        or (role and role.permissions_boundary_arn),
+        "iam:PolicyARN": call.params.get("PolicyArn"),
+    }
+    return Access(arn, action, tag_dict(role and role.tags), context=context)
+
+
+@SERVICE.access()
+def named_resource(call):
+    params = call.params
+    if name := params.get("InstanceProfileName"):
+        profile = iam_backends[call.key.account][call.key.partition].instance_profiles.get(name)
+        new = call.arn(f"instance-profile{params.get('Path', '/')}{name}", region="")
+        yield Access(profile.arn if profile else new)
+        if call.action == "AddRoleToInstanceProfile":
+            yield _role(call, "iam:PassRole")
+    elif "RoleName" in params:
+        yield _role(call)
+    else:
+        yield Access(params.get("PolicyArn", "*"))
+
+
+@SERVICE.inventory
+def identities(_cloud):
+    """Service-linked roles are AWS's own."""
+    found = {}
+    for account, _, iam in backend.existing(iam_backends):
+        roles = [r for r in iam.roles.values() if not r.path.startswith("/aws-service-role/")]
+        policies = [p for p in iam.managed_policies.values() if not isinstance(p, AWSManagedPolicy)]
+        things = [("role", each, each.tags) for each in roles]
+        things += [("instance-profile", e, e.tags) for e in iam.instance_profiles.values()]
+        things += [("policy", each, each.get_tags()) for each in policies]
+        for kind, each, tags in things:
+            place = {"region": None, "account": account}
+            found[each.arn] = {"kind": kind, **place, "name": each.name, "tags": tag_dict(tags)}
+    return found

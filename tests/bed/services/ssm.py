@@ -3,7 +3,10 @@
 import json
 from datetime import datetime, timezone
 
-from bed.gate import regions
+from moto.ssm.models import ssm_backends
+
+from bed.gate import backend, regions
+from bed.gate.access import Access
 from bed.gate.errors import AwsError
 from bed.gate.service import Service
 from bed.services.ec2 import images
@@ -77,3 +80,41 @@ def get_parameters_by_path(call):
         if name.startswith(path) and (call.params.get("Recursive") or "/" not in name[len(path) :])
     ]
     return {"Parameters": found}
+
+
+def _arn(region, account, name):
+    owner = "" if name.startswith("/aws/service/") else account
+    return f"arn:{regions.partition_of(region)}:ssm:{region}:{owner}:parameter/{name.lstrip('/')}"
+
+
+def _tags(ssm, name):
+    return dict(ssm._resource_tags.get("Parameter", {}).get(name, {}))
+
+
+@SERVICE.access(
+    *("GetParameter", "GetParameters", "GetParametersByPath", "GetParameterHistory"),
+    *("PutParameter", "DeleteParameter", "DeleteParameters"),
+)
+def named_parameters(call):
+    account, params = call.key.account, call.params
+    for name in params.get("Names") or [params.get("Name") or params["Path"]]:
+        arn = _arn(call.region, account, name.partition(":")[0])
+        yield Access(arn, tags=_tags(ssm_backends[account][call.region], name))
+        if params.get("Tags"):
+            yield Access(arn, "ssm:AddTagsToResource")
+
+
+@SERVICE.inventory
+def parameters(_cloud):
+    return {
+        _arn(region, account, name): {
+            "kind": "parameter",
+            "region": region,
+            "account": account,
+            "name": name,
+            "tags": _tags(ssm, name),
+        }
+        for account, region, ssm in backend.existing(ssm_backends)
+        for name, versions in ssm._parameters.items()
+        if versions and not name.startswith("/aws/")
+    }

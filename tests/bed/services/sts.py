@@ -3,6 +3,7 @@
 import re
 from datetime import datetime, timezone
 
+from bed.gate.access import Access
 from bed.gate.errors import AwsError
 from bed.gate.service import Service
 
@@ -57,3 +58,8 @@ def get_session_token(call):
         partition=call.key.partition,
     )
     return {"Credentials": _credentials(key)}
+
+
+@SERVICE.access("AssumeRole")
+def assumed_role(call):
+    yield Access(call.params["RoleArn"])

@@ -1,4 +1,4 @@
-"""What every stand-in is: an HTTP server on loopback that logs, and fails on order."""
+"""What every stand-in is: an HTTP server inside the world that logs, and fails on order."""
 
 import json
 import threading
@@ -42,7 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         request = Seen(self.command, self.path, self.headers, body)
         standin.seen.append(request)
         status, reply = standin.failures.pop(0) if standin.failures else standin.answer(request)
-        reply = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+        if not isinstance(reply, bytes):
+            reply = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         self.send_response(status)
         self.send_header("Content-Length", len(reply))
         self.end_headers()
@@ -57,17 +58,17 @@ class Handler(BaseHTTPRequestHandler):
 class StandIn:
     """Serves inside a `with`. `failures` holds (status, body) replies to give before any other."""
 
-    handler = Handler
+    handler, address = Handler, "127.0.0.1"
 
     def __init__(self):
         self.seen, self.failures = [], []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self.handler)
+        self._server = ThreadingHTTPServer((self.address, 0), self.handler)
         self._server.standin = self
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{self.address}:{self.port}"
 
     def answer(self, request):
-        """Returns the status, and text or a JSON document."""
+        """Returns the status, and bytes, text or a JSON document."""
         raise NotImplementedError
 
     def __enter__(self):

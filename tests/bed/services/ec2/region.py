@@ -170,11 +170,14 @@ class Region:
                 tags = {tag["Key"]: tag["Value"] for tag in specification["Tags"]}
                 self.backend.create_tags([resource_id], tags)
 
-    def default_route(self, subnet):
-        """The route that a subnet's traffic for the internet takes, or None."""
+    def route_table(self, subnet):
         tables = [t for t in self.backend.route_tables.values() if t.vpc_id == subnet.vpc_id]
         own = [table for table in tables if subnet.id in table.associations.values()]
-        routes = (own or [table for table in tables if table.main_association_id])[0].routes
+        return (own or [table for table in tables if table.main_association_id])[0]
+
+    def default_route(self, subnet):
+        """The route that a subnet's traffic for the internet takes, or None."""
+        routes = self.route_table(subnet).routes
         return next((r for r in routes.values() if r.destination_cidr_block == "0.0.0.0/0"), None)
 
     def free_addresses(self, subnet, count):
