@@ -7,13 +7,17 @@
 typedef enum aws_protocol {
     AWS_PROTOCOL_EC2,
     AWS_PROTOCOL_QUERY,
-    AWS_PROTOCOL_JSON,
+    AWS_PROTOCOL_JSON, /* 1.1 */
+    AWS_PROTOCOL_JSON_1_0,
+    AWS_PROTOCOL_REST_JSON,
+    AWS_PROTOCOL_REST_XML,
 } aws_protocol;
 
 /* Where a service is. Callers name any region of the partition, and the endpoint follows. */
 typedef enum aws_presence {
     AWS_IN_EVERY_REGION,
     AWS_AT_IAM_HOST,
+    AWS_AT_ROUTE53_HOST,
     AWS_IN_PRICING_REGIONS,
 } aws_presence;
 
@@ -21,17 +25,29 @@ typedef struct aws_service {
     const char *name;     /* in its host name, its signatures and IAM's actions */
     const char *variable; /* what follows AWS_ENDPOINT_URL_ */
     aws_protocol protocol;
-    const char *version; /* of the API; for JSON, the prefix of X-Amz-Target */
+    const char *version; /* of the API; for JSON, the prefix of X-Amz-Target; or the namespace */
     aws_presence presence;
     const char *host; /* the start of its host name, if that is not `name` */
 } aws_service;
 
+extern const aws_service aws_autoscaling;
+extern const aws_service aws_cloudformation;
+extern const aws_service aws_dynamodb;
 extern const aws_service aws_ec2;
+extern const aws_service aws_ecs;
+extern const aws_service aws_efs;
+extern const aws_service aws_events;
 extern const aws_service aws_iam;
+extern const aws_service aws_lambda;
+extern const aws_service aws_logs;
 extern const aws_service aws_pricing;
+extern const aws_service aws_route53;
+extern const aws_service aws_s3;
 extern const aws_service aws_service_quotas;
+extern const aws_service aws_servicediscovery;
+extern const aws_service aws_sqs;
 extern const aws_service aws_ssm;
-extern const aws_service aws_sso; /* these two speak REST, so aws_send cannot call them */
+extern const aws_service aws_sso; /* these two take no signature, and only give keys */
 extern const aws_service aws_sso_oidc;
 extern const aws_service aws_sts;
 
@@ -42,6 +58,8 @@ typedef struct aws_partition {
     const char *first_region; /* also the one for which IAM's requests are signed */
     const char *iam_host;
     const char *pricing_regions; /* separated by spaces; NULL where there is no price list */
+    const char *route53_host;
+    const char *route53_region; /* for which its requests are signed */
 } aws_partition;
 
 /* A NULL region is in the commercial partition. */
@@ -58,6 +76,7 @@ typedef struct aws_endpoint {
     const char *host; /* with its port, if that is not the usual one */
     const char *path;
     const char *region; /* for which requests are signed */
+    bool overridden;    /* it is not AWS's usual one */
 } aws_endpoint;
 
 /* Honours the overrides of the environment and the profile, in botocore's order. Fails with

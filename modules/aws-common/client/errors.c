@@ -60,7 +60,7 @@ static const aws_error_class classes[] = {
      .hint = "The account's first spot launch needs iam:CreateServiceLinkedRole, or an "
              "administrator can run: aws iam create-service-linked-role --aws-service-name "
              "spot.amazonaws.com"},
-    {.codes = "AuthFailure InvalidClientTokenId UnrecognizedClientException",
+    {.codes = "AuthFailure InvalidClientTokenId UnrecognizedClientException InvalidAccessKeyId",
      .status = SKY_DENIED,
      .rule_out = "region",
      .retry = AWS_RETRY_SKEW,
@@ -83,7 +83,8 @@ static const aws_error_class classes[] = {
               "EC2ThrottledException",
      .status = SKY_UNAVAILABLE,
      .retry = AWS_RETRY_THROTTLE},
-    {.codes = "RequestTimeout RequestTimeoutException IDPCommunicationError",
+    {.codes = "RequestTimeout RequestTimeoutException IDPCommunicationError InternalError "
+              "OperationAborted",
      .status = SKY_UNAVAILABLE,
      .retry = AWS_RETRY_FAULT},
 };

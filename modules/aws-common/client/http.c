@@ -4,19 +4,23 @@
 #include <sky/process.h>
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define CONNECT_TIMEOUT_MS 10000L
-#define KEPT_CONNECTIONS 64L
+#define KEPT_CONNECTIONS 128L
 #define CONNECTIONS_PER_HOST 16L
+#define FILE_BUFFER (256L << 10)
 
 typedef struct transfer {
     aws_exchange *exchange;
     CURL *handle;
     struct curl_slist *headers;
-    size_t sent;
+    off_t sent;
+    const char *file_problem;
     char problem[CURL_ERROR_SIZE];
 } transfer;
 
@@ -33,20 +37,35 @@ static sky_status start_curl(sky_call *call)
         return sky_fail(call, SKY_ERROR, "cannot start libcurl");
     }
     curl_multi_setopt(connections, CURLMOPT_MAXCONNECTS, KEPT_CONNECTIONS);
-    curl_multi_setopt(connections, CURLMOPT_MAX_HOST_CONNECTIONS, CONNECTIONS_PER_HOST);
     return SKY_SUCCESS;
+}
+
+static off_t body_size(const aws_exchange *exchange)
+{
+    return exchange->source != NULL ? exchange->source->size : (off_t)exchange->body_size;
 }
 
 static size_t give_body(char *bytes, size_t size, size_t count, void *context)
 {
     transfer *self = context;
-    size_t left = self->exchange->body_size - self->sent;
-    size_t given = size * count < left ? size * count : left;
+    aws_exchange *exchange = self->exchange;
+    const aws_span *source = exchange->source;
+    off_t left = body_size(exchange) - self->sent;
+    ssize_t given = (off_t)(size * count) < left ? (ssize_t)(size * count) : (ssize_t)left;
 
-    self->exchange->sendings += self->sent == 0;
-    memcpy(bytes, self->exchange->body + self->sent, given);
+    exchange->sendings += self->sent == 0;
+    if (source == NULL) {
+        memcpy(bytes, exchange->body + self->sent, (size_t)given);
+    } else if (given > 0) {
+        given = pread(source->descriptor, bytes, (size_t)given, source->offset + self->sent);
+        if (given <= 0) {
+            self->file_problem = given < 0 ? strerror(errno) : "the file shrank while it was sent";
+            return CURL_READFUNC_ABORT;
+        }
+        exchange->moved = self->sent + given;
+    }
     self->sent += given;
-    return given;
+    return (size_t)given;
 }
 
 static int rewind_body(void *context, curl_off_t offset, int origin)
@@ -59,9 +78,32 @@ static int rewind_body(void *context, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
+static size_t fill_sink(transfer *self, const char *bytes, size_t size)
+{
+    aws_exchange *exchange = self->exchange;
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(exchange->sink->descriptor, bytes + done, size - done,
+                                 exchange->sink->offset + exchange->moved);
+        if (written < 0) {
+            self->file_problem = strerror(errno);
+            return 0;
+        }
+        done += (size_t)written;
+        exchange->moved += written;
+    }
+    return size;
+}
+
 static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 {
-    aws_exchange *exchange = context;
+    transfer *self = context;
+    aws_exchange *exchange = self->exchange;
+    long status = 0;
+
+    curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (exchange->sink != NULL && status / 100 == 2) {
+        return fill_sink(self, bytes, size * count);
+    }
     sky_buffer_add_bytes(&exchange->reply, bytes, size * count);
     return exchange->reply.overflowed ? 0 : size * count;
 }
@@ -69,14 +111,22 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 {
     aws_exchange *exchange = context;
-    const size_t name_size = strlen("Date:");
-    if (size * count > name_size && strncasecmp(bytes, "Date:", name_size) == 0) {
-        sky_call *call = exchange->reply.call;
-        const char *value = sky_copy_bytes(call, bytes + name_size, size * count - name_size);
-        time_t date = curl_getdate(sky_trim(call, value), NULL);
-        exchange->date = date > 0 ? date : 0;
-    }
+    sky_call *call = exchange->reply.call;
+    sky_list_add(&exchange->reply_headers,
+                 sky_trim(call, sky_copy_bytes(call, bytes, size * count)));
     return size * count;
+}
+
+const char *aws_header(const sky_list *headers, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t index = 0; index < headers->count; index++) {
+        const char *line = headers->items[index];
+        if (strncasecmp(line, name, length) == 0 && line[length] == ':') {
+            return line + length + 1 + strspn(line + length + 1, " \t");
+        }
+    }
+    return NULL;
 }
 
 /* Kept connections must not pass to ssh and the other children. */
@@ -118,9 +168,10 @@ static void set_request(transfer *self)
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, self->headers);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "sky-launch/" MODULE_VERSION);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method);
-    if (exchange->body != NULL) {
+    curl_easy_setopt(handle, CURLOPT_NOBODY, (long)sky_equal(exchange->method, "HEAD"));
+    if (exchange->body != NULL || exchange->source != NULL) {
         curl_easy_setopt(handle, CURLOPT_POST, 1L);
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)exchange->body_size);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body_size(exchange));
         curl_easy_setopt(handle, CURLOPT_READFUNCTION, give_body);
         curl_easy_setopt(handle, CURLOPT_READDATA, self);
         curl_easy_setopt(handle, CURLOPT_SEEKFUNCTION, rewind_body);
@@ -138,10 +189,18 @@ static void set_transport(transfer *self)
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(exchange->timeout * 1000));
+    if (exchange->source == NULL && exchange->sink == NULL) {
+        curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(exchange->timeout * 1000));
+    } else {
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)exchange->timeout);
+    }
+    if (body_size(exchange) > FILE_BUFFER) {
+        curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, FILE_BUFFER);
+    }
     curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
     if (exchange->ipv4_only) {
@@ -172,7 +231,9 @@ static void explain(sky_call *call, transfer *self, CURLcode code)
 
     curl_easy_getinfo(self->handle, CURLINFO_HTTP_CONNECTCODE, &tunnel);
     exchange->hopeless = true;
-    if (exchange->reply.overflowed) {
+    if (self->file_problem != NULL) {
+        exchange->problem = self->file_problem;
+    } else if (exchange->reply.overflowed) {
         exchange->problem = sky_format(call, "the reply is over %zu bytes", exchange->reply_limit);
     } else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
         exchange->problem =
@@ -191,33 +252,49 @@ static void explain(sky_call *call, transfer *self, CURLcode code)
     }
 }
 
-static void record_result(sky_call *call, transfer *self, CURLcode code)
+static void record_result(transfer *self, CURLcode code)
 {
-    curl_easy_getinfo(self->handle, CURLINFO_TOTAL_TIME, &self->exchange->seconds);
+    aws_exchange *exchange = self->exchange;
+    const char *date = aws_header(&exchange->reply_headers, "Date");
+    time_t moment = date != NULL ? curl_getdate(date, NULL) : 0;
+
+    exchange->ended = true;
+    exchange->date = moment > 0 ? moment : 0;
+    curl_easy_getinfo(self->handle, CURLINFO_TOTAL_TIME, &exchange->seconds);
     if (code == CURLE_OK) {
-        curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &self->exchange->status);
+        curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &exchange->status);
     } else {
-        explain(call, self, code);
+        explain(exchange->reply.call, self, code);
     }
 }
 
-static sky_status run_transfers(sky_call *call)
+/* Returns whether any exchange has ended. */
+static bool record_results(void)
 {
-    for (;;) {
+    bool any = false;
+    int queued = 0;
+    for (CURLMsg *done; (done = curl_multi_info_read(connections, &queued)) != NULL; any = true) {
+        char *owner = NULL;
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
+        record_result((transfer *)owner, done->data.result);
+    }
+    return any;
+}
+
+sky_status aws_http_wait(sky_call *call, double seconds)
+{
+    SKY_TRY(start_curl(call));
+    for (double deadline = sky_clock() + seconds;;) {
         int running = 0;
-        int queued = 0;
         CURLMcode code = curl_multi_perform(connections, &running);
-        for (CURLMsg *done; (done = curl_multi_info_read(connections, &queued)) != NULL;) {
-            char *owner = NULL;
-            curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
-            record_result(call, (transfer *)owner, done->data.result);
-        }
-        if (code == CURLM_OK && running == 0) {
+        double left = deadline - sky_clock();
+        if (code == CURLM_OK && (record_results() || left <= 0)) {
             return SKY_SUCCESS;
         }
         if (code == CURLM_OK) {
             struct curl_waitfd interrupt = {sky_interrupt_descriptor(), CURL_WAIT_POLLIN, 0};
-            code = curl_multi_poll(connections, &interrupt, interrupt.fd >= 0, 1000, NULL);
+            code = curl_multi_poll(connections, &interrupt, interrupt.fd >= 0,
+                                   (int)(left * 1000) + 1, NULL);
         }
         if (code != CURLM_OK) {
             return sky_fail(call, SKY_ERROR, "libcurl failed: %s", curl_multi_strerror(code));
@@ -226,27 +303,47 @@ static sky_status run_transfers(sky_call *call)
     }
 }
 
-sky_status aws_http(sky_call *call, aws_exchange *exchanges, size_t count)
+/* The reply lives in `call`, and the transfer in `owner`. */
+static sky_status start(sky_call *call, sky_call *owner, aws_exchange *exchange, long per_host)
 {
     SKY_TRY(sky_check_interrupt(call));
     SKY_TRY(start_curl(call));
+    curl_multi_setopt(connections, CURLMOPT_MAX_HOST_CONNECTIONS, per_host);
 
+    transfer *self = SKY_NEW(owner, transfer, 1);
+    self->exchange = exchange;
+    exchange->ended = false;
+    exchange->reply = sky_buffer_new(call);
+    exchange->reply.limit = exchange->reply_limit;
+    exchange->reply_headers = sky_list_new(call);
+    self->handle = curl_easy_init();
+    if (self->handle == NULL) {
+        return sky_fail(call, SKY_ERROR, "cannot start libcurl");
+    }
+    sky_defer(owner, end_transfer, self);
+    set_request(self);
+    set_transport(self);
+    if (curl_multi_add_handle(connections, self->handle) != CURLM_OK) {
+        return sky_fail(call, SKY_ERROR, "libcurl refused a request");
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_http_start(sky_call *call, aws_exchange *exchange)
+{
+    return start(call, call, exchange, AWS_MOST_CONNECTIONS);
+}
+
+sky_status aws_http(sky_call *call, aws_exchange *exchanges, size_t count)
+{
     SKY_SCRATCH(scratch, call);
     for (size_t index = 0; index < count; index++) {
-        transfer *self = SKY_NEW(scratch, transfer, 1);
-        self->exchange = &exchanges[index];
-        self->exchange->reply = sky_buffer_new(call);
-        self->exchange->reply.limit = self->exchange->reply_limit;
-        self->handle = curl_easy_init();
-        if (self->handle == NULL) {
-            return sky_fail(call, SKY_ERROR, "cannot start libcurl");
-        }
-        sky_defer(scratch, end_transfer, self);
-        set_request(self);
-        set_transport(self);
-        if (curl_multi_add_handle(connections, self->handle) != CURLM_OK) {
-            return sky_fail(call, SKY_ERROR, "libcurl refused a request");
+        SKY_TRY(start(call, scratch, &exchanges[index], CONNECTIONS_PER_HOST));
+    }
+    for (size_t index = 0; index < count; index++) {
+        while (!exchanges[index].ended) {
+            SKY_TRY(aws_http_wait(call, 1));
         }
     }
-    return run_transfers(call);
+    return SKY_SUCCESS;
 }

@@ -2,8 +2,19 @@
 #include "aws-common/client/protocol.h"
 
 #include "aws-common/client/encode.h"
+#include "aws-common/client/http.h"
 
 #include <string.h>
+
+const char *aws_reply_header(const aws_reply *reply, const char *name)
+{
+    return aws_header(&reply->headers, name);
+}
+
+static bool speaks_json(const aws_service *service)
+{
+    return service->protocol == AWS_PROTOCOL_JSON || service->protocol == AWS_PROTOCOL_JSON_1_0;
+}
 
 static void add_field(sky_buffer *form, const char *name, const char *value)
 {
@@ -43,8 +54,9 @@ static void flatten(sky_buffer *form, aws_protocol protocol, const char *name, j
 const char *aws_encode(sky_call *call, const aws_service *service, const char *action,
                        json_t *parameters, sky_list *headers)
 {
-    if (service->protocol == AWS_PROTOCOL_JSON) {
-        sky_list_add(headers, "Content-Type: application/x-amz-json-1.1");
+    if (speaks_json(service)) {
+        sky_list_add(headers, sky_format(call, "Content-Type: application/x-amz-json-1.%d",
+                                         service->protocol == AWS_PROTOCOL_JSON));
         sky_list_add(headers, sky_format(call, "X-Amz-Target: %s.%s", service->version, action));
         return parameters != NULL ? sky_json_dump(call, parameters, false) : "{}";
     }
@@ -59,7 +71,7 @@ sky_status aws_decode_result(sky_call *call, const aws_service *service, const c
                              const sky_buffer *body, aws_reply *reply)
 {
     *reply = (aws_reply){.code = "", .message = ""};
-    if (service->protocol == AWS_PROTOCOL_JSON) {
+    if (speaks_json(service)) {
         const char *text = body->size > 0 ? body->data : "{}";
         return sky_json_parse(call, "the reply", text, strlen(text), &reply->json);
     }
@@ -74,8 +86,7 @@ sky_status aws_decode_result(sky_call *call, const aws_service *service, const c
     return SKY_SUCCESS;
 }
 
-/* "namespace#Code:detail" is Code. */
-static const char *code_in_type(sky_call *call, const char *type)
+const char *aws_code_in_type(sky_call *call, const char *type)
 {
     const char *code = sky_copy_bytes(call, type, strcspn(type, ":"));
     const char *mark = strrchr(code, '#');
@@ -91,7 +102,7 @@ aws_reply aws_decode_error(sky_call *call, const sky_buffer *body)
 
     if (sky_json_parse(call, "the reply", body->data, body->size, &document) == SKY_SUCCESS) {
         const char *type = sky_get_text(document, "__type");
-        code = type != NULL ? code_in_type(call, type) : sky_get_text(document, "error");
+        code = type != NULL ? aws_code_in_type(call, type) : sky_get_text(document, "error");
         message = sky_get_text(document, "message");
         message = message != NULL ? message : sky_get_text(document, "Message");
     } else if (aws_xml_parse(call, body->data, body->size, &root) == SKY_SUCCESS) {
@@ -99,6 +110,10 @@ aws_reply aws_decode_error(sky_call *call, const sky_buffer *body)
         error = error != NULL ? error : aws_xml_find(root, "Error");
         code = aws_xml_text(error != NULL ? error : root, "Code");
         message = aws_xml_text(error != NULL ? error : root, "Message");
+        if (sky_equal(root->name, "InvalidChangeBatch")) {
+            code = root->name;
+            message = aws_xml_text(root, "Messages/Message");
+        }
     }
     return (aws_reply){.code = code != NULL ? code : "", .message = message != NULL ? message : ""};
 }

@@ -10,7 +10,16 @@ typedef struct aws_reply {
     json_t *json;     /* or its document */
     const char *code; /* of a failure; both are "" when it does not say */
     const char *message;
+
+    /* Of a REST service. For it `xml` is the root, and a reply may have no document. */
+    long http_status;
+    sky_list headers;
+    const char *body; /* if it was asked for raw; it ends in a NUL that the size does not count */
+    size_t body_size;
 } aws_reply;
+
+/* A header of a REST service's reply, or NULL. */
+const char *aws_reply_header(const aws_reply *reply, const char *name);
 
 /* Returns the body, and adds to `headers`. `parameters` has the names that go on the wire, so
  * {"Filter": [{"Value": ["a"]}]} is EC2's Filter.1.Value.1=a. It may be NULL. */
@@ -21,6 +30,9 @@ const char *aws_encode(sky_call *call, const aws_service *service, const char *a
 SKY_MUST_USE sky_status aws_decode_result(sky_call *call, const aws_service *service,
                                           const char *action, const sky_buffer *body,
                                           aws_reply *reply);
+
+/* "namespace#Code:detail" is Code. */
+const char *aws_code_in_type(sky_call *call, const char *type);
 
 /* Takes any body, since a proxy may have written it. */
 aws_reply aws_decode_error(sky_call *call, const sky_buffer *body);

@@ -23,8 +23,18 @@ aws_request *aws_request_new(aws_client *client, const aws_service *service, con
     return request;
 }
 
-static sky_status prepare(const round_state *round, const aws_request *request,
-                          aws_exchange *exchange)
+aws_request *aws_rest_new(aws_client *client, const aws_service *service, const char *action,
+                          const char *method, const char *path)
+{
+    sky_call *call = client->call;
+    aws_request *request = aws_request_new(client, service, action, NULL);
+    request->rest = SKY_NEW(call, aws_rest, 1);
+    *request->rest = (aws_rest){method, path, sky_list_new(call), sky_list_new(call)};
+    return request;
+}
+
+sky_status round_prepare(const round_state *round, const aws_request *request,
+                         aws_exchange *exchange)
 {
     sky_call *call = round->call;
     const aws_client *client = request->client;
@@ -32,9 +42,6 @@ static sky_status prepare(const round_state *round, const aws_request *request,
     SKY_TRY(aws_endpoint_find(call, &round->profile, request->service, client->region, &endpoint));
 
     sky_list headers = sky_list_new(call);
-    sky_list_add(&headers, sky_format(call, "Host: %s", endpoint.host));
-    const char *body =
-        aws_encode(call, request->service, request->action, request->parameters, &headers);
     aws_signing signing = {
         .credentials = &round->credentials,
         .region = endpoint.region,
@@ -43,21 +50,27 @@ static sky_status prepare(const round_state *round, const aws_request *request,
         .method = "POST",
         .path = endpoint.path,
         .headers = &headers,
-        .body = body,
-        .body_size = strlen(body),
     };
-    aws_signature *signature = SKY_NEW(call, aws_signature, 1);
-    *signature = round->credentials.access_key != NULL ? aws_sign(call, &signing)
-                                                       : (aws_signature){.headers = headers};
     *exchange = (aws_exchange){
         .url = endpoint.url,
-        .headers = &signature->headers,
-        .body = body,
-        .body_size = signing.body_size,
         .ca_bundle = aws_profile_ca_bundle(call, &round->profile),
         .timeout = client->optional ? OPTIONAL_SECONDS : ATTEMPT_SECONDS,
         .reply_limit = LARGEST_REPLY,
     };
+    if (request->rest != NULL) {
+        SKY_TRY(rest_encode(request, &endpoint, &headers, &signing, exchange));
+    } else {
+        sky_list_add(&headers, sky_format(call, "Host: %s", endpoint.host));
+        signing.body =
+            aws_encode(call, request->service, request->action, request->parameters, &headers);
+        signing.body_size = strlen(signing.body);
+    }
+    aws_signature *signature = SKY_NEW(call, aws_signature, 1);
+    *signature = round->credentials.access_key != NULL ? aws_sign(call, &signing)
+                                                       : (aws_signature){.headers = headers};
+    exchange->headers = &signature->headers;
+    exchange->body = signing.body;
+    exchange->body_size = signing.body_size;
     return SKY_SUCCESS;
 }
 
@@ -71,7 +84,7 @@ static sky_status find_keys(round_state *round, aws_credentials *keys)
     return signer->find != NULL ? signer->find(round->call, signer->context, keys) : SKY_SUCCESS;
 }
 
-static sky_status start_round(round_state *round, const aws_request *first)
+sky_status round_start(round_state *round, const aws_request *first)
 {
     SKY_TRY(find_keys(round, &round->credentials));
     if (first->service != &aws_sts && round->signer == NULL) {
@@ -81,8 +94,7 @@ static sky_status start_round(round_state *round, const aws_request *first)
     return SKY_SUCCESS;
 }
 
-/* Looks for other keys than those that have expired. Without any, no request is sent again. */
-static sky_status replace_keys(round_state *round, size_t *count)
+sky_status round_replace_keys(round_state *round, size_t *count)
 {
     const aws_credentials *old = &round->credentials;
     aws_credentials keys = {0};
@@ -102,9 +114,9 @@ static sky_status send_round(round_state *round, aws_request *requests, size_t *
     sky_call *call = round->call;
     aws_exchange *exchanges = SKY_NEW(call, aws_exchange, *count);
 
-    SKY_TRY(start_round(round, requests));
+    SKY_TRY(round_start(round, requests));
     for (size_t index = 0; index < *count; index++) {
-        SKY_TRY(prepare(round, &requests[waiting[index]], &exchanges[index]));
+        SKY_TRY(round_prepare(round, &requests[waiting[index]], &exchanges[index]));
     }
     sky_status status = aws_http(call, exchanges, *count);
 
@@ -120,7 +132,7 @@ static sky_status send_round(round_state *round, aws_request *requests, size_t *
         }
     }
     *count = again;
-    return status == SKY_SUCCESS && round->expired && again > 0 ? replace_keys(round, count)
+    return status == SKY_SUCCESS && round->expired && again > 0 ? round_replace_keys(round, count)
                                                                 : status;
 }
 

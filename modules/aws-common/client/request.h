@@ -3,7 +3,7 @@
 #define AWS_CLIENT_REQUEST_H
 
 #include "aws-common/client/credentials.h"
-#include "aws-common/client/protocol.h"
+#include "aws-common/client/rest.h"
 
 /* No attempt of a request is sent later than this many seconds after its first. */
 #define AWS_REQUEST_SECONDS 180
@@ -30,10 +30,11 @@ typedef struct aws_request {
     aws_client *client;
     const aws_service *service;
     const char *action;
-    json_t *parameters; /* see aws_encode */
+    json_t *parameters; /* see aws_encode, or aws_rest */
     /* Error codes, separated by spaces, that mean "too new to be known yet" and are waited out. */
     const char *too_new;
     const char *secret; /* a parameter's value that no reason may quote, or NULL */
+    aws_rest *rest;     /* for a REST service */
 
     sky_status status;
     const char *reason; /* of a failure; it names the action and the region */
@@ -43,6 +44,10 @@ typedef struct aws_request {
 
 aws_request *aws_request_new(aws_client *client, const aws_service *service, const char *action,
                              json_t *parameters);
+
+/* A request of a REST service, whose `rest` is ready to be added to. */
+aws_request *aws_rest_new(aws_client *client, const aws_service *service, const char *action,
+                          const char *method, const char *path);
 
 /* Sends one request until it succeeds or is given up. */
 SKY_MUST_USE sky_status aws_send(aws_request *request);

@@ -1,4 +1,4 @@
-/* One round of attempts at requests, which request.c sends and verdict.c judges. */
+/* One round of attempts at requests, which request.c or stream.c sends and verdict.c judges. */
 #ifndef AWS_CLIENT_ROUND_H
 #define AWS_CLIENT_ROUND_H
 
@@ -18,6 +18,17 @@ typedef struct round_state {
     double pause; /* the longest that a request of this round asks for */
     bool expired; /* AWS has said so of the keys */
 } round_state;
+
+/* Finds the profile and the keys. */
+SKY_MUST_USE sky_status round_start(round_state *round, const aws_request *first);
+
+/* Encodes and signs an attempt. */
+SKY_MUST_USE sky_status round_prepare(const round_state *round, const aws_request *request,
+                                      aws_exchange *exchange);
+
+/* Looks for other keys than those that have expired. Without any, `count` becomes 0: no request is
+ * to be sent again. */
+SKY_MUST_USE sky_status round_replace_keys(round_state *round, size_t *count);
 
 /* Records the outcome of an attempt in the request, and returns whether to send it again. A request
  * whose keys have expired is to be sent again, if there are others. */

@@ -199,7 +199,9 @@ aws_signature aws_sign(sky_call *call, const aws_signing *signing)
         .stamp = stamp,
         .scope = scope,
         .credential = sky_format(call, "%s/%s", signing->credentials->access_key, scope),
-        .body_hash = aws_sha256_hex(call, signing->body, signing->body_size),
+        .body_hash = signing->body_hash != NULL
+                         ? signing->body_hash
+                         : aws_sha256_hex(call, signing->body, signing->body_size),
         .token = signing->unsigned_token ? NULL : signing->credentials->token,
         .query = sky_list_new(call),
     };

@@ -19,6 +19,7 @@ typedef struct aws_signing {
     const sky_list *headers; /* "Name: value", Host among them; all are signed */
     const char *body;
     size_t body_size;
+    const char *body_hash; /* in place of the body, or NULL */
 
     bool literal_path;   /* "." and ".." and "//" stay, as S3 needs */
     bool hash_header;    /* adds x-amz-content-sha256, as S3 needs */

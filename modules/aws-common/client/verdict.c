@@ -46,7 +46,9 @@ static const patience *judge_error(round_state *round, aws_request *request,
                                    const aws_exchange *exchange)
 {
     sky_call *call = round->call;
-    request->reply = aws_decode_error(request->client->call, &exchange->reply);
+    request->reply = request->rest != NULL
+                         ? rest_decode_error(request->client->call, exchange)
+                         : aws_decode_error(request->client->call, &exchange->reply);
     const char *code = request->reply.code;
     const char *message = aws_fit_to_show(call, request->reply.message, round->credentials.token);
     message = aws_fit_to_show(call, message, request->secret);
@@ -99,13 +101,19 @@ static const patience *judge(round_state *round, aws_request *request, const aws
         if (exchange->hopeless) {
             return &for_nothing;
         }
-        return exchange->sendings > 0 ? &for_fault : &for_unreachable;
+        return exchange->sendings > 0 || exchange->moved > 0 ? &for_fault : &for_unreachable;
     }
     if (exchange->status / 100 != 2) {
         return judge_error(round, request, exchange);
     }
-    request->status = aws_decode_result(call, request->service, request->action, &exchange->reply,
-                                        &request->reply);
+    request->status = request->rest != NULL
+                          ? rest_decode_result(request, exchange)
+                          : aws_decode_result(call, request->service, request->action,
+                                              &exchange->reply, &request->reply);
+    /* A long operation of S3's has sent its status before it fails. */
+    if (request->reply.xml != NULL && sky_equal(request->reply.xml->name, "Error")) {
+        return judge_error(round, request, exchange);
+    }
     if (request->status != SKY_SUCCESS) {
         request->in_doubt = true;
         record_failure(request, SKY_UNAVAILABLE, sky_reason(call), NULL);

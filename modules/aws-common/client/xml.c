@@ -1,4 +1,4 @@
-/* Builds the XML tree with expat, and finds things in it. */
+/* Builds the XML tree with expat, finds things in it, and writes XML. */
 #include "aws-common/client/xml.h"
 
 #include <expat.h>
@@ -124,4 +124,57 @@ aws_xml *aws_xml_items(const aws_xml *node, const char *path)
 {
     const aws_xml *list = aws_xml_find(node, path);
     return list != NULL ? list->children : NULL;
+}
+
+aws_xml *aws_xml_next(const aws_xml *node)
+{
+    aws_xml *next = node->next;
+    while (next != NULL && !sky_equal(next->name, node->name)) {
+        next = next->next;
+    }
+    return next;
+}
+
+/* A parser would turn a bare carriage return into a line feed. */
+static void write_text(sky_buffer *xml, const char *text)
+{
+    for (const unsigned char *byte = (const unsigned char *)text; *byte != '\0'; byte++) {
+        if (*byte < ' ' || strchr("<>&", *byte) != NULL) {
+            sky_buffer_format(xml, "&#%d;", *byte);
+        } else {
+            sky_buffer_add_bytes(xml, byte, 1);
+        }
+    }
+}
+
+static void write_element(sky_buffer *xml, const char *name, const char *attributes, json_t *value)
+{
+    const char *key = NULL;
+    json_t *member = NULL;
+    size_t index = 0;
+
+    json_array_foreach(value, index, member) {
+        write_element(xml, name, attributes, member);
+    }
+    if (json_is_array(value) || json_is_null(value)) {
+        return;
+    }
+    sky_buffer_format(xml, "<%s%s>", name, attributes);
+    json_object_foreach(value, key, member) {
+        write_element(xml, key, "", member);
+    }
+    if (!json_is_object(value)) {
+        write_text(xml, json_is_string(value) ? json_string_value(value)
+                                              : sky_json_dump(xml->call, value, false));
+    }
+    sky_buffer_format(xml, "</%s>", name);
+}
+
+const char *aws_xml_write(sky_call *call, json_t *document, const char *name_space)
+{
+    sky_buffer xml = sky_buffer_new(call);
+    void *root = json_object_iter(document);
+    write_element(&xml, json_object_iter_key(root), sky_format(call, " xmlns=\"%s\"", name_space),
+                  json_object_iter_value(root));
+    return xml.data;
 }

@@ -2,7 +2,7 @@
 #ifndef AWS_CLIENT_XML_H
 #define AWS_CLIENT_XML_H
 
-#include <sky/text.h>
+#include <sky/json.h>
 
 typedef struct aws_xml {
     const char *name;
@@ -23,5 +23,11 @@ long aws_xml_integer(const aws_xml *node, const char *path, long fallback);
 
 /* The first item of the list at `path`; `next` leads to the others. */
 aws_xml *aws_xml_items(const aws_xml *node, const char *path);
+
+/* The next sibling of the same name, for lists that have no element of their own. */
+aws_xml *aws_xml_next(const aws_xml *node);
+
+/* Writes {"Root": {...}}. Members become elements, in order, and an array repeats its key's. */
+const char *aws_xml_write(sky_call *call, json_t *document, const char *name_space);
 
 #endif

@@ -51,14 +51,16 @@ def invoke(call):
     protocol = call.service.protocol.name
     serializer = serialize.create_serializer(protocol, include_validation=False)
     request = serializer.serialize_to_request(call.params, call.operation)
-    body = request["body"]
+    body, target = request["body"], request["url_path"]
+    if query := request["query_string"]:
+        target += ("&" if "?" in target else "?") + urlencode(query, doseq=True)
     try:
         reply = send(
             call.service.name,
             call.region,
             call.key.account,
             request["method"],
-            request["url_path"],
+            target,
             request["headers"],
             urlencode(body) if isinstance(body, dict) else body,
         )

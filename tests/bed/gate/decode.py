@@ -6,6 +6,7 @@ The result is what one would pass to boto3.
 import base64
 import re
 from datetime import datetime, timezone
+from email.utils import parsedate_to_datetime
 
 from bed.gate.errors import AwsError, Violation
 
@@ -101,15 +102,17 @@ def _fits(pattern, text):
         return True
 
 
-def from_json(value, shape, path=""):
+def from_json(value, shape, path="", given=None):
+    """`given` holds the members that came outside the body."""
     kind = shape.type_name
     if not isinstance(value, JSON_TYPES[kind]) or isinstance(value, bool) != (kind == "boolean"):
         raise _wrong_type(value, shape, path or "the body")
     if kind == "structure":
-        for name in value.keys() - shape.members.keys():
+        names = _body_names(shape)
+        for name in value.keys() - names.keys():
             raise _unknown(_join(path, name))
-        value = {
-            name: from_json(member, shape.members[name], _join(path, name))
+        value = (given or {}) | {
+            names[name]: from_json(member, shape.members[names[name]], _join(path, name))
             for name, member in value.items()
             if member is not None
         }
@@ -120,6 +123,55 @@ def from_json(value, shape, path=""):
     elif kind in FROM_JSON:
         value = _convert(FROM_JSON[kind], value, shape, path)
     return _checked(value, shape, path)
+
+
+def from_text(text, shape, path):
+    """Decodes a value of a path, a query, a header or an XML element."""
+    converter = _any_timestamp if shape.type_name == "timestamp" else FROM_TEXT[shape.type_name]
+    return _checked(_convert(converter, text, shape, path), shape, path)
+
+
+def _any_timestamp(text):
+    return parsedate_to_datetime(text) if text.endswith("GMT") else _timestamp(text)
+
+
+def local_name(element):
+    return element.tag.rpartition("}")[2]
+
+
+def from_xml(element, shape, path, given=None):
+    """`given` holds the members that came outside the body."""
+    if shape.type_name in FROM_TEXT:
+        if len(element):
+            raise _unknown(_join(path, local_name(element[0])))
+        return from_text(element.text or "", shape, path)
+    if (element.text or "").strip():
+        raise _wrong_type(element.text, shape, path)
+    if shape.type_name == "list":
+        for child in element:
+            if local_name(child) != shape.member.serialization.get("name", "member"):
+                raise _unknown(_join(path, local_name(child)))
+        return _checked([from_xml(child, shape.member, path) for child in element], shape, path)
+    value, names = dict(given or {}), _body_names(shape)
+    for child in element:
+        name, where = names.get(local_name(child)), _join(path, local_name(child))
+        member = shape.members.get(name)
+        if member and member.serialization.get("flattened"):
+            value.setdefault(name, []).append(from_xml(child, member.member, where))
+        elif member and name not in value:
+            value[name] = from_xml(child, member, where)
+        else:
+            raise _unknown(where)
+    return _checked(value, shape, path)
+
+
+def _body_names(shape):
+    """A structure's members by their names in a body."""
+    return {
+        member.serialization.get("name", name): name
+        for name, member in shape.members.items()
+        if "location" not in member.serialization
+    }
 
 
 def from_form(fields, shape, protocol):

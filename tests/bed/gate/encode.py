@@ -7,11 +7,11 @@ from xml.sax.saxutils import escape
 
 def _members(value, shape):
     for name, member in shape.members.items() if shape else ():
-        if value.get(name) is not None:
+        if value.get(name) is not None and "location" not in member.serialization:
             yield member.serialization.get("name", name), value[name], member
 
 
-def _utc(moment):
+def utc(moment):
     return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
@@ -31,6 +31,8 @@ def _xml(name, value, shape):
     match shape.type_name:
         case "structure":
             return element(name, xml_members(value, shape))
+        case "list" if shape.serialization.get("flattened"):
+            return "".join(_xml(name, item, shape.member) for item in value)
         case "list":
             item_name = shape.member.serialization.get("name", "member")
             return element(name, "".join(_xml(item_name, item, shape.member) for item in value))
@@ -45,7 +47,7 @@ def _xml(name, value, shape):
         case "blob":
             return element(name, base64.b64encode(value).decode())
         case "timestamp":
-            return element(name, _utc(value).strftime("%Y-%m-%dT%H:%M:%S.000Z"))
+            return element(name, utc(value).strftime("%Y-%m-%dT%H:%M:%S.000Z"))
     return text_element(name, str(value))
 
 
@@ -60,5 +62,5 @@ def to_json(value, shape):
         case "blob":
             return base64.b64encode(value).decode()
         case "timestamp":
-            return round(_utc(value).timestamp(), 3)
+            return round(utc(value).timestamp(), 3)
     return value

@@ -12,10 +12,12 @@ STATUSES = {
     "InternalError": 500,
     "InternalFailure": 500,
     "InternalServerError": 500,
+    "InvalidAccessKeyId": 403,
     "InvalidClientTokenId": 403,
     "MissingAuthenticationToken": 403,
     "OptInRequired": 401,
     "RequestLimitExceeded": 503,
+    "RequestTimeTooSkewed": 403,
     "ServiceUnavailable": 503,
     "SignatureDoesNotMatch": 403,
     "SlowDown": 503,
@@ -38,20 +40,34 @@ COMMON_CODES = {
     "bad value": ("InvalidParameterValue", "ValidationError", "ValidationException"),
     "bad token": ("InvalidPaginationToken", "InvalidNextToken", "InvalidNextToken"),
 }
+COLUMNS = {"ec2": 0, "query": 1, "json": 2, "rest-xml": 1, "rest-json": 2}
+S3_CODES = {
+    "unsigned": "AccessDenied",
+    "unknown key": "InvalidAccessKeyId",
+    "bad signature": "SignatureDoesNotMatch",
+    "skewed": "RequestTimeTooSkewed",
+    "expired key": "ExpiredToken",
+    "throttled": "SlowDown",
+    "unknown action": "MethodNotAllowed",
+    "malformed": "MalformedXML",
+}
 
 
 class AwsError(Exception):
     """A refusal. The code is AWS's own, or a key of COMMON_CODES."""
 
-    def __init__(self, code, message, status=None):
+    def __init__(self, code, message, status=None, headers=None):
         super().__init__(message)
         self.code, self.message, self.status = code, message, status
+        self.headers = headers or {}
 
     def resolve(self, protocol):
         """Returns the code and the status as this protocol gives them."""
         code = self.code
-        if code in COMMON_CODES:
-            code = COMMON_CODES[code][("ec2", "query", "json").index(protocol)]
+        if code in COMMON_CODES and protocol == "s3":
+            code = S3_CODES.get(code, "InvalidArgument")
+        elif code in COMMON_CODES:
+            code = COMMON_CODES[code][COLUMNS[protocol]]
         return code, self.status or STATUSES.get(code, 400)
 
 

@@ -38,7 +38,7 @@ def serve(call):
     if paginator is None:
         return call.service.handle(call)
     token = call.params.get(paginator["input_token"])
-    limit = call.params.get(paginator.get("limit_key"))
+    limit = int(call.params.get(paginator.get("limit_key"), 0))
     paging_names = (paginator["input_token"], paginator.get("limit_key"))
     query = {name: value for name, value in call.params.items() if name not in paging_names}
     question = (call.key.account, call.region, call.action, repr(sorted(query.items())))
@@ -56,6 +56,8 @@ def serve(call):
     if items[cut:]:
         following = "+/" + base64.b64encode(secrets.token_bytes(40)).decode()[2:]
         pages[question, following] = (result, items[cut:], size)
+    if "more_results" in paginator:
+        result = result | {paginator["more_results"]: bool(items[cut:])}
     return result | {paginator["result_key"]: items[:cut], paginator["output_token"]: following}
 
 

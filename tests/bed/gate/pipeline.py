@@ -10,7 +10,7 @@ from bed.gate.errors import AwsError, NotInBed, Violation
 from bed.gate.service import Call
 from bed.records import Request
 
-READ_ONLY = ("Describe", "Get", "List")
+READ_ONLY = ("Describe", "Get", "Head", "List")
 NO_FACTS = {"zone": None, "instance_type": None, "market": None}
 
 
@@ -48,7 +48,9 @@ class Exchange:
         if isinstance(error, Violation):
             where = " ".join(filter(None, [self.line.service, self.line.action]))
             self.cloud.violations.append(f"{where or 'request'}: {code}: {error.message}")
-        return self.protocol.error(code, error.message, status)
+        reply = self.protocol.error(code, error.message, status)
+        reply.headers |= error.headers
+        return reply
 
     def _serve(self):
         request, line = self.request, self.line
@@ -87,6 +89,8 @@ class Exchange:
 
     def _authenticate(self, claim, operation):
         if operation.auth_type == "none" or operation.auth == ["smithy.api#noAuth"]:
+            return None
+        if claim is None and self.protocol.name == "s3":  # a bucket may be public
             return None
         if claim is None:
             raise Violation("unsigned", "The request is not signed.")

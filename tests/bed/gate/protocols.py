@@ -147,6 +147,3 @@ class Json:
     def error(self, code, message, status):
         document = {"__type": code} | ({"message": message} if message else {})
         return _reply(status, self.content_type, json.dumps(document))
-
-
-PROTOCOLS = {protocol.name: protocol for protocol in (Query, Ec2, Json)}

@@ -54,7 +54,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.send_response_only(reply.status)
         date = self.date_time_string(self.server.cloud.now())
-        for header in (reply.headers | {"Date": date, "Content-Length": len(reply.body)}).items():
+        for header in (
+            {"Content-Length": len(reply.body)} | reply.headers | {"Date": date}
+        ).items():
             self.send_header(*header)
         self.end_headers()
         if self.command != "HEAD":

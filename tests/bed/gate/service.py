@@ -11,10 +11,12 @@ from bed.gate import backend
 from bed.gate.access import Access
 from bed.gate.cloud import Cloud
 from bed.gate.errors import Violation
-from bed.gate.protocols import PROTOCOLS
+from bed.gate.protocols import Ec2, Json, Query
+from bed.gate.rest import RestJson, RestXml
 from bed.records import Key
 
 SESSION = botocore.session.get_session()
+PROTOCOLS = {protocol.name: protocol for protocol in (Query, Ec2, Json, RestJson, RestXml)}
 
 
 class Service:

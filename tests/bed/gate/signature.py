@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from urllib.parse import quote, unquote_to_bytes
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
@@ -37,6 +38,12 @@ class _Signer(SigV4Auth):
         return request.headers
 
 
+class _S3Signer(_Signer):
+    def _normalize_url_path(self, path):
+        """S3 encodes the key once, in its own way, and leaves its dots and slashes."""
+        return quote(unquote_to_bytes(path), safe="/~")
+
+
 def read_claim(request):
     """Returns None for an unsigned request."""
     header = request.headers.get("Authorization")
@@ -55,7 +62,14 @@ def _check_headers(request, claim):
         message = f"SignedHeaders ({claim.headers}) must be sorted, sent and hold {sorted(needed)}"
         raise Violation("bad signature", message)
     digest = hashlib.sha256(request.body).hexdigest()
-    if request.headers.get("X-Amz-Content-SHA256", digest) != digest:
+    stated = request.headers.get("X-Amz-Content-SHA256")
+    if claim.service == "s3":
+        if stated is None:
+            raise Violation("InvalidRequest", "Missing required header: x-amz-content-sha256")
+        if stated not in (digest, "UNSIGNED-PAYLOAD"):
+            message = "The provided 'x-amz-content-sha256' header does not match what was computed."
+            raise AwsError("XAmzContentSHA256Mismatch", message)
+    elif stated not in (None, digest):
         raise Violation("bad signature", "x-amz-content-sha256 is not the hash of the body")
 
 
@@ -70,7 +84,8 @@ def verify(request, claim, secret_key):
         for value in request.headers.get_all(name):
             copy.headers[name] = value
     copy.context["timestamp"] = stamp
-    signer = _Signer(Credentials(claim.access_key, secret_key), claim.service, claim.region)
+    kind = _S3Signer if claim.service == "s3" else _Signer
+    signer = kind(Credentials(claim.access_key, secret_key), claim.service, claim.region)
     canonical = signer.canonical_request(copy)
     if signer.signature(signer.string_to_sign(copy, canonical), copy) != claim.signature:
         message = f"The signature does not match. The canonical request is:\n{canonical}"

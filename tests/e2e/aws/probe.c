@@ -69,8 +69,11 @@ static sky_status ask_callers(sky_call *call, const json_t *pauses, json_t *outp
 
 static sky_status find_endpoints(sky_call *call, const json_t *input, json_t *output)
 {
-    const aws_service *const services[] = {&aws_ec2, &aws_iam, &aws_pricing,  &aws_service_quotas,
-                                           &aws_ssm, &aws_sso, &aws_sso_oidc, &aws_sts};
+    const aws_service *const services[] = {
+        &aws_ec2,      &aws_iam,      &aws_pricing, &aws_service_quotas,   &aws_ssm,
+        &aws_sso,      &aws_sso_oidc, &aws_sts,     &aws_autoscaling,      &aws_cloudformation,
+        &aws_dynamodb, &aws_ecs,      &aws_efs,     &aws_events,           &aws_lambda,
+        &aws_logs,     &aws_route53,  &aws_s3,      &aws_servicediscovery, &aws_sqs};
     aws_profile profile;
     SKY_TRY(aws_profile_load(call, &profile));
     for (size_t index = 0; index < json_array_size(input); index++) {

@@ -120,7 +120,8 @@ def botocore_signature(given):
 def botocore_url(session, service, region):
     client = session.client(service, region)
     model = client.meta.service_model
-    operation = model.operation_model(model.operation_names[0])
+    names = ["ListBuckets"] if service == "s3" else model.operation_names
+    operation = model.operation_model(names[0])
     return client._ruleset_resolver.construct_endpoint(operation, {}, {}).url + "/"
 
 
@@ -180,11 +181,14 @@ def test_endpoints_are_botocores(probe, monkeypatch, fips):
     regions = ["us-west-2", "us-gov-east-1"]
     if fips == "false":  # only the partitions of the USA have FIPS hosts
         regions += ["cn-northwest-1", "eusc-de-east-1"]
-    services = ["ec2", "iam", "service-quotas", "ssm", "sso", "sso-oidc", "sts"]
+    services = ["ec2", "iam", "service-quotas", "ssm", "sso", "sso-oidc", "sts", "s3", "sqs"]
+    services += ["autoscaling", "cloudformation", "dynamodb", "ecs", "efs", "events", "lambda"]
+    services += ["logs", "route53", "servicediscovery"]
     pairs = [(service, region) for service in services for region in regions]
     pairs += [("pricing", "eu-central-1"), ("pricing", "cn-northwest-1")]
-    ours = probe("endpoints", [(name.upper().replace("-", "_"), region) for name, region in pairs])
     session = boto3.Session()
+    ids = {name: session.client(name).meta.service_model.service_id for name, _ in pairs}
+    ours = probe("endpoints", [(ids[name].upper().replace(" ", "_"), at) for name, at in pairs])
     assert ours == [botocore_url(session, *pair) for pair in pairs]
 
 

@@ -1,0 +1,31 @@
+/* Any number of requests in constant memory: as one ends, the next takes its connection. */
+#ifndef AWS_CLIENT_STREAM_H
+#define AWS_CLIENT_STREAM_H
+
+#include "aws-common/client/request.h"
+
+/* One request of a stream. All that it needs may live in `call`, which ends after `done`. */
+typedef struct aws_errand {
+    sky_call *call;
+    aws_request *request; /* its client must be in `call` too */
+    void *context;
+} aws_errand;
+
+typedef struct aws_stream {
+    /* Sets the errand's request, or leaves it NULL if there is none for now. It is asked again when
+     * another has ended, and the stream ends when there is none and none is under way. */
+    sky_status (*next)(void *context, aws_errand *errand);
+    /* Is given each request once it has its `status`, after any retries. */
+    sky_status (*done)(void *context, const aws_errand *errand);
+    /* Optional. Is told, a few times a second, the bytes of files that unfinished requests moved.
+     */
+    void (*tick)(void *context, off_t moved);
+    void *context;
+    size_t width; /* the most at once; 0 for AWS_MOST_CONNECTIONS */
+} aws_stream;
+
+/* Fails, abandoning the requests that are under way, as soon as `next` or `done` does, or when none
+ * can be sent. */
+SKY_MUST_USE sky_status aws_send_stream(sky_call *call, const aws_stream *stream);
+
+#endif
