@@ -44,6 +44,7 @@ libcore_la_SOURCES = \
 	core/cli/verb-modules.c \
 	core/cli/verb-offers.c \
 	core/cli/verb-ports.c \
+	core/cli/verb-ssh-config.c \
 	core/cli/verb-ssh.c \
 	core/cli/verb-status.c \
 	core/cluster/admit.c \
@@ -76,6 +77,9 @@ libcore_la_SOURCES = \
 	core/cluster/setting-value.c \
 	core/cluster/settings.c \
 	core/cluster/settings.h \
+	core/cluster/ssh-config.c \
+	core/cluster/ssh-config.h \
+	core/cluster/ssh-include.c \
 	core/cluster/ssh-key.c \
 	core/cluster/task-envs.c \
 	core/cluster/task-lifetime.c \

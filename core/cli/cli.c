@@ -15,12 +15,27 @@
 #define EXIT_USAGE 2
 
 static const sky_verb *const core_verbs[] = {
-    &launch_verb,      &offers_verb,         &show_gpus_verb,
-    &gpus_list_verb,   &status_verb,         &ssh_verb,
-    &stop_verb,        &start_verb,          &down_verb,
-    &ports_open_verb,  &ports_close_verb,    &ports_list_verb,
-    &ports_check_verb, &config_explain_verb, &config_check_verb,
-    &check_verb,       &modules_list_verb,   &modules_show_verb,
+    &launch_verb,
+    &offers_verb,
+    &show_gpus_verb,
+    &gpus_list_verb,
+    &status_verb,
+    &ssh_verb,
+    &stop_verb,
+    &start_verb,
+    &down_verb,
+    &ports_open_verb,
+    &ports_close_verb,
+    &ports_list_verb,
+    &ports_check_verb,
+    &config_explain_verb,
+    &config_check_verb,
+    &check_verb,
+    &modules_list_verb,
+    &modules_show_verb,
+    &ssh_config_show_verb,
+    &ssh_config_add_verb,
+    &ssh_config_remove_verb,
 };
 
 /* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */

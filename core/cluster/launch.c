@@ -7,6 +7,7 @@
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/provision.h"
 #include "core/cluster/request.h"
+#include "core/cluster/ssh-config.h"
 #include "core/cluster/update.h"
 
 #include <math.h>
@@ -114,6 +115,9 @@ static sky_status launch_new(sky_call *call, struct record *record, struct plan 
     sky_say(call, "%s", describe_plan(call, plan, identity));
     double asked = sky_clock();
     SKY_TRY(sky_confirm(call, "Launch %s?", record->name));
+    if (!sky_get_flag(plan->offers.items[0].document, "confined")) {
+        SKY_TRY(ssh_include_offer(call, record->name));
+    }
     start += sky_clock() - asked;
 
     launch_set_parting_words(call, record->name);

@@ -2,6 +2,7 @@
 #include "core/cluster/record.h"
 
 #include "core/base/file.h"
+#include "core/cluster/ssh-config.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -216,7 +217,9 @@ sky_status record_save(sky_call *call, const struct record *record)
 {
     SKY_SCRATCH(scratch, call);
     const char *text = sky_format(scratch, "%s\n", sky_json_dump(scratch, record->document, true));
-    return sky_write_file(scratch, record_path(scratch, record->name), text, strlen(text), 0600);
+    SKY_TRY(sky_write_file(scratch, record_path(scratch, record->name), text, strlen(text), 0600));
+    ssh_config_update(scratch, record->name, record->cluster);
+    return SKY_SUCCESS;
 }
 
 sky_status record_set_status(sky_call *call, struct record *record, const char *status)
@@ -227,6 +230,7 @@ sky_status record_set_status(sky_call *call, struct record *record, const char *
 
 sky_status record_remove(sky_call *call, struct record *record)
 {
+    ssh_config_update(call, record->name, NULL);
     SKY_TRY(remove_file(call, record_path(call, record->name)));
     hold(record, NULL);
     return SKY_SUCCESS;

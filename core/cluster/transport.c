@@ -12,7 +12,7 @@
 /* A socket's path holds 107 bytes, of which our name takes 17 and ssh's suffix 17. */
 #define LONGEST_SOCKET_FOLDER 70
 
-static const char *known_hosts_path(sky_call *call, const json_t *cluster)
+const char *known_hosts_path(sky_call *call, const json_t *cluster)
 {
     return sky_state_path(call, sky_format(call, "known_hosts/%s", sky_get_text(cluster, "id")));
 }
@@ -44,8 +44,7 @@ static const char *socket_path(sky_call *call, const json_t *cluster, const json
     return folder != NULL ? sky_format(call, "%s/%016llx", folder, (unsigned long long)hash) : NULL;
 }
 
-/* ssh expands % in most of its options. */
-static const char *escape_percents(sky_call *call, const char *text)
+const char *escape_percents(sky_call *call, const char *text)
 {
     sky_buffer escaped = sky_buffer_new(call);
     for (; *text != '\0'; text++) {

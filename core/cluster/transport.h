@@ -11,6 +11,13 @@ SKY_MUST_USE sky_status transport_prefix(sky_call *call, const sky_cluster *clus
 /* The path of the user's private key, which is made on first use. */
 SKY_MUST_USE sky_status ssh_key_path(sky_call *call, const char **path);
 
+/* Where that key is or will be, and where the host keys of a cluster's nodes are. */
+const char *ssh_key_file(sky_call *call);
+const char *known_hosts_path(sky_call *call, const json_t *cluster);
+
+/* ssh expands % in most of its options. */
+const char *escape_percents(sky_call *call, const char *text);
+
 /* Closes the connections to a cluster's nodes. */
 void transport_disconnect(sky_call *call, const json_t *cluster);
 

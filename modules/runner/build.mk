@@ -20,6 +20,10 @@ modules/runner/node.sh.inc: modules/runner/node.sh
 	$(EMBED) $(srcdir)/modules/runner/node.sh $@
 modules/runner/step.sh.inc: modules/runner/step.sh
 	$(EMBED) $(srcdir)/modules/runner/step.sh $@
+BUILT_SOURCES += modules/runner/fetch.sh.inc
+EXTRA_DIST += modules/runner/fetch.sh
+modules/runner/fetch.sh.inc: modules/runner/fetch.sh
+	$(EMBED) $(srcdir)/modules/runner/fetch.sh $@
 BUILT_SOURCES += modules/runner/gpus.sh.inc
 EXTRA_DIST += modules/runner/gpus.sh
 modules/runner/gpus.sh.inc: modules/runner/gpus.sh

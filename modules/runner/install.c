@@ -15,6 +15,9 @@ static const char step_script[] = {
 #include "step.sh.inc"
 };
 
+static const char fetch_script[] = {
+#include "fetch.sh.inc"
+};
 static const char gpus_script[] = {
 #include "gpus.sh.inc"
 };
@@ -108,6 +111,7 @@ sky_status runner_install(sky_call *call, const sky_cluster *cluster)
     sky_buffer every = script_new(call);
     SCRIPT_ADD(&head, "put", "jobs.sh", jobs_script);
     SCRIPT_ADD(&every, "put", "step.sh", step_script);
+    SCRIPT_ADD(&every, "put", "fetch.sh", fetch_script);
     SCRIPT_ADD(&every, "put", "gpus.sh", gpus_script);
 
     bool needs_key = false;
