@@ -30,6 +30,8 @@ EXTRA_DIST = LICENSE README.md bootstrap docs m4/embed
 
 # FILE.inc holds the bytes of FILE and a NUL, to be included between the braces of an array.
 EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/m4/embed
+# The same for base64 of its gzip, as user data has little room.
+EMBED_PACKED = $(EMBED) --packed
 
 include include/build.mk
 include core/build.mk

@@ -18,5 +18,6 @@ include modules/aws-common/catalog/build.mk
 include modules/aws-common/client/build.mk
 include modules/aws-common/group/build.mk
 include modules/aws-common/launch/build.mk
+include modules/aws-common/python/build.mk
 include modules/aws-common/s3/build.mk
 include modules/aws-common/stack/build.mk

@@ -3,6 +3,7 @@
 
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/tags.h"
+#include "aws-common/python/boto3.h"
 
 #include <string.h>
 #include <strings.h>
@@ -111,6 +112,7 @@ const sky_setting aws_settings[] = {
      .check = check_proxy},
     {"aws.node_ca_bundle", SKY_SETTING_TEXT, "a file here, of certificates for nodes to trust"},
     {"aws.post_provision_runcmd", SKY_SETTING_COMMANDS, "commands to run as root at first boot"},
+    AWS_BOTO3_SETTING,
     {0},
 };
 
