@@ -130,6 +130,10 @@ class Bed:
         """Every resource that a new account would not have, by id."""
         return _ask("inventory")
 
+    def function_runs(self):
+        """The finished runs of Lambda functions: `name`, `event`, `result`, `error` and `log`."""
+        return _ask("function_runs")
+
     def instances(self, region=layout.REGION, account=layout.ACCOUNT, state=None):
         """Instances as boto3 describes them: those in `state`, or else all but the terminated."""
         reservations = self.client("ec2", region, account).describe_instances()["Reservations"]

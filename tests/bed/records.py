@@ -60,6 +60,8 @@ class Settings:
     sshd_delay: float = 0.2
     paging: bool = True
     clock_offset: float = 0
+    minute: float = 60
+    queue_offset: float = 0
     opted_in: tuple = ()
     prices: dict = field(default_factory=dict)
     spot_prices: dict = field(default_factory=dict)

@@ -125,6 +125,9 @@ class Control:
         with LOCK:
             return self._fleet.reaches(address, service)
 
+    def function_runs(self):
+        return list(self.cloud.store("function runs").values())
+
     def join_vpc(self, account, region, vpc_id, groups):
         return self._fleet.join_vpc(Region.get(self.cloud, account, region), vpc_id, groups)
 

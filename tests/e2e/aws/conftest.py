@@ -1,6 +1,7 @@
 """The fixture `aws`: sky-launch with aws-ec2 alone and no session, so that no node need boot."""
 
 import json
+import os
 
 import pytest
 
@@ -38,3 +39,9 @@ class AwsLauncher(Launcher):
 @pytest.fixture
 def aws(bed, build_dir, tmp_path, monkeypatch):
     return AwsLauncher(bed, build_dir / "prefix", tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def boto3_source(nodes, downloads):
+    """A value for aws.boto3_source: a mirror that nodes with a way out can reach."""
+    return downloads(os.environ["SKY_LAUNCH_SUPPLY_BOTO3"]).url

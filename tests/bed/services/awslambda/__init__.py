@@ -42,7 +42,9 @@ def _access(call):
     action = "lambda:InvokeFunction" if call.action == "Invoke" else None
     yield Access("*" if call.action == "ListFunctions" else _arn(call), action)
     if "Role" in call.params:
-        yield Access(call.params["Role"], "iam:PassRole", context={"iam:PassedToService": PRINCIPAL})
+        yield Access(
+            call.params["Role"], "iam:PassRole", context={"iam:PassedToService": PRINCIPAL}
+        )
 
 
 @SERVICE.inventory

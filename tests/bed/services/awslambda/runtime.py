@@ -20,7 +20,9 @@ def _respond(event, context, status, data, physicalResourceId=None, noEcho=False
         "Data": data,
     }
     body, headers = json.dumps(reply).encode(), {"Content-Type": ""}
-    urllib.request.urlopen(urllib.request.Request(event["ResponseURL"], body, headers, method="PUT"))
+    urllib.request.urlopen(
+        urllib.request.Request(event["ResponseURL"], body, headers, method="PUT")
+    )
 
 
 def _run(order):

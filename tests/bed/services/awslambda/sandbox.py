@@ -37,17 +37,21 @@ class Sandbox:
         threading.Thread(target=self._end_when_stale, daemon=True).start()
 
     def _environment(self, key):
-        return self.config.get("Environment", {}).get("Variables", {}) | key.env | {
-            "AWS_DEFAULT_REGION": self.function.region,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": layout.GATE_URL,
-            "AWS_LAMBDA_FUNCTION_NAME": self.config["FunctionName"],
-            "AWS_REGION": self.function.region,
-            "LAMBDA_TASK_ROOT": str(self._folder / "task"),
-            "LANG": "C.UTF-8",
-            "PATH": layout.SYSTEM_PATH,
-            "_HANDLER": self.config["Handler"],
-        }
+        return (
+            self.config.get("Environment", {}).get("Variables", {})
+            | key.env
+            | {
+                "AWS_DEFAULT_REGION": self.function.region,
+                "AWS_EC2_METADATA_DISABLED": "true",
+                "AWS_ENDPOINT_URL": layout.GATE_URL,
+                "AWS_LAMBDA_FUNCTION_NAME": self.config["FunctionName"],
+                "AWS_REGION": self.function.region,
+                "LAMBDA_TASK_ROOT": str(self._folder / "task"),
+                "LANG": "C.UTF-8",
+                "PATH": layout.SYSTEM_PATH,
+                "_HANDLER": self.config["Handler"],
+            }
+        )
 
     def _end_when_stale(self):
         while self._process.poll() is None and not self.function.cloud.closed:
