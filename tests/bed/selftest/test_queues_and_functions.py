@@ -4,10 +4,8 @@ import io
 import json
 import zipfile
 
-import pytest
-from botocore.exceptions import ClientError
-
 from bed.api import wait_until
+from bed.selftest.helpers import refused
 
 SENDER = """
 import boto3
@@ -19,12 +17,6 @@ def handler(event, context):
 """
 
 
-def code_of(action, **params):
-    with pytest.raises(ClientError) as caught:
-        action(**params)
-    return caught.value.response["Error"]["Code"]
-
-
 def test_a_message_comes_back_and_old_receipts_go_stale(bed, user):
     sqs = user("sqs")
     queue = {"QueueUrl": sqs.create_queue(QueueName="q")["QueueUrl"]}
@@ -33,17 +25,19 @@ def test_a_message_comes_back_and_old_receipts_go_stale(bed, user):
     assert "Messages" not in sqs.receive_message(**queue)
     bed.configure(queue_offset=11 * 3600)
     held = queue | {"ReceiptHandle": first["ReceiptHandle"]}
-    longer = code_of(sqs.change_message_visibility, **held, VisibilityTimeout=7200)
-    assert longer == "InvalidParameterValue"
+    with refused("InvalidParameterValue", saying="beyond the limit"):
+        sqs.change_message_visibility(**held, VisibilityTimeout=7200)
     sqs.change_message_visibility(**held, VisibilityTimeout=1)
     (second,) = sqs.receive_message(**queue, WaitTimeSeconds=20)["Messages"]
     sqs.delete_message(**held)
     counts = sqs.get_queue_attributes(**queue, AttributeNames=["All"])["Attributes"]
     assert (second["Body"], counts["ApproximateNumberOfMessagesNotVisible"]) == ("é", "1")
-    assert code_of(sqs.send_message, **queue, MessageBody="\x01") == "InvalidMessageContents"
+    with refused("InvalidMessageContents"):
+        sqs.send_message(**queue, MessageBody="\x01")
     assert [each["kind"] for each in bed.inventory().values()] == ["queue"]
     sqs.delete_queue(**queue)
-    assert code_of(sqs.create_queue, QueueName="q").endswith(".QueueDeletedRecently")
+    with refused("AWS.SimpleQueueService.QueueDeletedRecently"):
+        sqs.create_queue(QueueName="q")
 
 
 def test_tables_page_and_leave_batches_half_done(bed, user):
@@ -82,8 +76,8 @@ def test_a_rule_runs_a_function_with_the_rights_of_its_role(bed):
     queue = sqs.create_queue(QueueName="q")["QueueUrl"]
     event = json.dumps({"queue": queue})
 
-    refused = functions.invoke(FunctionName="sender", Payload=event)
-    assert refused["FunctionError"] and b"sqs:SendMessage" in refused["Payload"].read()
+    denied = functions.invoke(FunctionName="sender", Payload=event)
+    assert denied["FunctionError"] and b"sqs:SendMessage" in denied["Payload"].read()
 
     allow = {"Effect": "Allow", "Action": "sqs:SendMessage", "Resource": "arn:aws:sqs:*:*:q"}
     document = json.dumps({"Version": "2012-10-17", "Statement": [allow]})

@@ -12,7 +12,7 @@ SHIPPED = SOURCE / "modules/aws-common/python"
 
 @pytest.mark.slow
 def test_only_the_pinned_files_are_installed_and_only_once(nodes, boto3_source):
-    node = launch(nodes.client("ec2"))["InstanceId"]
+    (node,) = launch(nodes.client("ec2"))
     nodes.wait_for_boot(node, timeout=120)
     pins = (SHIPPED / "boto3.pins").read_text()
 
