@@ -11,11 +11,14 @@ libcore_la_SOURCES = \
 	core/base/call.c \
 	core/base/call.h \
 	core/base/cidr.c \
+	core/base/detach.c \
 	core/base/file.c \
 	core/base/file.h \
+	core/base/ignore.c \
 	core/base/interrupt.c \
 	core/base/interrupt.h \
 	core/base/json.c \
+	core/base/lock.c \
 	core/base/output.c \
 	core/base/output.h \
 	core/base/paths.c \
@@ -38,6 +41,7 @@ libcore_la_SOURCES = \
 	core/cli/task-flags.h \
 	core/cli/verb-check.c \
 	core/cli/verb-config.c \
+	core/cli/verb-exec.c \
 	core/cli/verb-gpus.c \
 	core/cli/verb-launch.c \
 	core/cli/verb-lifecycle.c \
@@ -48,7 +52,6 @@ libcore_la_SOURCES = \
 	core/cli/verb-ssh.c \
 	core/cli/verb-status.c \
 	core/cluster/admit.c \
-	core/cluster/admit.h \
 	core/cluster/cluster-ports.c \
 	core/cluster/cluster-ports.h \
 	core/cluster/documents.c \
@@ -67,6 +70,8 @@ libcore_la_SOURCES = \
 	core/cluster/offer-text.c \
 	core/cluster/offers.c \
 	core/cluster/offers.h \
+	core/cluster/own-journal.c \
+	core/cluster/plan.c \
 	core/cluster/provision.c \
 	core/cluster/provision.h \
 	core/cluster/record.c \
@@ -74,6 +79,9 @@ libcore_la_SOURCES = \
 	core/cluster/request.c \
 	core/cluster/request.h \
 	core/cluster/resources.c \
+	core/cluster/services.c \
+	core/cluster/session.c \
+	core/cluster/session.h \
 	core/cluster/setting-value.c \
 	core/cluster/settings.c \
 	core/cluster/settings.h \
@@ -84,8 +92,10 @@ libcore_la_SOURCES = \
 	core/cluster/task-envs.c \
 	core/cluster/task-lifetime.c \
 	core/cluster/task-ports.c \
+	core/cluster/task-request.c \
 	core/cluster/task-resources.c \
 	core/cluster/task-sizes.c \
+	core/cluster/task-storage.c \
 	core/cluster/task-work.c \
 	core/cluster/task.c \
 	core/cluster/task.h \

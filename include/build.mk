@@ -4,6 +4,7 @@ skyinclude_HEADERS = \
 	include/sky/cluster.h \
 	include/sky/file.h \
 	include/sky/json.h \
+	include/sky/launch.h \
 	include/sky/module.h \
 	include/sky/network.h \
 	include/sky/node.h \

@@ -133,6 +133,28 @@ sky_status remove_file(sky_call *call, const char *path)
     return sync_entry(call, path);
 }
 
+sky_status list_folder(sky_call *call, const char *path, const char *suffix,
+                       bool (*wanted)(const char *name), sky_list *names)
+{
+    *names = sky_list_new(call);
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return errno == ENOENT ? SKY_SUCCESS : fail_on(call, "read", path);
+    }
+    for (struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+        if (sky_ends_with(entry->d_name, suffix)) {
+            const char *name =
+                sky_copy_bytes(call, entry->d_name, strlen(entry->d_name) - strlen(suffix));
+            if (wanted(name)) {
+                sky_list_add(names, name);
+            }
+        }
+    }
+    closedir(folder);
+    sky_list_sort(names);
+    return SKY_SUCCESS;
+}
+
 static void close_folder(void *folder)
 {
     closedir(folder);

@@ -10,4 +10,21 @@ char *parent_folder(sky_call *call, const char *path);
 /* Removes a file durably. One that is not there is no failure. */
 SKY_MUST_USE sky_status remove_file(sky_call *call, const char *path);
 
+/* The sorted names in a folder that end in `suffix`, without it, and that `wanted` takes. A folder
+ * that is not there is empty. */
+SKY_MUST_USE sky_status list_folder(sky_call *call, const char *path, const char *suffix,
+                                    bool (*wanted)(const char *name), sky_list *names);
+
+struct lock {
+    const char *path;
+    int file; /* negative unless it is held */
+};
+
+/* A lock that is not held yet. It is released when the call ends, at the latest. */
+struct lock *lock_new(sky_call *call, const char *path);
+
+/* Gives SKY_IGNORE if another process holds it. */
+SKY_MUST_USE sky_status lock_try(sky_call *call, struct lock *lock);
+void lock_release(void *lock);
+
 #endif

@@ -16,6 +16,7 @@ struct reader {
     json_t *anchors;        /* from a name to an index in `anchored` */
     struct value *anchored; /* a list */
     size_t depth;
+    bool takes_tags;
 };
 
 /* libyaml's words for the mistakes that people make most, and what to do about each. */
@@ -94,13 +95,17 @@ static struct value *new_value(const struct reader *reader, enum value_kind kind
     return value_new(reader->call, kind, sky_format(reader->call, "%s:%zu", reader->name, line));
 }
 
-static sky_status check_tag(const struct reader *reader, const struct value *value,
+static sky_status check_tag(const struct reader *reader, struct value *value,
                             const yaml_char_t *tag)
 {
-    if (tag != NULL && !sky_starts_with((const char *)tag, "tag:yaml.org,2002:")) {
+    if (tag == NULL || sky_starts_with((const char *)tag, "tag:yaml.org,2002:")) {
+        return SKY_SUCCESS;
+    }
+    if (!reader->takes_tags) {
         return value_fail(reader->call, value,
                           "unknown tag '%s' (put text that starts with ! in quotes)", tag);
     }
+    value->tag = sky_copy(reader->call, (const char *)tag);
     return SKY_SUCCESS;
 }
 
@@ -113,7 +118,7 @@ static sky_status read_scalar(struct reader *reader, struct value **result)
 
     value->bytes = event->data.scalar.length;
     value->text = sky_copy_bytes(reader->call, event->data.scalar.value, value->bytes);
-    value->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+    value->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || value->tag != NULL ||
                     sky_equal((const char *)event->data.scalar.tag, YAML_STR_TAG);
     if (strlen(value->text) != value->bytes) {
         return value_fail(reader->call, value, "a value cannot hold a NUL character");
@@ -280,12 +285,14 @@ static sky_status read_documents(struct reader *reader, struct value *documents)
     }
 }
 
-sky_status yaml_parse(sky_call *call, const char *name, const char *text, struct value **documents)
+static sky_status parse(sky_call *call, const char *name, const char *text, bool takes_tags,
+                        struct value **documents)
 {
     struct reader reader = {
         .call = call,
         .name = sky_scrub(call, name),
         .text = text,
+        .takes_tags = takes_tags,
         .anchors = sky_pack(call, "{}"),
         .anchored = value_new(call, VALUE_LIST, name),
     };
@@ -298,6 +305,17 @@ sky_status yaml_parse(sky_call *call, const char *name, const char *text, struct
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return status;
+}
+
+sky_status yaml_parse(sky_call *call, const char *name, const char *text, struct value **documents)
+{
+    return parse(call, name, text, false, documents);
+}
+
+sky_status yaml_parse_tagged(sky_call *call, const char *name, const char *text,
+                             struct value **documents)
+{
+    return parse(call, name, text, true, documents);
 }
 
 sky_status yaml_read_file(sky_call *call, const char *path, struct value **documents)

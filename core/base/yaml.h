@@ -27,6 +27,7 @@ struct value {
     const char *origin; /* "file:line", or the flag that gave it */
     const char *text;   /* of VALUE_TEXT */
     bool quoted;        /* so never a boolean or null */
+    const char *tag;    /* only from yaml_parse_tagged; may be NULL */
     size_t count;
     struct value **keys; /* of a map; each is VALUE_TEXT */
     struct value **items;
@@ -40,6 +41,8 @@ struct value {
 SKY_MUST_USE sky_status yaml_read_file(sky_call *call, const char *path, struct value **documents);
 SKY_MUST_USE sky_status yaml_parse(sky_call *call, const char *name, const char *text,
                                    struct value **documents);
+SKY_MUST_USE sky_status yaml_parse_tagged(sky_call *call, const char *name, const char *text,
+                                          struct value **documents);
 
 struct value *value_new(sky_call *call, enum value_kind kind, const char *origin);
 struct value *value_new_text(sky_call *call, const char *text, const char *origin);

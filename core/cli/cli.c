@@ -16,6 +16,7 @@
 
 static const sky_verb *const core_verbs[] = {
     &launch_verb,
+    &exec_verb,
     &offers_verb,
     &show_gpus_verb,
     &gpus_list_verb,
@@ -23,6 +24,7 @@ static const sky_verb *const core_verbs[] = {
     &ssh_verb,
     &stop_verb,
     &start_verb,
+    &autostop_verb,
     &down_verb,
     &ports_open_verb,
     &ports_close_verb,
@@ -95,6 +97,9 @@ static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs
     sky_list family = sky_list_new(call);
     for (size_t index = 0; index < verbs->count; index++) {
         const char *name = verbs->rows[index]->name;
+        if (verbs->rows[index]->hidden) {
+            continue;
+        }
         sky_list_add_once(&names, sky_copy_bytes(call, name, strcspn(name, " ")));
         if (sky_starts_with(name, sky_format(call, "%s ", word))) {
             sky_list_add_once(&family, name + strlen(word) + 1);

@@ -1,6 +1,7 @@
 /* Reading a verb's flags and operands from its tables. */
 #include "core/cli/cli.h"
 
+#include "core/cli/task-flags.h"
 #include "core/cluster/settings.h"
 
 #include <string.h>
@@ -11,6 +12,24 @@ static const sky_flag output_flag = {"output", 'o', "FORMAT", "table (the defaul
 static const sky_flag yes_flag = {"yes", 'y', NULL, "do not ask"};
 static const sky_flag trace_flag = {"trace", 0, NULL, "show each call of a module, and its time"};
 static const sky_flag help_flag = {"help", 'h', NULL, "show this help"};
+
+static const sky_flag task_flags[] = {
+    {"name", 'n', "NAME", "the job's name"},
+    RESOURCE_FLAGS,
+    WORK_FLAGS,
+    {"ttl", 0, "TIME", "halt the nodes this long after each boot, busy or not, such as 8h"},
+    {"via", 0, "MODULE", "the provider to use"},
+};
+
+static bool has_flag(const struct flag_set *flags, const char *name)
+{
+    for (size_t index = 0; index < flags->count; index++) {
+        if (sky_equal(flags->rows[index]->name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static const sky_flag *flag_of_setting(sky_call *call, const sky_setting *row)
 {
@@ -41,11 +60,16 @@ sky_status flags_of_verb(sky_call *call, const sky_verb *verb, struct flag_set *
     while (verb->flags != NULL && verb->flags[own].name != NULL) {
         own++;
     }
-    *flags = (struct flag_set){
-        SKY_NEW(call, const sky_flag *, own + settings.count + SKY_COUNT(common))};
+    *flags = (struct flag_set){SKY_NEW(
+        call, const sky_flag *, own + SKY_COUNT(task_flags) + settings.count + SKY_COUNT(common))};
 
     for (size_t index = 0; index < own; index++) {
         flags->rows[flags->count++] = &verb->flags[index];
+    }
+    for (size_t index = 0; verb->takes_task && index < SKY_COUNT(task_flags); index++) {
+        if (!has_flag(flags, task_flags[index].name)) {
+            flags->rows[flags->count++] = &task_flags[index];
+        }
     }
     for (size_t index = 0; index < settings.count; index++) {
         if (settings.rows[index]->flag != NULL) {

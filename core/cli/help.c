@@ -7,7 +7,7 @@ void help_overview(sky_call *call, const struct verb_set *verbs)
     sky_list shown = sky_list_new(call);
     for (size_t index = 0; index < verbs->count; index++) {
         const sky_verb *verb = verbs->rows[index];
-        if (!sky_list_has(&shown, verb->name)) {
+        if (!verb->hidden && !sky_list_has(&shown, verb->name)) {
             sky_list_add(&shown, verb->name);
             sky_table_add(table, "%s", verb->name);
             sky_table_add(table, "%s", verb->summary != NULL ? verb->summary : "");

@@ -1,4 +1,4 @@
-/* The flags that say what machines a task needs, which `launch` and `offers` share. */
+/* The rows of flags that several verbs share. */
 #ifndef CORE_CLI_TASK_FLAGS_H
 #define CORE_CLI_TASK_FLAGS_H
 
@@ -22,6 +22,17 @@
     {"network-tier", 0, "TIER", "standard or best"},                                               \
     {"image-id", 0, "IMAGE", "the image to boot"},                                                 \
     {"ports", 0, "PORTS", "TCP ports to open, such as 8080 or 9000-9010", true}
+
+#define WORK_FLAGS                                                                                 \
+    {"workdir", 0, "FOLDER", "what to sync to ~/sky_workdir"},                                     \
+    {"env", 0, "NAME[=VALUE]", "a variable; without a value, yours", true},                        \
+    {"env-file", 0, "FILE", "variables, as NAME=VALUE lines"},                                     \
+    {"secret", 0, "NAME[=VALUE]", "a variable that is never shown or recorded", true}
+
+#define AUTOSTOP_FLAGS                                                                             \
+    {"idle-minutes-to-autostop", 'i', "MINUTES", "stop the cluster once it has been idle so long"},\
+    {"down", 0, NULL, "delete it then; without -i, as soon as it is idle"},                        \
+    {"wait-for", 0, "WHAT", "what counts as busy: jobs_and_ssh (the default), jobs or none"}
 /* clang-format on */
 
 #endif

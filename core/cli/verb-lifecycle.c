@@ -1,11 +1,18 @@
-/* `stop`, `start` and `down`. */
+/* `stop`, `start`, `autostop` and `down`. */
 #include "core/cli/cli.h"
 
+#include "core/cli/task-flags.h"
 #include "core/cluster/launch.h"
 #include "core/cluster/lifecycle.h"
+#include "core/cluster/session.h"
+#include "core/cluster/task.h"
 #include "core/cluster/transport.h"
+#include "core/cluster/update.h"
 
 #include <string.h>
+
+#define DEFAULT_IDLE_MINUTES "5"
+#define SECONDS_BETWEEN_STARTS 30
 
 typedef sky_status cluster_action(sky_call *call, struct record *record, const json_t *flags);
 
@@ -31,20 +38,66 @@ static sky_status stop_one(sky_call *call, struct record *record, const json_t *
     return SKY_SUCCESS;
 }
 
+/* The record changes last, so that it never promises what the nodes have not been told. */
+static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
+{
+    if (json_array_size(json_object_get(record->document, "session")) == 0) {
+        return sky_fail(call, SKY_UNSUPPORTED,
+                        "%s was launched with no `session` module to watch its nodes",
+                        record->name);
+    }
+    SKY_TRY(cluster_change_autostop(call, record, autostop));
+    if (session_resume(call, record) != SKY_SUCCESS) {
+        return sky_fail(call, SKY_ERROR, "%s\nThe autostop of %s may be the old one or the new.",
+                        sky_reason(call), record->name);
+    }
+    SKY_TRY(record_save(call, record));
+    sky_say(call, "%s %s.", record->name,
+            autostop != NULL ? autostop_describe(call, autostop) : "has no autostop, and stays up");
+    return SKY_SUCCESS;
+}
+
+static sky_status autostop_one(sky_call *call, struct record *record, const json_t *flags)
+{
+    const char *idle = sky_get_text(flags, "idle-minutes");
+    json_t *autostop = NULL;
+    if (!sky_get_flag(flags, "cancel")) {
+        json_t *given = sky_keep(call, json_deep_copy(flags));
+        sky_set_text(given, IDLE_FLAG, idle != NULL ? idle : DEFAULT_IDLE_MINUTES);
+        SKY_TRY(autostop_apply_flags(call, given, &autostop));
+    }
+    SKY_TRY(read_existing(call, record));
+    if (sky_get_flag(flags, "all") && sky_equal(record_status(record), "STOPPED")) {
+        sky_note(call, "passing over %s, which is stopped", record->name);
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(record_check_up(call, record));
+    return arm(call, record, autostop);
+}
+
 /* A cluster that is up is started too, so that its provider lets the caller's present address in.
  */
 static sky_status start_one(sky_call *call, struct record *record, const json_t *flags)
 {
-    (void)flags;
+    json_t *autostop = NULL;
+    SKY_TRY(autostop_apply_flags(call, flags, &autostop));
     SKY_TRY(read_existing(call, record));
     SKY_TRY(cluster_refresh(call, record));
     if (record->document == NULL) {
         return sky_fail(call, SKY_ERROR, "%s cannot be started; launch it anew", record->name);
     }
-
-    SKY_TRY(launch_restart(call, record));
-    sky_say(call, "%s is up.", record->name);
-    return SKY_SUCCESS;
+    sky_status status = launch_restart(call, record);
+    while (sky_get_flag(flags, "retry-until-up") &&
+           (status == SKY_NO_CAPACITY || status == SKY_QUOTA || status == SKY_UNAVAILABLE)) {
+        sky_say(call, "%s\nTrying again in %ds.", sky_reason(call), SECONDS_BETWEEN_STARTS);
+        SKY_TRY(sky_sleep(call, SECONDS_BETWEEN_STARTS));
+        status = cluster_start(call, record);
+    }
+    SKY_TRY(status);
+    const json_t *held = autostop == NULL ? json_object_get(record->cluster, "autostop") : NULL;
+    sky_say(call, "%s is up%s%s.", record->name, held != NULL ? ", and " : "",
+            held != NULL ? autostop_describe(call, held) : "");
+    return autostop != NULL ? arm(call, record, autostop) : SKY_SUCCESS;
 }
 
 static sky_status down_one(sky_call *call, struct record *record, const json_t *flags)
@@ -97,7 +150,7 @@ static sky_status for_each_cluster(sky_call *call, const json_t *input, const ch
         sky_status status = sky_check_interrupt(scratch);
         status = status == SKY_SUCCESS ? record_lock(scratch, record, true) : status;
         status = status == SKY_SUCCESS ? act(scratch, record, flags) : status;
-        record_unlock(scratch, record);
+        record_unlock(record);
         if (status != SKY_SUCCESS) {
             worst = status;
             sky_list_add(&reasons, sky_format(call, "%s%s%s", names.count > 1 ? record->name : "",
@@ -119,6 +172,18 @@ static sky_status run_start(sky_call *call, json_t *input, json_t *output)
     return for_each_cluster(call, input, NULL, start_one);
 }
 
+static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *flags = json_object_get(input, "flags");
+    bool down = sky_get_flag(flags, "down");
+    if (sky_get_flag(flags, "cancel") && (down || sky_get_text(flags, "idle-minutes") != NULL)) {
+        return sky_fail(call, SKY_INVALID, "--cancel goes with neither -i nor --down");
+    }
+    return for_each_cluster(
+        call, input, down ? "Once idle, delete the machines and disks of" : NULL, autostop_one);
+}
+
 static sky_status run_down(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -127,6 +192,22 @@ static sky_status run_down(sky_call *call, json_t *input, json_t *output)
 
 static const sky_flag all_flags[] = {
     {"all", 'a', NULL, "every cluster"},
+    {0},
+};
+
+static const sky_flag start_flags[] = {
+    {"all", 'a', NULL, "every cluster"},
+    AUTOSTOP_FLAGS,
+    {"retry-until-up", 'r', NULL, "keep trying while there is no capacity"},
+    {0},
+};
+
+static const sky_flag autostop_flags[] = {
+    {"all", 'a', NULL, "every cluster that is up"},
+    {"idle-minutes", 'i', "MINUTES", "how long it may be idle; by default " DEFAULT_IDLE_MINUTES},
+    {"down", 0, NULL, "delete it then, rather than stop it"},
+    {"wait-for", 0, "WHAT", "what counts as busy: jobs_and_ssh (the default), jobs or none"},
+    {"cancel", 0, NULL, "turn autostop off"},
     {0},
 };
 
@@ -153,9 +234,20 @@ const sky_verb start_verb = {
     .max_operands = SKY_ANY_NUMBER,
     .summary = "start stopped clusters",
     .example = "dev",
-    .flags = all_flags,
+    .flags = start_flags,
     .asks = true,
     .run = run_start,
+};
+
+const sky_verb autostop_verb = {
+    .name = "autostop",
+    .operands = "CLUSTER...",
+    .max_operands = SKY_ANY_NUMBER,
+    .summary = "have clusters stop, or be deleted, once they are idle",
+    .example = "dev -i 30",
+    .flags = autostop_flags,
+    .asks = true,
+    .run = run_autostop,
 };
 
 const sky_verb down_verb = {

@@ -82,7 +82,8 @@ static sky_status run_offers(sky_call *call, json_t *input, json_t *output)
     struct value *tasks = value_new(call, VALUE_LIST, "the command line");
     value_add(call, tasks, NULL, value_new(call, VALUE_MAP, tasks->origin));
     if (path != NULL) {
-        SKY_TRY(task_read_file(call, path, &tasks));
+        const struct value *header = NULL;
+        SKY_TRY(task_read_file(call, path, &tasks, &header));
     }
     bool all = sky_get_flag(flags, "all") || sky_wants_json(call);
     struct offer_query query = {.limit = all ? 0 : ROWS_SHOWN + 1, .one_per_type = !all};

@@ -1,7 +1,6 @@
 /* `ports open`, `close`, `list` and `check`. */
 #include "core/cli/cli.h"
 
-#include "core/cluster/admit.h"
 #include "core/cluster/cluster-ports.h"
 #include "core/cluster/request.h"
 #include "core/cluster/settings.h"
@@ -62,13 +61,13 @@ static sky_status with_cluster(sky_call *call, const json_t *input, bool locked,
     }
     SKY_TRY(locked ? record_lock(call, record, true) : SKY_SUCCESS);
     sky_status status = act_on_record(call, input, record, act);
-    record_unlock(call, record);
+    record_unlock(record);
     return status;
 }
 
 static sky_status open_ports(sky_call *call, struct record *record, json_t *ports)
 {
-    SKY_TRY(cluster_admit(call, record->cluster, ports));
+    SKY_TRY(sky_cluster_admit(call, record->cluster, ports));
     SKY_TRY(cluster_open_ports(call, record, ports));
     return cluster_report_ports(call, record, ports, ports);
 }

@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-#define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|LAUNCHED"
+#define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|AUTOSTOP|LAUNCHED"
 
 static const sky_flag status_flags[] = {
     {"refresh", 'r', NULL, "ask the cloud first"},
@@ -44,8 +44,9 @@ static json_t *report_cluster(sky_call *call, const struct record *record,
                                    sky_get_text(node, "private_ip"), "public_ip",
                                    sky_get_text(node, "public_ip")));
     }
+    sky_list status = sky_split(call, cluster_status_text(call, cluster), " ");
     json_t *report =
-        sky_pack(call, "{s:s, s:s, s:s, s:I}", "name", cluster->name, "status", cluster->status,
+        sky_pack(call, "{s:s, s:s?, s:s, s:I}", "name", cluster->name, "status", status.items[0],
                  "id", cluster->id, "num_nodes", (json_int_t)cluster->num_nodes);
     json_object_update(report, offer_report(call, cluster->offer));
     json_object_update(
@@ -54,7 +55,27 @@ static json_t *report_cluster(sky_call *call, const struct record *record,
                          json_object_get(record->document, "launched_at"), "ports",
                          sky_ports_union(call, json_object_get(cluster->document, "ports"), NULL),
                          "nodes", nodes));
+    json_object_update(report,
+                       sky_pack(call, "{s:O?, s:O?, s:O*}", "autostop", cluster->autostop, "ttl",
+                                json_object_get(cluster->document, "ttl"), "wanted_nodes",
+                                json_object_get(cluster->document, "wanted_nodes")));
     return report;
+}
+
+/* "10m, ttl 8h (down)". */
+static const char *describe_limits(sky_call *call, const sky_cluster *cluster)
+{
+    sky_list limits = sky_list_new(call);
+    if (cluster->autostop != NULL) {
+        sky_list_add(&limits, sky_format(call, "%.0fm",
+                                         sky_get_number(cluster->autostop, "idle_minutes", 0)));
+    }
+    if (cluster->ttl > 0) {
+        sky_list_add(&limits,
+                     sky_format(call, "ttl %s", sky_format_duration(call, (double)cluster->ttl)));
+    }
+    return sky_format(call, "%s%s", limits.count > 0 ? sky_join(&limits, ", ") : "-",
+                      sky_get_flag(cluster->autostop, "down") ? " (down)" : "");
 }
 
 static void add_rows(sky_call *call, struct listing *listing, const struct record *record,
@@ -64,12 +85,13 @@ static void add_rows(sky_call *call, struct listing *listing, const struct recor
     size_t billed = json_array_size(cluster->nodes) > 0 ? count_billed_nodes(cluster->nodes)
                                                         : cluster->num_nodes;
     sky_table_add(listing->clusters, "%s", cluster->name);
-    sky_table_add(listing->clusters, "%s", cluster->status);
+    sky_table_add(listing->clusters, "%s", cluster_status_text(call, cluster));
     sky_table_add(listing->clusters, "%s", offer_place(call, cluster->offer));
     sky_table_add(listing->clusters, "%s",
                   offer_describe(call, cluster->offer, cluster->num_nodes));
     sky_table_add(listing->clusters, "%s",
                   billed == 0 ? "disks" : offer_price(call, cluster->offer, billed));
+    sky_table_add(listing->clusters, "%s", describe_limits(call, cluster));
     sky_table_add(listing->clusters, "%s ago", sky_format_duration(call, age));
 
     size_t rank = 0;
@@ -100,7 +122,7 @@ static void add_cluster(sky_call *call, struct listing *listing, const char *nam
         sky_warn(call, "%s", sky_reason(call));
         json_array_append(listing->reports,
                           sky_pack(scratch, "{s:s, s:s}", "name", name, "status", "UNKNOWN"));
-        const char *cells[] = {name, "UNKNOWN", "-", "-", "-", "-"};
+        const char *cells[] = {name, "UNKNOWN", "-", "-", "-", "-", "-"};
         for (size_t index = 0; index < SKY_COUNT(cells); index++) {
             sky_table_add(listing->clusters, "%s", cells[index]);
         }
@@ -124,7 +146,7 @@ static sky_status refresh_one(sky_call *call, const char *name)
     if (status == SKY_SUCCESS && record->document != NULL) {
         status = cluster_refresh(scratch, record);
     }
-    record_unlock(scratch, record);
+    record_unlock(record);
     return status;
 }
 

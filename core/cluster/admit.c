@@ -1,5 +1,5 @@
 /* Putting a cluster, and what is to be opened on it, before the admit stack. */
-#include "core/cluster/admit.h"
+#include "core/host/dispatch.h"
 
 static sky_status walk(sky_call *call, json_t *cluster, json_t *ports, json_t *sources)
 {
@@ -13,10 +13,12 @@ static sky_status walk(sky_call *call, json_t *cluster, json_t *ports, json_t *s
     }
     json_t *settings =
         call->scope.settings != NULL ? call->scope.settings : json_object_get(cluster, "settings");
-    json_t *request = sky_pack(scratch, "{s:O, s:O, s:[O], s:O*, s:O*}", "cluster",
-                               json_object_get(cluster, "name"), "num_nodes",
-                               json_object_get(cluster, "num_nodes"), "resources", resources,
-                               "settings", settings, "ttl", json_object_get(cluster, "ttl"));
+    json_t *request =
+        sky_pack(scratch, "{s:O*, s:O, s:O, s:[O], s:O*, s:O*}", "kind",
+                 json_object_get(cluster, "kind"), "cluster", json_object_get(cluster, "name"),
+                 "num_nodes", json_object_get(cluster, "num_nodes"), "resources", resources,
+                 "settings", settings, "ttl", json_object_get(cluster, "ttl"));
+    json_object_set(request, "besides", json_object_get(cluster, "besides"));
     json_t *input =
         sky_pack(scratch, "{s:O, s:O, s:O, s:O, s:O*, s:O*}", "request", request, "resources",
                  resources, "offer", offer, "cluster", cluster, "ports", ports, "sources", sources);
@@ -25,7 +27,7 @@ static sky_status walk(sky_call *call, json_t *cluster, json_t *ports, json_t *s
                                                      .cloud = sky_get_text(offer, "cloud")});
 }
 
-sky_status cluster_admit(sky_call *call, json_t *cluster, json_t *ports)
+sky_status sky_cluster_admit(sky_call *call, json_t *cluster, json_t *ports)
 {
     return walk(call, cluster, ports, NULL);
 }

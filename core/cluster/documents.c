@@ -130,6 +130,24 @@ sky_status check_nodes(sky_call *call, const char *module, json_t *nodes)
     return SKY_SUCCESS;
 }
 
+void cluster_set_members(json_t *cluster, json_t *nodes, size_t wanted)
+{
+    json_object_set(cluster, "nodes", nodes);
+    json_object_set_new(cluster, "num_nodes", json_integer((json_int_t)json_array_size(nodes)));
+    json_object_del(cluster, "wanted_nodes");
+    if (wanted > json_array_size(nodes)) {
+        json_object_set_new(cluster, "wanted_nodes", json_integer((json_int_t)wanted));
+    }
+}
+
+const char *cluster_status_text(sky_call *call, const sky_cluster *cluster)
+{
+    double wanted = sky_get_number(cluster->document, "wanted_nodes", 0);
+    return wanted > 0 && sky_equal(cluster->status, "UP")
+               ? sky_format(call, "DEGRADED %zu/%.0f", cluster->num_nodes, wanted)
+               : cluster->status;
+}
+
 size_t count_nodes(const json_t *nodes, const char *state)
 {
     size_t count = 0;
@@ -167,6 +185,9 @@ sky_status sky_cluster_unpack(sky_call *call, json_t *document, sky_cluster *clu
     cluster->region = sky_get_text(cluster->offer, "region");
     cluster->zone = sky_get_text(cluster->offer, "zone");
     cluster->boot_scripts = json_object_get(document, "boot_scripts");
+    cluster->autostop = json_object_get(document, "autostop");
+    cluster->watchdog = sky_get_text(document, "watchdog");
+    cluster->permissions = json_object_get(document, "permissions");
     cluster->identity = json_object_get(document, "identity");
     cluster->receipt = json_object_get(document, "receipt");
     return sky_resources_unpack(call, resources, &cluster->resources);
@@ -174,25 +195,15 @@ sky_status sky_cluster_unpack(sky_call *call, json_t *document, sky_cluster *clu
 
 sky_status sky_cluster_find(sky_call *call, const char *name, sky_cluster *cluster)
 {
-    SKY_TRY(cluster_check_name(call, name));
-    struct record *record = record_new(call, name);
-    SKY_TRY(record_read(call, record));
-    if (record->document == NULL) {
-        return record_fail_unknown(call, name);
-    }
+    struct record *record = NULL;
+    SKY_TRY(record_find(call, name, &record));
     return sky_cluster_unpack(call, record->cluster, cluster);
 }
 
 sky_status sky_cluster_find_up(sky_call *call, const char *name, sky_cluster *cluster)
 {
-    SKY_TRY(sky_cluster_find(call, name, cluster));
-    if (sky_equal(cluster->status, "STOPPED")) {
-        return sky_fail(call, SKY_ERROR, "%s is stopped; `sky-launch start %s` starts it", name,
-                        name);
-    }
-    if (!sky_equal(cluster->status, "UP")) {
-        return sky_fail(call, SKY_ERROR, "%s is %s, not UP; see `sky-launch status -r %s`", name,
-                        cluster->status, name);
-    }
-    return SKY_SUCCESS;
+    struct record *record = NULL;
+    SKY_TRY(record_find(call, name, &record));
+    SKY_TRY(record_check_up(call, record));
+    return sky_cluster_unpack(call, record->cluster, cluster);
 }

@@ -97,7 +97,7 @@ static sky_status change_step(sky_call *call, const char *name, json_t *step)
 {
     json_t *steps = steps_of(call);
     if (steps == NULL) {
-        return sky_fail(call, SKY_ERROR, "only provision and ports operations have a journal");
+        return sky_fail(call, SKY_ERROR, "no journal is open: see sky_journal_open");
     }
     json_auto_t *before = json_copy(steps);
     if (step != NULL) {

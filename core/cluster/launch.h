@@ -4,19 +4,12 @@
 
 #include "core/cluster/record.h"
 
-struct launch_options {
-    bool dry_run; /* show what would be done; no network, no lock, no file written */
-    bool retry_until_up;
-};
-
-SKY_MUST_USE sky_status launch(sky_call *call, json_t *request, struct launch_options options);
-
 /* Gives the alternative of the request that the cluster on record meets, or fails with SKY_INVALID
  * and says how they differ. */
 SKY_MUST_USE sky_status launch_match(sky_call *call, const struct record *record,
                                      const json_t *request, json_t **resources);
 
-/* Admits, asks for and starts a cluster that is on record and locked.  */
+/* Admits, asks for and starts a cluster that is on record and locked. */
 SKY_MUST_USE sky_status launch_restart(sky_call *call, struct record *record);
 
 /* Sets what a second Ctrl-C prints. */

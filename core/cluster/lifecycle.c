@@ -2,8 +2,8 @@
 #include "core/cluster/lifecycle.h"
 
 #include "core/base/interrupt.h"
-#include "core/cluster/admit.h"
 #include "core/cluster/documents.h"
+#include "core/cluster/session.h"
 #include "core/cluster/transport.h"
 
 #include <time.h>
@@ -58,14 +58,25 @@ sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *ke
                         sky_join(&reasons, "\n"), record->name, record->name);
     }
     transport_forget(call, record->cluster);
+    session_release(call, record);
     return record_remove(call, record);
 }
 
-/* Ranks never change, and a node that the provider leaves out is unknown, not gone. */
-static sky_status adopt_nodes(sky_call *call, struct record *record, json_t *reported)
+/* Ranks never change, and a node that the provider leaves out is unknown, not gone. But an elastic
+ * cluster's members are whoever its provider says. */
+static sky_status adopt_nodes(sky_call *call, struct record *record, const json_t *output)
 {
+    json_t *reported = json_object_get(output, "nodes");
     const char *module = sky_get_text(journal_provider(record), "module");
     SKY_TRY(check_nodes(call, module, reported));
+    sky_keep(call, json_copy(record->cluster)); /* others may have borrowed the old nodes */
+    if (sky_get_flag(output, "elastic") && json_array_size(reported) > 0) {
+        double before = sky_get_number(record->cluster, "wanted_nodes",
+                                       sky_get_number(record->cluster, "num_nodes", 0));
+        cluster_set_members(record->cluster, reported,
+                            (size_t)sky_get_number(output, "wanted_nodes", before));
+        return SKY_SUCCESS;
+    }
     json_t *by_id = sky_pack(call, "{}");
     size_t index = 0;
     json_t *node = NULL;
@@ -79,7 +90,6 @@ static sky_status adopt_nodes(sky_call *call, struct record *record, json_t *rep
                             module, sky_get_text(node, "id"), record->name);
         }
     }
-    sky_keep(call, json_copy(record->cluster)); /* others may have borrowed the old nodes */
     json_object_set(record->cluster, "nodes", nodes);
     return SKY_SUCCESS;
 }
@@ -116,7 +126,7 @@ static sky_status observe(sky_call *call, struct record *record)
 {
     json_t *output = NULL;
     SKY_TRY(ask_provider(call, record, OPERATION_QUERY, &output));
-    SKY_TRY(adopt_nodes(call, record, json_object_get(output, "nodes")));
+    SKY_TRY(adopt_nodes(call, record, output));
     return save_observed_status(call, record);
 }
 
@@ -133,15 +143,19 @@ sky_status cluster_refresh(sky_call *call, struct record *record)
     return SKY_SUCCESS;
 }
 
+static sky_status fail_half_done(sky_call *call, const struct record *record)
+{
+    return sky_fail(call, SKY_ERROR, "%s was left half %s; run `sky-launch down %s`", record->name,
+                    record_is_committed(record) ? "deleted" : "made", record->name);
+}
+
 /* While the provider works, and for good if the launcher is killed meanwhile, the record says INIT.
  * After a failure it says what the provider sees, if that can be learned. */
 static sky_status change_state(sky_call *call, struct record *record, enum operation operation,
                                json_t **output)
 {
     if (!record_is_usable(record)) {
-        return sky_fail(call, SKY_ERROR, "%s was left half %s; run `sky-launch down %s`",
-                        record->name, record_is_committed(record) ? "deleted" : "made",
-                        record->name);
+        return fail_half_done(call, record);
     }
     const char *before = sky_copy(call, record_status(record));
     if (operation == OPERATION_STOP) {
@@ -149,7 +163,7 @@ static sky_status change_state(sky_call *call, struct record *record, enum opera
     } else {
         /* Admitted again with the record changed, so that starts side by side count each other. */
         SKY_TRY(record_set_status(call, record, "INIT"));
-        sky_status verdict = cluster_admit(call, record->cluster, NULL);
+        sky_status verdict = sky_cluster_admit(call, record->cluster, NULL);
         if (verdict != SKY_SUCCESS) {
             try_to_set_status(call, record, before);
             return verdict;
@@ -181,7 +195,7 @@ sky_status cluster_start(sky_call *call, struct record *record)
 {
     json_t *output = NULL;
     SKY_TRY(change_state(call, record, OPERATION_START, &output));
-    SKY_TRY(adopt_nodes(call, record, json_object_get(output, "nodes")));
+    SKY_TRY(adopt_nodes(call, record, output));
     json_object_set_new(record->document, "launched_at", json_integer(time(NULL)));
     SKY_TRY(save_observed_status(call, record));
     if (!all_nodes_are(record, "running")) {
@@ -189,13 +203,41 @@ sky_status cluster_start(sky_call *call, struct record *record)
                         "not all nodes of %s are running; see `sky-launch status -v %s`",
                         record->name, record->name);
     }
-    size_t index = 0;
-    json_t *entry = NULL;
-    json_array_foreach(json_object_get(record->document, "session"), index, entry) {
-        sky_status status = journal_invoke(call, record, entry, OPERATION_RESUME, NULL);
-        SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    return session_resume(call, record);
+}
+
+static sky_status check_replacements(sky_call *call, const struct record *record, json_t *nodes)
+{
+    const char *module = sky_get_text(journal_provider(record), "module");
+    const json_t *before = json_object_get(record->cluster, "nodes");
+    SKY_TRY(check_nodes(call, module, nodes));
+    bool valid = json_array_size(nodes) == json_array_size(before);
+    for (size_t rank = 0; valid && rank < json_array_size(before); rank++) {
+        const json_t *old = json_array_get(before, rank);
+        valid = sky_equal(sky_get_text(old, "state"), "gone") ||
+                sky_equal(sky_get_text(old, "id"), sky_get_text(json_array_get(nodes, rank), "id"));
     }
-    return SKY_SUCCESS;
+    return valid ? SKY_SUCCESS
+                 : sky_fail(call, SKY_ERROR, "the module %s did not keep the ranks of %s", module,
+                            record->name);
+}
+
+sky_status cluster_replace_nodes(sky_call *call, struct record *record)
+{
+    if (!record_is_usable(record)) {
+        return fail_half_done(call, record);
+    }
+    if (count_nodes(json_object_get(record->cluster, "nodes"), "gone") == 0) {
+        return SKY_SUCCESS;
+    }
+    json_t *output = NULL;
+    SKY_TRY(sky_cluster_admit(call, record->cluster, NULL));
+    SKY_TRY(ask_provider(call, record, OPERATION_REPLACE, &output));
+    SKY_TRY(check_replacements(call, record, json_object_get(output, "nodes")));
+    sky_keep(call, json_copy(record->cluster));
+    json_object_set(record->cluster, "nodes", json_object_get(output, "nodes"));
+    json_object_set(record->cluster, "receipt", json_object_get(output, "receipt"));
+    return save_observed_status(call, record);
 }
 
 /* A cluster that runs is worth using even if this fails, as SSH may get in as it is. */

@@ -22,6 +22,9 @@ SKY_MUST_USE sky_status cluster_stop(sky_call *call, struct record *record);
 /* The caller has had it admitted. */
 SKY_MUST_USE sky_status cluster_start(sky_call *call, struct record *record);
 
+/* Gets new nodes for those that are on record as gone. */
+SKY_MUST_USE sky_status cluster_replace_nodes(sky_call *call, struct record *record);
+
 /* Has the provider of a cluster that is up let the caller's present address in. */
 SKY_MUST_USE sky_status cluster_renew_access(sky_call *call, struct record *record);
 

@@ -9,18 +9,53 @@ static const struct value *inside(const sky_value *value)
     return (const struct value *)value;
 }
 
+static sky_status take_only(sky_call *call, const char *name, const struct value *documents,
+                            const sky_value **document)
+{
+    if (documents->count != 1) {
+        return sky_fail(call, SKY_INVALID, "%s:1: the file must hold one document, but has %zu",
+                        name, documents->count);
+    }
+    *document = (const sky_value *)documents->items[0];
+    return SKY_SUCCESS;
+}
+
 sky_status sky_yaml_read(sky_call *call, const char *path, const sky_value **document)
 {
     struct value *documents = NULL;
     if (yaml_read_file(call, path, &documents) != SKY_SUCCESS) {
         return SKY_INVALID;
     }
-    if (documents->count != 1) {
-        return sky_fail(call, SKY_INVALID, "%s:1: the file must hold one document, but has %zu",
-                        path, documents->count);
-    }
-    *document = (const sky_value *)documents->items[0];
-    return SKY_SUCCESS;
+    return take_only(call, path, documents, document);
+}
+
+sky_status sky_yaml_parse_tagged(sky_call *call, const char *name, const char *text,
+                                 const sky_value **document)
+{
+    struct value *documents = NULL;
+    SKY_TRY(yaml_parse_tagged(call, name, text, &documents));
+    return take_only(call, name, documents, document);
+}
+
+sky_value_kind sky_value_kind_of(const sky_value *value)
+{
+    static const sky_value_kind kinds[] = {
+        [VALUE_NULL] = SKY_VALUE_NULL,
+        [VALUE_TEXT] = SKY_VALUE_TEXT,
+        [VALUE_LIST] = SKY_VALUE_LIST,
+        [VALUE_MAP] = SKY_VALUE_MAP,
+    };
+    return value != NULL ? kinds[inside(value)->kind] : SKY_VALUE_NULL;
+}
+
+const char *sky_value_tag(const sky_value *value)
+{
+    return inside(value)->tag;
+}
+
+bool sky_value_is_quoted(const sky_value *value)
+{
+    return inside(value)->quoted;
 }
 
 const char *sky_value_origin(const sky_value *value)
@@ -69,6 +104,23 @@ sky_status sky_value_text(sky_call *call, const sky_value *value, const char *wh
 {
     *text = inside(value)->text;
     return value_expect(call, inside(value), VALUE_TEXT, what);
+}
+
+sky_status sky_value_flag(sky_call *call, const sky_value *value, const char *what, bool *flag)
+{
+    return value_flag(call, inside(value), what, flag);
+}
+
+sky_status sky_value_integer(sky_call *call, const sky_value *value, const char *what, long min,
+                             long max, long *integer)
+{
+    return value_integer(call, inside(value), what, min, max, integer);
+}
+
+sky_status sky_value_choice(sky_call *call, const sky_value *value, const char *what,
+                            const char *choices, const char **choice)
+{
+    return value_choice(call, inside(value), what, choices, choice);
 }
 
 sky_status sky_value_texts(sky_call *call, const sky_value *value, const char *what,

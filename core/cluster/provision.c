@@ -2,7 +2,6 @@
 #include "core/cluster/provision.h"
 
 #include "core/base/interrupt.h"
-#include "core/cluster/admit.h"
 #include "core/cluster/cluster-ports.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
@@ -65,11 +64,13 @@ static sky_status take_nodes(sky_call *call, const struct journal *journal,
                         "the module %s made a second set of machines; use the control `provider`",
                         module);
     }
-    if (json_array_size(nodes) != wanted || count_nodes(nodes, "running") != wanted) {
+    size_t count = json_array_size(nodes);
+    if (count > wanted || count < (size_t)sky_get_number(cluster, "min_nodes", (double)wanted) ||
+        count == 0 || count_nodes(nodes, "running") != count) {
         return sky_fail(call, SKY_ERROR, "the module %s returned %zu running nodes, not %zu",
                         module, count_nodes(nodes, "running"), wanted);
     }
-    json_object_set(cluster, "nodes", nodes);
+    cluster_set_members(cluster, nodes, wanted);
     json_object_set(cluster, "receipt", json_object_get(invocation->output, "receipt"));
     if (sky_get_text(invocation->output, "zone") != NULL) {
         sky_set_text(json_object_get(cluster, "offer"), "zone",
@@ -89,6 +90,11 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
     sky_list_add_all(&features, module->features);
     if (sky_get_number(attempt->record->cluster, "ttl", 0) > 0 && !sky_list_has(&features, "ttl")) {
         return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot limit a cluster's lifetime",
+                        module->name);
+    }
+    if (sky_get_text(attempt->record->cluster, "watchdog") != NULL &&
+        !sky_list_has(&features, "watchdog")) {
+        return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot halt a cluster that is idle",
                         module->name);
     }
     struct journal journal;
@@ -131,7 +137,7 @@ static sky_status create(sky_call *call, const struct plan *plan, struct attempt
 
     /* Asked again with the record on disk, so that launches side by side count each other. */
     SKY_TRY(record_save(call, record));
-    SKY_TRY(cluster_admit(call, record->cluster, NULL));
+    SKY_TRY(sky_cluster_admit(call, record->cluster, NULL));
     SKY_TRY(
         dispatch_optional(call, &(struct walk){
                                     .operation = OPERATION_CREATE,
@@ -175,20 +181,29 @@ static sky_status roll_back(sky_call *call, struct record *record, sky_status fa
     return sky_fail(call, failure, "%s", reason);
 }
 
-static json_t *new_cluster(sky_call *call, const struct plan *plan, const struct offer *offer,
+json_t *provision_describe(sky_call *call, const json_t *request, const struct offer *offer,
                            const char *zone, json_t *identity)
 {
-    const json_t *request = plan->request;
+    static const char *const carried[] = {
+        "num_nodes", "min_nodes", "settings",    "boot_scripts", "ttl",     "needs_ssh",
+        "keeper",    "kind",      "permissions", "design",       "besides",
+    };
     json_t *placed = sky_keep(call, json_copy(offer->document));
+    json_t *resources = json_array_get(json_object_get(request, "resources"), offer->alternative);
+    json_t *autostop = json_object_get(resources, "autostop");
     sky_set_text(placed, "zone", zone);
-    return sky_pack(call, "{s:O*, s:O*, s:O, s:O, s:O, s:O, s:O*, s:O*}", "ttl",
-                    json_object_get(request, "ttl"), "needs_ssh",
-                    json_object_get(request, "needs_ssh"), "num_nodes",
-                    json_object_get(request, "num_nodes"), "offer", placed, "resources",
-                    json_array_get(json_object_get(request, "resources"), offer->alternative),
-                    "settings", json_object_get(request, "settings"), "boot_scripts",
-                    json_object_get(request, "boot_scripts"), "identity",
-                    json_is_null(identity) ? NULL : identity);
+    json_t *cluster =
+        sky_pack(call, "{s:O, s:O, s:O*, s:O*}", "offer", placed, "resources", resources,
+                 "autostop", autostop, "identity", json_is_null(identity) ? NULL : identity);
+    for (size_t index = 0; index < SKY_COUNT(carried); index++) {
+        json_object_set(cluster, carried[index], json_object_get(request, carried[index]));
+    }
+    json_object_set(cluster, "watchdog",
+                    json_array_get(json_object_get(request, "watchdogs"), offer->alternative));
+    if (!json_is_string(json_object_get(cluster, "watchdog"))) {
+        json_object_del(cluster, "watchdog");
+    }
+    return cluster;
 }
 
 sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *record,
@@ -197,7 +212,7 @@ sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *r
     json_t *identity = NULL;
     *rule_out = NULL;
     SKY_TRY(provision_identify(call, plan, offer->document, &identity));
-    record_start(call, record, new_cluster(call, plan, offer, zone, identity));
+    record_start(call, record, provision_describe(call, plan->request, offer, zone, identity));
 
     struct attempt attempt = {.record = record, .failed = sky_pack(call, "[]")};
     sky_status status = create(call, plan, &attempt);

@@ -12,9 +12,19 @@ struct plan {
     bool retry_until_up;
 };
 
+/* Prepares the request and finds its offers. Only with `live` is the network used. */
+SKY_MUST_USE sky_status plan_make(sky_call *call, struct plan *plan, bool live);
+
+/* Several lines. `identity` may be NULL. */
+const char *plan_describe(sky_call *call, const struct plan *plan, const json_t *identity);
+
 /* Has the provider of an offer confirm who we are, once a cloud. `*identity` may be JSON null. */
 SKY_MUST_USE sky_status provision_identify(sky_call *call, struct plan *plan, json_t *offer,
                                            json_t **identity);
+
+/* The members of a cluster document that come from its request and offer. */
+json_t *provision_describe(sky_call *call, const json_t *request, const struct offer *offer,
+                           const char *zone, json_t *identity);
 
 /* One attempt, in `zone` or NULL. On success the record is committed. On failure the attempt is
  * undone and the record has no document, unless the undoing failed. `*rule_out` is the provider's

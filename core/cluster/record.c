@@ -5,16 +5,9 @@
 #include "core/cluster/ssh-config.h"
 
 #include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
-#define MOST_RECORD_BYTES (64UL * 1024 * 1024)
 #define LONGEST_SLUG 31
 
 static bool is_valid_name(const char *name)
@@ -39,38 +32,9 @@ sky_status cluster_check_name(sky_call *call, const char *name)
     return SKY_SUCCESS;
 }
 
-static const char *record_path(sky_call *call, const char *name)
-{
-    return sky_state_path(call, sky_format(call, "clusters/%s.json", name));
-}
-
-static const char *lock_path(sky_call *call, const char *name)
-{
-    return sky_state_path(call, sky_format(call, "locks/%s", name));
-}
-
 sky_status sky_cluster_list(sky_call *call, sky_list *names)
 {
-    *names = sky_list_new(call);
-    const char *path = sky_state_path(call, "clusters");
-    DIR *folder = opendir(path);
-    if (folder == NULL) {
-        return errno == ENOENT
-                   ? SKY_SUCCESS
-                   : sky_fail(call, SKY_ERROR, "cannot read %s: %s", path, strerror(errno));
-    }
-    for (struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
-        if (sky_ends_with(entry->d_name, ".json")) {
-            const char *name =
-                sky_copy_bytes(call, entry->d_name, strlen(entry->d_name) - strlen(".json"));
-            if (is_valid_name(name)) {
-                sky_list_add(names, name);
-            }
-        }
-    }
-    closedir(folder);
-    sky_list_sort(names);
-    return SKY_SUCCESS;
+    return list_folder(call, sky_state_path(call, "clusters"), ".json", is_valid_name, names);
 }
 
 sky_status record_fail_unknown(sky_call *call, const char *name)
@@ -81,16 +45,14 @@ sky_status record_fail_unknown(sky_call *call, const char *name)
                     name, sky_suggest(&names, name));
 }
 
-static void release_lock(void *record)
-{
-    sky_close(&((struct record *)record)->lock);
-}
-
 struct record *record_new(sky_call *call, const char *name)
 {
     struct record *record = SKY_NEW(call, struct record, 1);
-    *record = (struct record){.name = sky_copy(call, name), .lock = -1};
-    sky_defer(call, release_lock, record);
+    *record = (struct record){
+        .name = sky_copy(call, name),
+        .path = sky_state_path(call, sky_format(call, "clusters/%s.json", name)),
+        .lock = lock_new(call, sky_state_path(call, sky_format(call, "locks/%s", name))),
+    };
     return record;
 }
 
@@ -125,7 +87,7 @@ static sky_status check_document(sky_call *call, const struct record *record, js
 
 sky_status record_read(sky_call *call, struct record *record)
 {
-    const char *path = record_path(call, record->name);
+    const char *path = record->path;
     sky_buffer content;
     hold(record, NULL);
     sky_status status = sky_read_file(call, path, MOST_RECORD_BYTES, &content);
@@ -148,32 +110,33 @@ sky_status record_read(sky_call *call, struct record *record)
     return SKY_SUCCESS;
 }
 
-/* The last holder removes the lock's file, so a lock on a file that is gone is worth nothing. */
-static sky_status try_lock(sky_call *call, const char *path, int *lock)
+sky_status record_find(sky_call *call, const char *name, struct record **record)
 {
-    for (;;) {
-        *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) != 0) {
-            int error = errno;
-            sky_close(lock);
-            return error == EWOULDBLOCK
-                       ? SKY_IGNORE
-                       : sky_fail(call, SKY_ERROR, "cannot lock %s: %s", path, strerror(error));
-        }
-        struct stat facts;
-        if (fstat(*lock, &facts) != 0 || facts.st_nlink > 0) {
-            return SKY_SUCCESS;
-        }
-        sky_close(lock);
+    SKY_TRY(cluster_check_name(call, name));
+    *record = record_new(call, name);
+    SKY_TRY(record_read(call, *record));
+    return (*record)->document != NULL ? SKY_SUCCESS : record_fail_unknown(call, name);
+}
+
+sky_status record_check_up(sky_call *call, const struct record *record)
+{
+    const char *name = record->name;
+    if (sky_equal(record_status(record), "STOPPED")) {
+        return sky_fail(call, SKY_ERROR, "%s is stopped; `sky-launch start %s` starts it", name,
+                        name);
     }
+    if (!sky_equal(record_status(record), "UP")) {
+        return sky_fail(call, SKY_ERROR, "%s is %s, not UP; see `sky-launch status -r %s`", name,
+                        record_status(record), name);
+    }
+    return SKY_SUCCESS;
 }
 
 sky_status record_lock(sky_call *call, struct record *record, bool wait)
 {
-    const char *path = lock_path(call, record->name);
-    SKY_TRY(sky_make_folder(call, parent_folder(call, path)));
     for (;;) {
-        sky_status status = try_lock(call, path, &record->lock);
+        SKY_SCRATCH(scratch, call);
+        sky_status status = lock_try(scratch, record->lock);
         if (status != SKY_IGNORE || !wait) {
             return status;
         }
@@ -183,12 +146,9 @@ sky_status record_lock(sky_call *call, struct record *record, bool wait)
     }
 }
 
-void record_unlock(sky_call *call, struct record *record)
+void record_unlock(struct record *record)
 {
-    if (record->lock >= 0) {
-        unlink(lock_path(call, record->name));
-        sky_close(&record->lock);
-    }
+    lock_release(record->lock);
 }
 
 static const char *slug_of(sky_call *call, const char *name)
@@ -216,9 +176,15 @@ void record_start(sky_call *call, struct record *record, json_t *cluster)
 sky_status record_save(sky_call *call, const struct record *record)
 {
     SKY_SCRATCH(scratch, call);
+    if (record->cluster == NULL &&
+        json_object_size(json_object_get(record->document, "steps")) == 0) {
+        return remove_file(scratch, record->path); /* a verb's journal, with nothing left in it */
+    }
     const char *text = sky_format(scratch, "%s\n", sky_json_dump(scratch, record->document, true));
-    SKY_TRY(sky_write_file(scratch, record_path(scratch, record->name), text, strlen(text), 0600));
-    ssh_config_update(scratch, record->name, record->cluster);
+    SKY_TRY(sky_write_file(scratch, record->path, text, strlen(text), 0600));
+    if (record->cluster != NULL) {
+        ssh_config_update(scratch, record->name, record->cluster);
+    }
     return SKY_SUCCESS;
 }
 
@@ -231,7 +197,7 @@ sky_status record_set_status(sky_call *call, struct record *record, const char *
 sky_status record_remove(sky_call *call, struct record *record)
 {
     ssh_config_update(call, record->name, NULL);
-    SKY_TRY(remove_file(call, record_path(call, record->name)));
+    SKY_TRY(remove_file(call, record->path));
     hold(record, NULL);
     return SKY_SUCCESS;
 }

@@ -11,13 +11,15 @@
 
 #define RECORD_FORMAT 1
 #define LONGEST_CLUSTER_NAME 128
+#define MOST_RECORD_BYTES (64UL * 1024 * 1024)
 
 struct record {
     const char *name;
+    const char *path;
     json_t *document; /* NULL while there is no such cluster */
     json_t *cluster;  /* these two are borrowed from it */
     json_t *journal;
-    int lock;
+    struct lock *lock;
 };
 
 /* The entry that an operation writes its steps to. */
@@ -38,9 +40,15 @@ struct record *record_new(sky_call *call, const char *name);
 /* That there is no such file is no failure. */
 SKY_MUST_USE sky_status record_read(sky_call *call, struct record *record);
 
+/* Reads the record of a cluster that must exist, without its lock. */
+SKY_MUST_USE sky_status record_find(sky_call *call, const char *name, struct record **record);
+
+/* Fails, and says what to do, unless the cluster is UP. */
+SKY_MUST_USE sky_status record_check_up(sky_call *call, const struct record *record);
+
 /* Without `wait`, gives SKY_IGNORE if another command has the lock. Read the record afterwards. */
 SKY_MUST_USE sky_status record_lock(sky_call *call, struct record *record, bool wait);
-void record_unlock(sky_call *call, struct record *record);
+void record_unlock(struct record *record);
 
 /* Starts a document, in memory alone, with a new id. */
 void record_start(sky_call *call, struct record *record, json_t *cluster);

@@ -1,9 +1,12 @@
 /* The keys of `resources` that say what happens over time: autostop and job_recovery. */
 #include "core/cluster/task.h"
 
+#include <sky/output.h>
+
 #include <string.h>
 
 #define DEFAULT_IDLE_MINUTES 5
+#define WAIT_CHOICES "jobs_and_ssh jobs none"
 #define MOST_MINUTES (366L * 24 * 60)
 
 static sky_status read_minutes(sky_call *call, const struct value *value, const char *key,
@@ -44,8 +47,8 @@ sky_status read_autostop(sky_call *call, const struct value *value, const char *
             SKY_TRY(value_flag(call, value_get(value, "down"), "down", &down));
         }
         if (value_get(value, "wait_for") != NULL) {
-            SKY_TRY(value_choice(call, value_get(value, "wait_for"), "wait_for",
-                                 "jobs_and_ssh jobs none", &wait_for));
+            SKY_TRY(value_choice(call, value_get(value, "wait_for"), "wait_for", WAIT_CHOICES,
+                                 &wait_for));
         }
     } else if (!value_is_boolean(value, &enabled)) {
         SKY_TRY(read_minutes(call, value, key, &minutes));
@@ -54,6 +57,40 @@ sky_status read_autostop(sky_call *call, const struct value *value, const char *
                        : sky_pack(call, "{s:I, s:b, s:s}", "idle_minutes", (json_int_t)minutes,
                                   "down", down, "wait_for", wait_for);
     return SKY_SUCCESS;
+}
+
+/* --down alone keeps the limit that there is, and else means as soon as the cluster is idle. */
+sky_status autostop_apply_flags(sky_call *call, const json_t *flags, json_t **autostop)
+{
+    const struct value *idle = flag_value(call, flags, IDLE_FLAG);
+    const struct value *wait = flag_value(call, flags, "wait-for");
+    bool down = sky_get_flag(flags, "down");
+    if (idle == NULL && !down && wait == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (idle == NULL && !down && *autostop == NULL) {
+        return value_fail(call, wait, "there is no autostop to wait; add -i MINUTES");
+    }
+    long minutes = (long)sky_get_number(*autostop, "idle_minutes", 0);
+    const char *wait_for = *autostop != NULL ? sky_get_text(*autostop, "wait_for") : "jobs_and_ssh";
+    if (idle != NULL) {
+        SKY_TRY(read_minutes(call, idle, "the idle time", &minutes));
+    }
+    if (wait != NULL) {
+        SKY_TRY(value_choice(call, wait, "it", WAIT_CHOICES, &wait_for));
+    }
+    *autostop = sky_pack(call, "{s:I, s:b, s:s}", "idle_minutes", (json_int_t)minutes, "down",
+                         down || sky_get_flag(*autostop, "down"), "wait_for", wait_for);
+    return SKY_SUCCESS;
+}
+
+const char *autostop_describe(sky_call *call, const json_t *autostop)
+{
+    double minutes = sky_get_number(autostop, "idle_minutes", 0);
+    return sky_format(
+        call, "%s after %s%s", sky_get_flag(autostop, "down") ? "is deleted" : "stops",
+        sky_format_duration(call, 60 * (minutes < 1 ? 1 : minutes)),
+        sky_equal(sky_get_text(autostop, "wait_for"), "none") ? ", busy or not" : " idle");
 }
 
 static sky_status read_exit_codes(sky_call *call, const struct value *value, json_t *codes)

@@ -15,21 +15,14 @@ static const char *const feature_keys[] = {
     "volumes", "event_callback", "inputs", "outputs", "api_server_access",
 };
 
-struct reader {
-    sky_call *call;
-    json_t *work;
-    json_t *needs;
-};
-
-static void need(const struct reader *reader, const char *feature, const char *what,
-                 const char *origin)
+void work_need(const struct work_reader *reader, const char *feature, const char *what,
+               const char *origin)
 {
     json_array_append(reader->needs, sky_pack(reader->call, "{s:s, s:s, s:s}", "feature", feature,
                                               "what", what, "origin", origin));
 }
 
-/* Replaces $NAME and ${NAME} from the task's envs. Any other dollar stays. */
-static const char *substitute(const struct reader *reader, const char *text)
+const char *work_substitute(const struct work_reader *reader, const char *text)
 {
     sky_buffer result = sky_buffer_new(reader->call);
     while (*text != '\0') {
@@ -50,12 +43,12 @@ static const char *substitute(const struct reader *reader, const char *text)
     return result.data;
 }
 
-static sky_status read_source(const struct reader *reader, const struct value *value,
-                              const char *what, bool folder_only, const char **path)
+sky_status work_read_path(const struct work_reader *reader, const struct value *value,
+                          const char *what, bool folder_only, const char **path)
 {
     sky_call *call = reader->call;
     SKY_TRY(value_expect(call, value, VALUE_TEXT, what));
-    const char *typed = substitute(reader, value->text);
+    const char *typed = work_substitute(reader, value->text);
     if (*typed == '\0') {
         return value_fail(call, value, "%s is empty; name a path", what);
     }
@@ -78,48 +71,48 @@ static sky_status read_source(const struct reader *reader, const struct value *v
     return SKY_SUCCESS;
 }
 
-static sky_status read_workdir(const struct reader *reader, const struct value *workdir)
+static sky_status read_workdir(const struct work_reader *reader, const struct value *workdir)
 {
     if (workdir->kind == VALUE_MAP) {
         sky_list keys = sky_split(reader->call, "url ref", " ");
         SKY_TRY(value_check_keys(reader->call, workdir, "workdir", &keys));
-        need(reader, "git-workdir", "a workdir from git", workdir->origin);
+        work_need(reader, "git-workdir", "a workdir from git", workdir->origin);
         return SKY_SUCCESS;
     }
     const char *path = NULL;
-    SKY_TRY(read_source(reader, workdir, "workdir", true, &path));
+    SKY_TRY(work_read_path(reader, workdir, "workdir", true, &path));
     sky_set_text(reader->work, "workdir", path);
     return SKY_SUCCESS;
 }
 
-static sky_status read_mounts(const struct reader *reader, const struct value *map)
+static sky_status read_mounts(const struct work_reader *reader, const struct value *map)
 {
     sky_call *call = reader->call;
     json_t *mounts = sky_pack(call, "[]");
     json_object_set(reader->work, "file_mounts", mounts);
+    json_object_set_new(reader->work, "storage", json_array());
     SKY_TRY(value_expect(call, map, VALUE_MAP, "file_mounts"));
 
     for (size_t index = 0; index < map->count; index++) {
         const struct value *item = map->items[index];
         const char *origin = map->keys[index]->origin;
-        const char *destination = substitute(reader, map->keys[index]->text);
-        if (item->kind == VALUE_MAP ||
-            (item->kind == VALUE_TEXT && strstr(substitute(reader, item->text), "://") != NULL)) {
-            need(reader, "storage", "a bucket or URL in file_mounts", origin);
-            continue;
-        }
+        const char *destination = work_substitute(reader, map->keys[index]->text);
         if (*destination == '\0') {
             return value_fail(call, map->keys[index], "a destination in file_mounts is empty");
         }
+        if (work_is_storage(reader, item)) {
+            SKY_TRY(work_read_storage(reader, item, destination, origin));
+            continue;
+        }
         const char *source = NULL;
-        SKY_TRY(read_source(reader, item, "the source in file_mounts", false, &source));
+        SKY_TRY(work_read_path(reader, item, "the source in file_mounts", false, &source));
         json_array_append(mounts, sky_pack(call, "{s:s, s:s, s:s}", "destination", destination,
                                            "source", source, "origin", origin));
     }
     return SKY_SUCCESS;
 }
 
-static sky_status read_script(const struct reader *reader, const struct value *task,
+static sky_status read_script(const struct work_reader *reader, const struct value *task,
                               const char *key)
 {
     const struct value *script = value_get(task, key);
@@ -146,12 +139,13 @@ static bool is_container(json_t *image)
     return found;
 }
 
-static void note_needs(const struct reader *reader, const struct value *task, const json_t *request)
+static void note_needs(const struct work_reader *reader, const struct value *task,
+                       const json_t *request)
 {
     for (size_t index = 0; index < SKY_COUNT(feature_keys); index++) {
         const struct value *value = value_get(task, feature_keys[index]);
         if (value != NULL) {
-            need(reader, feature_keys[index], feature_keys[index], value->origin);
+            work_need(reader, feature_keys[index], feature_keys[index], value->origin);
         }
     }
     size_t index = 0;
@@ -159,10 +153,10 @@ static void note_needs(const struct reader *reader, const struct value *task, co
     json_array_foreach(json_object_get(request, "resources"), index, resources) {
         const json_t *origins = json_object_get(resources, "origins");
         if (is_container(json_object_get(resources, "image_id"))) {
-            need(reader, "containers", "a docker: image", sky_get_text(origins, "image_id"));
+            work_need(reader, "containers", "a docker: image", sky_get_text(origins, "image_id"));
         }
         if (json_object_get(resources, "autostop") != NULL) {
-            need(reader, "autostop", "autostop", sky_get_text(origins, "autostop"));
+            work_need(reader, "autostop", "autostop", sky_get_text(origins, "autostop"));
         }
     }
     if (value_get(task, "service") != NULL || value_get(task, "pool") != NULL) {
@@ -173,7 +167,7 @@ static void note_needs(const struct reader *reader, const struct value *task, co
 sky_status task_read_work(sky_call *call, const struct value *task, const json_t *flags,
                           json_t *request)
 {
-    struct reader reader = {call, sky_pack(call, "{}"), sky_pack(call, "[]")};
+    struct work_reader reader = {call, sky_pack(call, "{}"), sky_pack(call, "[]")};
     json_object_set(request, "task", reader.work);
     json_object_set(request, "needs", reader.needs);
 

@@ -41,7 +41,8 @@ static sky_status check_task(sky_call *call, const struct value *task)
     return value_check_keys(call, task, "a task", &keys);
 }
 
-sky_status task_read_file(sky_call *call, const char *path, struct value **tasks)
+sky_status task_read_file(sky_call *call, const char *path, struct value **tasks,
+                          const struct value **header)
 {
     struct value *documents = NULL;
     if (yaml_read_file(call, path, &documents) != SKY_SUCCESS) {
@@ -55,6 +56,7 @@ sky_status task_read_file(sky_call *call, const char *path, struct value **tasks
     }
     size_t first = documents->count > 1 && is_header(call, documents->items[0]);
     *tasks = value_new(call, VALUE_LIST, documents->origin);
+    *header = first == 1 ? documents->items[0] : NULL;
     for (size_t index = first; index < documents->count; index++) {
         SKY_TRY(check_task(call, documents->items[index]));
         value_add(call, *tasks, NULL, documents->items[index]);

@@ -2,11 +2,37 @@
  * killed half way leaves the difference to be found, and applied, again. */
 #include "core/cluster/update.h"
 
-static sky_status ask_provider(sky_call *call, struct record *record, bool apply, json_t **output)
+static sky_status ask_provider(sky_call *call, struct record *record, json_t *permissions,
+                               bool apply, json_t **output)
 {
-    return journal_invoke_with(
-        call, record, journal_provider(record), OPERATION_UPDATE,
-        sky_pack(call, "{s:b, s:O}", "apply", apply, "settings", call->scope.settings), output);
+    return journal_invoke_with(call, record, journal_provider(record), OPERATION_UPDATE,
+                               sky_pack(call, "{s:b, s:O, s:O*}", "apply", apply, "settings",
+                                        call->scope.settings, "permissions", permissions),
+                               output);
+}
+
+/* Those of earlier launches stay, since what they mounted does. NULL if none is new. */
+static json_t *add_permissions(sky_call *call, const json_t *held, json_t *wanted)
+{
+    json_t *all = held != NULL ? sky_keep(call, json_deep_copy(held)) : sky_pack(call, "{}");
+    bool any_new = false;
+    const char *cloud = NULL;
+    json_t *statements = NULL;
+    json_object_foreach(wanted, cloud, statements) {
+        json_object_update_missing(all, sky_pack(call, "{s:[]}", cloud));
+        json_t *list = json_object_get(all, cloud);
+        for (size_t index = 0; index < json_array_size(statements); index++) {
+            bool known = false;
+            for (size_t other = 0; other < json_array_size(list); other++) {
+                known |= json_equal(json_array_get(list, other), json_array_get(statements, index));
+            }
+            if (!known) {
+                json_array_append(list, json_array_get(statements, index));
+                any_new = true;
+            }
+        }
+    }
+    return any_new ? all : NULL;
 }
 
 static bool differs(const sky_call *call, const struct record *record, const char *key)
@@ -42,18 +68,20 @@ static sky_status record_outcome(sky_call *call, struct record *record, const sk
             json_object_del(settings, *key);
         }
     }
-    sky_keep(call, json_copy(record->cluster)); /* others may have borrowed what is replaced */
     json_object_set(record->cluster, "settings", settings);
     json_object_set(record->cluster, "receipt", json_object_get(output, "receipt"));
     json_object_set(record->cluster, "identity", json_object_get(output, "identity"));
     return record_save(call, record);
 }
 
-sky_status cluster_update(sky_call *call, struct record *record, bool *changed)
+sky_status cluster_update(sky_call *call, struct record *record, const json_t *request,
+                          bool *changed)
 {
+    json_t *permissions = add_permissions(call, json_object_get(record->cluster, "permissions"),
+                                          json_object_get(request, "permissions"));
     json_t *plan = NULL;
     json_t *outcome = NULL;
-    sky_status status = ask_provider(call, record, false, &plan);
+    sky_status status = ask_provider(call, record, permissions, false, &plan);
     SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
     sky_list keys = sky_json_texts(call, json_object_get(plan, "keys"));
     sky_list changes = sky_json_texts(call, json_object_get(plan, "changes"));
@@ -66,10 +94,33 @@ sky_status cluster_update(sky_call *call, struct record *record, bool *changed)
     sky_say(call, "The settings for %s have changed:\n  %s", record->name,
             sky_join(&changes, "\n  "));
     SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
-    if (ask_provider(call, record, true, &outcome) != SKY_SUCCESS) {
+    if (ask_provider(call, record, permissions, true, &outcome) != SKY_SUCCESS) {
         return sky_fail(call, SKY_ERROR,
                         "%s\nThe change is not complete; launching on %s again finishes it.",
                         sky_reason(call), record->name);
     }
+    sky_keep(call, json_copy(record->cluster)); /* others may have borrowed what is replaced */
+    json_object_set(record->cluster, "permissions", permissions);
     return record_outcome(call, record, &keys, outcome);
+}
+
+sky_status cluster_change_autostop(sky_call *call, struct record *record, json_t *autostop)
+{
+    json_t *provider = journal_provider(record);
+    const struct module *module = host_module(call, sky_get_text(provider, "module"));
+    sky_list features = sky_list_new(call);
+    sky_list_add_all(&features, module->entry.features);
+    if (module->problem == NULL && !sky_list_has(&features, "watchdog")) {
+        return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot halt a cluster that is idle",
+                        module->reference);
+    }
+    json_t *more = sky_pack(call, "{s:b, s:O}", "apply", true, "autostop",
+                            autostop != NULL ? autostop : sky_pack(call, "{}"));
+    sky_status status = journal_invoke_with(call, record, provider, OPERATION_UPDATE, more, NULL);
+    SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+
+    sky_keep(call, json_copy(record->cluster));
+    json_object_del(record->cluster, "autostop");
+    json_object_set(record->cluster, "autostop", autostop);
+    return SKY_SUCCESS;
 }

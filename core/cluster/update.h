@@ -5,6 +5,12 @@
 #include "core/cluster/record.h"
 
 /* Shows what the provider can change, asks, and changes it. Warns of other settings that differ. */
-SKY_MUST_USE sky_status cluster_update(sky_call *call, struct record *record, bool *changed);
+SKY_MUST_USE sky_status cluster_update(sky_call *call, struct record *record, const json_t *request,
+                                       bool *changed);
+
+/* Tells the provider what halting is to mean, and sets the cluster's autostop (or NULL for none) in
+ * memory alone. The session modules then tell the nodes. */
+SKY_MUST_USE sky_status cluster_change_autostop(sky_call *call, struct record *record,
+                                                json_t *autostop);
 
 #endif

@@ -50,7 +50,8 @@ bool module_serves(const sky_module *entry, enum facility facility)
         [FACILITY_PROVISION] =
             entry->create != NULL && entry->query != NULL && entry->destroy != NULL,
         [FACILITY_PORTS] = entry->open_ports != NULL,
-        [FACILITY_SESSION] = entry->prepare != NULL || entry->run != NULL || entry->resume != NULL,
+        [FACILITY_SESSION] = entry->prepare != NULL || entry->stage != NULL || entry->run != NULL ||
+                             entry->resume != NULL,
         [FACILITY_VERBS] = entry->verbs != NULL,
     };
     return serves[facility];

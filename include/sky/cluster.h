@@ -23,7 +23,10 @@ typedef struct sky_cluster {
     json_t *nodes;           /* by rank; empty until `create` has answered */
     json_t *document;
     long ttl; /* the seconds after each boot at which its nodes halt themselves; 0 for never */
-    bool needs_ssh; /* a session module will log in, and have the head log in to the others */
+    bool needs_ssh;       /* a session module will log in, and have the head log in to the others */
+    json_t *autostop;     /* {idle_minutes, down, wait_for}, or NULL */
+    const char *watchdog; /* sh text to start at each boot; when it exits with 0, halt. Or NULL */
+    json_t *permissions;  /* by cloud, the statements that its nodes need; may be NULL */
     void *reserved[8];
 } sky_cluster;
 
@@ -54,5 +57,17 @@ SKY_MUST_USE sky_status sky_journal_erase(sky_call *call, const char *name);
 
 /* A copy of a step, or NULL. */
 json_t *sky_journal_read(sky_call *call, const char *name);
+
+/* A verb's own journal, for something that is no cluster. This waits for its lock, which goes when
+ * `call` ends, and until then the three functions above work on it. It exists for as long as it has
+ * a step. A step "ceiling", {dollars}, tells the admit stack the most that it may cost an hour. */
+SKY_MUST_USE sky_status sky_journal_open(sky_call *call, const char *kind, const char *name);
+
+/* Its steps by name, read without the lock. SKY_IGNORE if there is no such journal. */
+SKY_MUST_USE sky_status sky_journal_peek(sky_call *call, const char *kind, const char *name,
+                                         json_t **steps);
+
+/* The names of a kind's journals, sorted; for a NULL `kind`, the kinds. */
+SKY_MUST_USE sky_status sky_journal_list(sky_call *call, const char *kind, sky_list *names);
 
 #endif

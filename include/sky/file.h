@@ -31,6 +31,16 @@ SKY_MUST_USE sky_status sky_make_folder(sky_call *call, const char *path);
 /* Removes a tree, read-only folders too, without following links or entering other mounts. */
 SKY_MUST_USE sky_status sky_remove_tree(sky_call *call, const char *path);
 
+/* Takes a lock that lasts until the call ends. Without `wait`, SKY_IGNORE means that it is held.
+ * The file exists only meanwhile. */
+SKY_MUST_USE sky_status sky_lock_file(sky_call *call, const char *path, bool wait);
+
+/* Walks a tree as its .skyignore, or else its .gitignore files, say. `files` gets all but folders,
+ * .git and what is ignored; `ignored` gets the topmost paths that are. Each may be NULL. Paths are
+ * relative to `folder`, and links are not followed. */
+SKY_MUST_USE sky_status sky_list_files(sky_call *call, const char *folder, sky_list *files,
+                                       sky_list *ignored);
+
 /* An absolute form of `path`, with a leading ~ expanded. The file need not exist. */
 char *sky_absolute_path(sky_call *call, const char *path);
 

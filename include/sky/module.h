@@ -4,6 +4,7 @@
 #define SKY_MODULE_H
 
 #include <sky/file.h>
+#include <sky/launch.h>
 #include <sky/network.h>
 #include <sky/node.h>
 #include <sky/output.h>
@@ -44,6 +45,8 @@ typedef struct sky_verb {
     bool asks;          /* it takes -y: see sky_confirm */
     bool uses_settings; /* it takes --config, and the settings files are read for it */
     bool takes_command; /* after its required operands, one more ends its flags */
+    bool takes_task;    /* it takes launch's flags for a task too: see sky_tasks_read */
+    bool hidden;        /* help leaves it out, as it is for sky_start_detached */
     sky_operation *run; /* input: {operands: [text], flags: {name: text, true or [text]}} */
     void *reserved[4];
 } sky_verb;
@@ -85,6 +88,12 @@ typedef struct sky_module {
     sky_operation *resume;
 
     sky_operation *list_accelerators; /* the select facility, for `sky-launch show-gpus` */
+
+    sky_operation *replace; /* the provision facility */
+
+    sky_operation *stage; /* the session facility */
+    sky_operation *release;
+    sky_operation *jobs;
 } sky_module;
 
 /* Defines the one symbol that a module exports: SKY_MODULE(.name = "example", .create = ...); */

@@ -43,6 +43,11 @@ SKY_MUST_USE sky_status sky_run(sky_call *call, sky_process *processes, size_t c
 /* Why a process that has ended failed: the end of its standard error, or else its exit code. */
 const char *sky_process_problem(sky_call *call, const sky_process *process);
 
+/* Starts sky-launch with these arguments, up to a NULL, in a session of its own that outlives this
+ * command and its terminal. All its output is appended to the file `log`. */
+SKY_MUST_USE sky_status sky_start_detached(sky_call *call, const char *const *words,
+                                           const char *log);
+
 /* Whether `program` is on the PATH. */
 bool sky_have_program(sky_call *call, const char *program);
 

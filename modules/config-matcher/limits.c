@@ -2,8 +2,10 @@
 #include "matcher.h"
 
 #include <math.h>
+#include <string.h>
 
-/* By cluster, its dollars an hour; null where that is unknown. Kept from one offer to the next. */
+/* By a cluster's name or a journal's KIND/NAME, its dollars an hour; null where that is unknown.
+ * Kept from one offer to the next. */
 static json_t *spending;
 
 static double hourly_cost(const sky_cluster *cluster)
@@ -18,6 +20,24 @@ static double hourly_cost(const sky_cluster *cluster)
         return 0;
     }
     return sky_get_number(cluster->offer, "price", NAN) * (double)billed;
+}
+
+/* What scales by itself counts as if it were at its maximum. */
+static sky_status count_ceilings(sky_call *call, const char *kind)
+{
+    sky_list names;
+    SKY_TRY(sky_journal_list(call, kind, &names));
+    for (const char **name = names.items; *name != NULL; name++) {
+        SKY_SCRATCH(scratch, call);
+        json_t *steps = NULL;
+        sky_status status = sky_journal_peek(scratch, kind, *name, &steps);
+        const json_t *ceiling = json_object_get(steps, "ceiling");
+        if (ceiling != NULL || (status != SKY_SUCCESS && status != SKY_IGNORE)) {
+            json_object_set(spending, sky_format(scratch, "%s/%s", kind, *name),
+                            sky_json_number(scratch, sky_get_number(ceiling, "dollars", NAN)));
+        }
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status count_spending(sky_call *call)
@@ -36,6 +56,10 @@ static sky_status count_spending(sky_call *call)
                 sky_json_number(scratch, status == SKY_SUCCESS ? hourly_cost(&cluster) : NAN));
         }
     }
+    SKY_TRY(sky_journal_list(call, NULL, &names));
+    for (const char **kind = names.items; *kind != NULL; kind++) {
+        SKY_TRY(count_ceilings(call, *kind));
+    }
     return SKY_SUCCESS;
 }
 
@@ -45,7 +69,8 @@ static sky_status check_dollars(sky_call *call, const json_t *rule, const json_t
     const json_t *request = json_object_get(input, "request");
     const json_t *offer = json_object_get(input, "offer");
     const char *cap = sky_format(call, "caps spending at $%.2f an hour", most);
-    double wanted = sky_get_number(offer, "price", NAN) * sky_get_number(request, "num_nodes", 1);
+    double wanted = sky_get_number(offer, "price", NAN) * sky_get_number(request, "num_nodes", 1) +
+                    sky_get_number(json_object_get(request, "besides"), "dollars", 0);
     if (isnan(wanted)) {
         return rule_refuse(call, rule,
                            sky_format(call, "%s, and %s has no known price", cap,
@@ -55,18 +80,21 @@ static sky_status check_dollars(sky_call *call, const json_t *rule, const json_t
         SKY_TRY(count_spending(call));
     }
     const json_t *covered = json_object_get(rule, "clusters");
+    const char *own = sky_get_text(request, "cluster");
+    if (sky_get_text(request, "kind") != NULL) {
+        own = sky_format(call, "%s/%s", sky_get_text(request, "kind"), own);
+    }
     double running = 0;
     const char *name = NULL;
     json_t *dollars = NULL;
     json_object_foreach(spending, name, dollars) {
-        if (sky_equal(name, sky_get_text(request, "cluster")) ||
-            (covered != NULL && !any_matches(covered, name, 0))) {
+        const char *bare = strchr(name, '/') != NULL ? strchr(name, '/') + 1 : name;
+        if (sky_equal(name, own) || (covered != NULL && !any_matches(covered, bare, 0))) {
             continue;
         }
         if (json_is_null(dollars)) {
-            return rule_refuse(
-                call, rule,
-                sky_format(call, "%s, and what the cluster %s costs is unknown", cap, name));
+            return rule_refuse(call, rule,
+                               sky_format(call, "%s, and what %s costs is unknown", cap, name));
         }
         running += json_number_value(dollars);
     }
@@ -81,7 +109,8 @@ static sky_status check_dollars(sky_call *call, const json_t *rule, const json_t
 sky_status limits_check(sky_call *call, const json_t *rule, const json_t *input)
 {
     const json_t *request = json_object_get(input, "request");
-    double nodes = sky_get_number(request, "num_nodes", 1);
+    double nodes = sky_get_number(request, "num_nodes", 1) +
+                   sky_get_number(json_object_get(request, "besides"), "nodes", 0);
     double most_nodes = sky_get_number(rule, "max_nodes", INFINITY);
     if (nodes > most_nodes) {
         return rule_refuse(

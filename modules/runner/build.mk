@@ -1,7 +1,6 @@
 module_LTLIBRARIES += modules/runner/runner.la
 modules_runner_runner_la_SOURCES = \
 	modules/runner/follow.c \
-	modules/runner/ignore.c \
 	modules/runner/install.c \
 	modules/runner/job.c \
 	modules/runner/runner.c \

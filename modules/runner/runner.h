@@ -33,11 +33,6 @@ SKY_MUST_USE sky_status sync_check(sky_call *call, const json_t *task, const jso
 /* Copies the task's workdir and file_mounts, and those of the cluster's identity, to all nodes. */
 SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task);
 
-/* ignore.c */
-
-/* rsync rules for what .skyignore, or else the .gitignore files, leave out of `folder`. */
-SKY_MUST_USE sky_status ignore_filters(sky_call *call, const char *folder, sky_list *filters);
-
 /* job.c */
 
 struct job {

@@ -87,6 +87,24 @@ static sky_status run_one(sky_call *call, const sky_cluster *cluster, const char
                          sky_format(call, "make %s", mount->destination));
 }
 
+/* rsync reads no ignore file as git does (it lacks '!', and anchors otherwise), so each ignored
+ * path is named to it. A backslash is an escape only in a pattern that holds a wildcard. */
+static sky_status ignore_filters(sky_call *call, const char *folder, sky_list *filters)
+{
+    SKY_TRY(sky_list_files(call, folder, NULL, filters));
+    for (const char **path = filters->items; *path != NULL; path++) {
+        sky_buffer filter = sky_buffer_new(call);
+        bool wild = strpbrk(*path, "*?[") != NULL;
+        sky_buffer_add(&filter, "- /");
+        for (const char *letter = *path; *letter != '\0'; letter++) {
+            sky_buffer_add(&filter, wild && strchr("*?[\\", *letter) != NULL ? "\\" : "");
+            sky_buffer_add_bytes(&filter, letter, 1);
+        }
+        *path = filter.data;
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status copy_folder(sky_call *call, const sky_cluster *cluster, const struct mount *mount)
 {
     sky_list filters;

@@ -137,7 +137,7 @@ def test_the_dollar_cap_counts_what_runs(sky, capped):
     sky.launch()
     assert "$40.00 is running" in sky.run("start", "-y", "b", code=1)
     sky.record_path("a").write_text("{")
-    assert "what the cluster a costs is unknown" in sky.launch(name="c", code=1)
+    assert "what a costs is unknown" in sky.launch(name="c", code=1)
 
 
 def test_launches_side_by_side_cannot_pass_the_dollar_cap_together(sky, capped):

@@ -29,7 +29,8 @@ static sky_status read_path(sky_call *call, const char *flags, json_t **request)
 {
     struct value *tasks = NULL;
     *request = sky_pack(call, "{}");
-    SKY_TRY(task_read_file(call, "t", &tasks));
+    const struct value *header = NULL;
+    SKY_TRY(task_read_file(call, "t", &tasks, &header));
     SKY_TRY(task_read_shape(call, tasks->items[0], json_of(call, flags), *request));
     SKY_TRY(task_read_work(call, tasks->items[0], json_of(call, flags), *request));
     size_t index = 0;

@@ -1,8 +1,8 @@
-/* .skyignore and .gitignore. rsync reads neither as git does (it lacks '!', and anchors otherwise),
- * so we walk the tree and name each ignored path to it. */
-#include "runner.h"
+/* Walking a tree under .skyignore or .gitignore files, which are read as git reads them. */
+#include "core/base/file.h"
 
-#include <dirent.h>
+#include <sky/process.h>
+
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,7 +21,8 @@ struct walk {
     const char *root;
     const char *file_name; /* of the ignore files */
     struct stat state;     /* our state folder, which holds the user's key and the local nodes */
-    sky_list *filters;
+    sky_list *files;
+    sky_list *ignored;
 };
 
 static void trim_end(char *line)
@@ -89,34 +90,16 @@ static bool is_ignored(const struct rule *rule, const sky_list *path, bool is_fo
     return false;
 }
 
-/* To rsync a backslash is an escape only in a pattern that holds a wildcard. */
-static void exclude(const struct walk *walk, const char *relative)
+static bool is_entry(const char *name)
 {
-    sky_buffer filter = sky_buffer_new(walk->filters->call);
-    bool wild = strpbrk(relative, "*?[") != NULL;
-    sky_buffer_add(&filter, "- /");
-    for (; *relative != '\0'; relative++) {
-        sky_buffer_add(&filter, wild && strchr("*?[\\", *relative) != NULL ? "\\" : "");
-        sky_buffer_add_bytes(&filter, relative, 1);
-    }
-    sky_list_add(walk->filters, filter.data);
+    return !sky_equal(name, ".") && !sky_equal(name, "..");
 }
 
-/* A folder that cannot be read is left for rsync to report. */
-static sky_list list_folder(sky_call *call, const char *path)
+static void add_path(sky_list *paths, const sky_list *parts)
 {
-    sky_list names = sky_list_new(call);
-    DIR *folder = opendir(path);
-    if (folder == NULL) {
-        return names;
+    if (paths != NULL) {
+        sky_list_add(paths, sky_copy(paths->call, sky_join(parts, "/")));
     }
-    for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
-        if (!sky_equal(entry->d_name, ".") && !sky_equal(entry->d_name, "..")) {
-            sky_list_add(&names, sky_copy(call, entry->d_name));
-        }
-    }
-    closedir(folder);
-    return names;
 }
 
 static sky_status walk_folder(sky_call *call, const struct walk *walk, const sky_list *path,
@@ -125,7 +108,8 @@ static sky_status walk_folder(sky_call *call, const struct walk *walk, const sky
     SKY_SCRATCH(scratch, call);
     SKY_TRY(sky_check_interrupt(call));
     const char *folder = sky_format(scratch, "%s/%s", walk->root, sky_join(path, "/"));
-    sky_list names = list_folder(scratch, folder);
+    sky_list names;
+    SKY_TRY(list_folder(scratch, folder, "", is_entry, &names));
     if (sky_list_has(&names, walk->file_name)) {
         SKY_TRY(read_rules(scratch, sky_format(scratch, "%s/%s", folder, walk->file_name),
                            path->count, &rules));
@@ -140,22 +124,34 @@ static sky_status walk_folder(sky_call *call, const struct walk *walk, const sky
         bool is_state =
             is_folder && facts.st_ino == walk->state.st_ino && facts.st_dev == walk->state.st_dev;
 
-        if (is_state || (!sky_equal(*name, ".git") && is_ignored(rules, &inner, is_folder))) {
-            exclude(walk, sky_join(&inner, "/"));
-        } else if (is_folder && !sky_equal(*name, ".git")) {
+        if (sky_equal(*name, ".git")) {
+            continue;
+        }
+        if (is_state || is_ignored(rules, &inner, is_folder)) {
+            add_path(walk->ignored, &inner);
+        } else if (is_folder) {
             SKY_TRY(walk_folder(scratch, walk, &inner, rules));
+        } else {
+            add_path(walk->files, &inner);
         }
     }
     return SKY_SUCCESS;
 }
 
-sky_status ignore_filters(sky_call *call, const char *folder, sky_list *filters)
+sky_status sky_list_files(sky_call *call, const char *folder, sky_list *files, sky_list *ignored)
 {
-    *filters = sky_list_new(call);
+    if (files != NULL) {
+        *files = sky_list_new(call);
+    }
+    if (ignored != NULL) {
+        *ignored = sky_list_new(call);
+    }
     struct stat facts;
     bool own = stat(sky_format(call, "%s/.skyignore", folder), &facts) == 0;
-    struct walk walk = {
-        .root = folder, .file_name = own ? ".skyignore" : ".gitignore", .filters = filters};
+    struct walk walk = {.root = folder,
+                        .file_name = own ? ".skyignore" : ".gitignore",
+                        .files = files,
+                        .ignored = ignored};
     if (stat(sky_state_path(call, ""), &facts) == 0) {
         walk.state = facts;
     }

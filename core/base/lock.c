@@ -1,0 +1,62 @@
+/* Locks, as flock on files that exist only while they are held. */
+#include "core/base/file.h"
+
+#include <sky/process.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The last holder removes the file, so a lock on a file that is gone is worth nothing. */
+sky_status lock_try(sky_call *call, struct lock *lock)
+{
+    SKY_TRY(sky_make_folder(call, parent_folder(call, lock->path)));
+    for (;;) {
+        lock->file = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (lock->file < 0 || flock(lock->file, LOCK_EX | LOCK_NB) != 0) {
+            int error = errno;
+            sky_close(&lock->file);
+            return error == EWOULDBLOCK ? SKY_IGNORE
+                                        : sky_fail(call, SKY_ERROR, "cannot lock %s: %s",
+                                                   lock->path, strerror(error));
+        }
+        struct stat facts;
+        if (fstat(lock->file, &facts) != 0 || facts.st_nlink > 0) {
+            return SKY_SUCCESS;
+        }
+        sky_close(&lock->file);
+    }
+}
+
+void lock_release(void *object)
+{
+    struct lock *lock = object;
+    if (lock->file >= 0) {
+        unlink(lock->path);
+        sky_close(&lock->file);
+    }
+}
+
+struct lock *lock_new(sky_call *call, const char *path)
+{
+    struct lock *lock = SKY_NEW(call, struct lock, 1);
+    *lock = (struct lock){.path = sky_copy(call, path), .file = -1};
+    sky_defer(call, lock_release, lock);
+    return lock;
+}
+
+sky_status sky_lock_file(sky_call *call, const char *path, bool wait)
+{
+    struct lock *lock = lock_new(call, path);
+    for (;;) {
+        SKY_SCRATCH(scratch, call);
+        sky_status status = lock_try(scratch, lock);
+        if (status != SKY_IGNORE || !wait) {
+            return status;
+        }
+        SKY_TRY(sky_sleep(call, 0.02));
+    }
+}

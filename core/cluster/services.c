@@ -1,0 +1,118 @@
+/* The services of <sky/launch.h> that act on a cluster by its name, or on machines that are none.
+ */
+#include <sky/launch.h>
+
+#include "core/cluster/lifecycle.h"
+#include "core/cluster/provision.h"
+#include "core/cluster/request.h"
+#include "core/cluster/session.h"
+#include "core/cluster/settings.h"
+#include "core/cluster/task.h"
+
+typedef sky_status cluster_action(sky_call *call, struct record *record);
+
+/* Gives SKY_IGNORE if there is no such cluster, before or afterwards. `cluster` may be NULL. */
+static sky_status with_lock(sky_call *call, const char *name, cluster_action *act,
+                            sky_cluster *cluster)
+{
+    SKY_TRY(cluster_check_name(call, name));
+    SKY_SCRATCH(scratch, call);
+    struct record *record = record_new(scratch, name);
+    SKY_TRY(record_lock(scratch, record, true));
+    SKY_TRY(record_read(scratch, record));
+    SKY_TRY(record->document != NULL ? act(scratch, record) : SKY_SUCCESS);
+    if (record->document == NULL) {
+        return sky_fail(call, SKY_IGNORE, "there is no cluster '%s'", name);
+    }
+    return cluster != NULL
+               ? sky_cluster_unpack(call, sky_keep(call, json_incref(record->cluster)), cluster)
+               : SKY_SUCCESS;
+}
+
+sky_status sky_cluster_refresh(sky_call *call, const char *name, sky_cluster *cluster)
+{
+    return with_lock(call, name, cluster_refresh, cluster);
+}
+
+sky_status sky_cluster_replace(sky_call *call, const char *name)
+{
+    return with_lock(call, name, cluster_replace_nodes, NULL);
+}
+
+sky_status sky_cluster_redesign(sky_call *call, const char *name, json_t *design)
+{
+    SKY_TRY(cluster_check_name(call, name));
+    SKY_SCRATCH(scratch, call);
+    struct record *record = record_new(scratch, name);
+    SKY_TRY(record_lock(scratch, record, true));
+    SKY_TRY(record_read(scratch, record));
+    if (!record_is_usable(record)) {
+        return record_fail_unknown(call, name);
+    }
+    json_t *output = NULL;
+    SKY_TRY(journal_invoke_with(scratch, record, journal_provider(record), OPERATION_UPDATE,
+                                sky_pack(scratch, "{s:b, s:O}", "apply", true, "design", design),
+                                &output));
+    json_object_set(record->cluster, "design", design);
+    json_object_set(record->cluster, "receipt", json_object_get(output, "receipt"));
+    SKY_TRY(record_save(scratch, record));
+    return cluster_refresh(scratch, record);
+}
+
+static sky_status tear_down(sky_call *call, struct record *record)
+{
+    return cluster_tear_down(call, record, NULL);
+}
+
+sky_status sky_cluster_down(sky_call *call, const char *name)
+{
+    sky_status status = with_lock(call, name, tear_down, NULL);
+    return status == SKY_IGNORE ? SKY_SUCCESS : status;
+}
+
+sky_status sky_request_read(sky_call *call, const sky_wish *wish, json_t **request)
+{
+    json_t *settings = NULL;
+    *request = sky_pack(call, "{s:s, s:s*, s:I}", "cluster", wish->name, "kind", wish->kind,
+                        "num_nodes", (json_int_t)(wish->num_nodes > 0 ? wish->num_nodes : 1));
+    SKY_TRY(
+        task_read_resources(call, (const struct value *)wish->resources, wish->flags, *request));
+    SKY_TRY(settings_read(call, (const struct value *)wish->config, wish->flags, &settings));
+    json_object_set(*request, "settings", settings);
+    return request_configure(call, *request);
+}
+
+sky_status sky_request_offers(sky_call *call, json_t *request, bool live, json_t **offers)
+{
+    struct offers found;
+    SKY_TRY(offers_find(call, request, (struct offer_query){.live = live}, &found));
+    *offers = sky_pack(call, "[]");
+    for (size_t index = 0; index < found.count; index++) {
+        json_t *offer = json_copy(found.items[index].document);
+        json_object_set_new(offer, "alternative",
+                            json_integer((json_int_t)found.items[index].alternative));
+        json_array_append_new(*offers, offer);
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status sky_cluster_draft(sky_call *call, json_t *request, json_t *offer, const char *zone,
+                             bool identify, json_t **cluster)
+{
+    struct plan plan = {.request = request, .identities = sky_pack(call, "{}")};
+    struct offer chosen = {offer, (size_t)sky_get_number(offer, "alternative", 0)};
+    json_t *identity = json_null();
+    if (chosen.alternative >= json_array_size(json_object_get(request, "resources"))) {
+        return sky_fail(call, SKY_ERROR, "the offer is not one of this request's");
+    }
+    SKY_TRY(identify ? provision_identify(call, &plan, offer, &identity) : SKY_SUCCESS);
+    struct record record = {.name = sky_get_text(request, "cluster")};
+    record_start(call, &record, provision_describe(call, request, &chosen, zone, identity));
+    *cluster = record.cluster;
+    return SKY_SUCCESS;
+}
+
+void sky_cluster_use_settings(sky_call *call, json_t *cluster)
+{
+    call->scope.settings = sky_keep(call, json_incref(json_object_get(cluster, "settings")));
+}
