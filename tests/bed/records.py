@@ -58,6 +58,7 @@ class Settings:
     stopping: float = 0.3
     shutting_down: float = 0.3
     sshd_delay: float = 0.2
+    stack_timeouts: float = 1
     paging: bool = True
     clock_offset: float = 0
     minute: float = 60

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from multiprocessing.connection import Connection
 
 from bed import layout
+from bed.cfn import callbacks
 from bed.gate.control import Control
 from bed.gate.pipeline import Exchange
 from bed.gate.protocols import HttpReply, HttpRequest
@@ -30,6 +31,8 @@ class Handler(BaseHTTPRequestHandler):
         self.number = next(CONNECTION_NUMBERS)
 
     def answer(self, request):
+        if request.target.startswith(callbacks.PATH):
+            return callbacks.answer(self.server.cloud, request)
         return Exchange(self.server.cloud, request).answer()
 
     def read_body(self):
@@ -70,7 +73,8 @@ class NodeHandler(Handler):
 
     def answer(self, request):
         scope = re.search(r"/([^/]+)/aws4_request", request.headers.get("Authorization", ""))
-        if self.server.node_reaches(self.client_address[0], scope and scope[1]):
+        service = "s3" if request.target.startswith(callbacks.PATH) else scope and scope[1]
+        if self.server.node_reaches(self.client_address[0], service):
             return super().answer(request)
         return None
 

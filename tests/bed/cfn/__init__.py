@@ -1,0 +1,1 @@
+"""CloudFormation's engine, which makes each resource through the bed's own services."""

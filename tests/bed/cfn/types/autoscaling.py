@@ -1,0 +1,102 @@
+"""Auto Scaling groups and launch configurations."""
+
+from bed.cfn.resource import Failed, Resource, resource_type
+from bed.gate.errors import AwsError
+
+NO_LAUNCH_CONFIGURATIONS = (
+    "The Launch Configuration creation operation is not available in your account. Use launch "
+    "templates to create configuration templates for your Auto Scaling groups."
+)
+
+
+@resource_type("AWS::AutoScaling::LaunchConfiguration")
+class LaunchConfiguration(Resource):
+    """The bed's accounts are new ones."""
+
+    service = "autoscaling"
+
+    def create(self):
+        raise AwsError("UnsupportedOperation", NO_LAUNCH_CONFIGURATIONS)
+
+
+@resource_type("AWS::AutoScaling::AutoScalingGroup")
+class Group(Resource):
+    service = "autoscaling"
+
+    def _parameters(self, action):
+        params = self.fit(action, "Tags", "VPCZoneIdentifier", "AutoScalingGroupName")
+        if subnets := self.properties.get("VPCZoneIdentifier"):
+            params["VPCZoneIdentifier"] = ",".join(subnets)
+        if params.get("LaunchTemplate", {}).get("Version", "").startswith("$"):
+            raise Failed("CloudFormation does not support using $Latest or $Default")
+        return params
+
+    def _tags(self, name):
+        own = {tag["Key"]: tag["PropagateAtLaunch"] for tag in self.properties.get("Tags", [])}
+        place = {"ResourceId": name, "ResourceType": "auto-scaling-group"}
+        return [
+            place | {"Key": key, "Value": value, "PropagateAtLaunch": own.get(key, True)}
+            for key, value in self.tags().items()
+        ]
+
+    def _described(self):
+        found = self.call("DescribeAutoScalingGroups", AutoScalingGroupNames=[self.id])
+        return next(iter(found["AutoScalingGroups"]), None)
+
+    def _activities(self):
+        return self.call("DescribeScalingActivities", AutoScalingGroupName=self.id)["Activities"]
+
+    def _await_capacity(self, earlier=()):
+        def stable():
+            group = self._described()
+            serving = [each for each in group["Instances"] if each["LifecycleState"] == "InService"]
+            if len(serving) >= group["DesiredCapacity"]:
+                return True
+            for activity in self._activities():
+                failed = activity["StatusCode"] in ("Failed", "Cancelled")
+                if failed and activity["ActivityId"] not in earlier:
+                    raise Failed(
+                        "Group did not stabilize. Last scaling activity: "
+                        + activity["StatusMessage"]
+                    )
+            return False
+
+        yield from self.until(stable)
+
+    def create(self):
+        name = self.name("AutoScalingGroupName")
+        params = self._parameters("CreateAutoScalingGroup") | {"Tags": self._tags(name) or None}
+        self.call("CreateAutoScalingGroup", AutoScalingGroupName=name, **params)
+        self.id = name
+        self.attributes = {"AutoScalingGroupARN": self._described()["AutoScalingGroupARN"]}
+        yield from self._await_capacity()
+
+    def update(self, old):
+        earlier = {each["ActivityId"] for each in self._activities()}
+        params = self._parameters("UpdateAutoScalingGroup")
+        self.call("UpdateAutoScalingGroup", AutoScalingGroupName=self.id, **params)
+        if old.get("Tags") != self.properties.get("Tags"):
+            self.call("CreateOrUpdateTags", Tags=self._tags(self.id))
+        yield from self._await_capacity(earlier)
+
+    def delete(self):
+        """It is scaled to zero and not forced, so protected instances are in the way."""
+        if self._described() is None:
+            return
+        name = {"AutoScalingGroupName": self.id}
+        self.call("UpdateAutoScalingGroup", MinSize=0, MaxSize=0, DesiredCapacity=0, **name)
+
+        def only_protected():
+            instances = (self._described() or {}).get("Instances", [])
+            return all(
+                each["ProtectedFromScaleIn"] and each["LifecycleState"] == "InService"
+                for each in instances
+            )
+
+        yield from self.until(only_protected, 60)
+        if self._described():
+            yield from self.once_free(
+                lambda: self.call("DeleteAutoScalingGroup", **name),
+                ["ResourceInUse", "ScalingActivityInProgress"],
+            )
+        yield from self.until(lambda: self._described() is None)
