@@ -13,7 +13,6 @@ TABLES = {
     "internet-gateway": "internet_gateways",
     "nat-gateway": "nat_gateways",
     "vpc-endpoint": "vpc_end_points",
-    "launch-template": "launch_templates",
     "prefix-list": "managed_prefix_lists",
     "fleet": "fleets",
     "spot-instances-request": "spot_instance_requests",
@@ -48,6 +47,8 @@ def _resources(region):
         yield each.id, "key-pair", {"name": each.key_name}
     for each in backend.addresses:
         yield each.allocation_id, "elastic-ip", {}
+    for each in region.templates.values():
+        yield each.id, "launch-template", {"name": each.name}
     for name, each in region.placement_groups.items():
         yield each["GroupId"], "placement-group", {"name": name}
     for key, each in region.spot_requests.items():

@@ -36,6 +36,8 @@ def state_of(instance):
 def _enter(region, instance, state, reason=None):
     instance._state = InstanceState(state, CODES[state])
     region.extras[instance.id].transitions += 1
+    if watcher := region.extras[instance.id].on_transition:
+        watcher()
     if reason:
         instance.state_reason = StateReason(f"{reason}: {REASONS.get(reason, 'Failed')}", reason)
         cause = "User initiated" if reason.startswith("Client") else "Service initiated"

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import copy
 from dataclasses import dataclass
 
 from moto.core.exceptions import ServiceException
@@ -57,14 +58,9 @@ def with_template(region, params):
     """The request's own parameters win over those of its launch template."""
     if "LaunchTemplate" not in params:
         return params
-    try:
-        data = region.backend._get_template_from_args(params["LaunchTemplate"]).data
-    except (HTTPException, ServiceException, LookupError):
-        raise not_found("lt", params["LaunchTemplate"]) from None
-    given = {name: value for name, value in data.items() if value is not None}
-    if "UserData" in given:  # moto wraps it
-        given["UserData"] = str(given["UserData"])
-    return given | params
+    named = params["LaunchTemplate"]
+    version = region.template(named).version(named.get("Version", "$Default"))
+    return copy.deepcopy(version["LaunchTemplateData"]) | params
 
 
 def named_zone(region, params):

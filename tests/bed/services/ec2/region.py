@@ -72,6 +72,7 @@ class Extra:
     reservation: str | None = None
     transitions: int = 0
     reboots: int = 0
+    on_transition: object = None  # called whenever it enters a state
 
 
 class Region:
@@ -83,6 +84,7 @@ class Region:
         self.extras = defaultdict(Extra)
         self.tokens, self.hidden_until = {}, {}
         self.spot_requests, self.placement_groups, self.reservations = {}, {}, {}
+        self.templates = {}
         self._furnish()
         self.baseline = inventory.snapshot(self)
 
@@ -150,6 +152,20 @@ class Region:
 
     def group(self, group_id):
         return look_up("sg", self.groups, group_id)
+
+    def template(self, params):
+        """The launch template that parameters name, by id or by name."""
+        key, name = params.get("LaunchTemplateId"), params.get("LaunchTemplateName")
+        if (key is None) == (name is None):
+            message = "You must provide either a launchTemplateId or a launchTemplateName."
+            raise AwsError("InvalidParameterCombination" if key else "MissingParameter", message)
+        if key:
+            return look_up("lt", self.templates, key)
+        for template in self.templates.values():
+            if template.name == name:
+                return template
+        message = f"The specified launch template, with template name {name}, does not exist."
+        raise AwsError("InvalidLaunchTemplateName.NotFoundException", message)
 
     def group_named(self, name):
         """Names serve only in the default VPC."""

@@ -41,10 +41,14 @@ def _check_list(tags):
 def check(call):
     if call.action == "CreateTags":
         _check_list(call.params["Tags"])
+    check_specifications(call.action, call.params.get("TagSpecifications", []))
+
+
+def check_specifications(action, specifications):
     seen = set()
-    for specification in call.params.get("TagSpecifications", []):
+    for specification in specifications:
         kind = specification.get("ResourceType")
-        if kind is None or kind not in TAGGABLE.get(call.action, {kind}):
+        if kind is None or kind not in TAGGABLE.get(action, {kind}):
             message = f"'{kind}' is not a valid taggable resource type for this operation."
             raise Violation("InvalidParameterValue", message)
         if kind in seen:
