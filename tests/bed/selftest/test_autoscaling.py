@@ -23,7 +23,9 @@ class Workers:
         source = {} if "MixedInstancesPolicy" in params else {"LaunchTemplate": TEMPLATE}
         subnets = ",".join(self.subnets[f"us-east-1{zone}"] for zone in zones)
         sizes = {"MinSize": 0, "MaxSize": 9, "DesiredCapacity": size}
-        self.client.create_auto_scaling_group(**NAME, **sizes, **source, **params, VPCZoneIdentifier=subnets)
+        self.client.create_auto_scaling_group(
+            **NAME, **sizes, **source, **params, VPCZoneIdentifier=subnets
+        )
 
     def settled(self, size, without=()):
         def ids():
@@ -35,7 +37,9 @@ class Workers:
         return wait_until(ids, f"{size} members in service")[0]
 
     def failures(self):
-        activities = self.bed.client("autoscaling").describe_scaling_activities(**NAME)["Activities"]
+        activities = self.bed.client("autoscaling").describe_scaling_activities(**NAME)[
+            "Activities"
+        ]
         return [each["StatusMessage"] for each in activities if "StatusMessage" in each]
 
 
@@ -58,9 +62,15 @@ def test_a_group_spreads_tags_and_is_deleted_only_by_force(bed, workers):
     instances = bed.instances()
     assert len({each["Placement"]["AvailabilityZone"] for each in instances}) == 2
     tags = {tag["Key"]: tag["Value"] for tag in instances[0]["Tags"]}
-    assert (tags["team"], tags["own"], tags["aws:autoscaling:groupName"]) == ("group", "kept", "workers")
+    assert (tags["team"], tags["own"], tags["aws:autoscaling:groupName"]) == (
+        "group",
+        "kept",
+        "workers",
+    )
     assert "private" not in tags
-    assert {"auto-scaling-group", "launch-template"} <= {e["kind"] for e in bed.inventory().values()}
+    assert {"auto-scaling-group", "launch-template"} <= {
+        e["kind"] for e in bed.inventory().values()
+    }
     with refused("ResourceInUse"):
         workers.client.delete_auto_scaling_group(**NAME)
     workers.client.delete_auto_scaling_group(**NAME, ForceDelete=True)
@@ -107,7 +117,9 @@ def test_failures_show_only_in_activities_and_launches_go_on(bed, workers):
 
 def test_a_mixed_policy_keeps_its_shares_and_tries_other_types(bed, workers):
     def markets():
-        return sorted(each.get("InstanceLifecycle", "on-demand") for each in bed.instances(state="running"))
+        return sorted(
+            each.get("InstanceLifecycle", "on-demand") for each in bed.instances(state="running")
+        )
 
     workers.template()
     bed.inject("RunInstances", error="InsufficientInstanceCapacity", instance_type="m5.large")

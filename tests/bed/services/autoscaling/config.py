@@ -1,4 +1,4 @@
-"""Reads what a create or an update asks for into a group's configuration, refusing what AWS would."""
+"""Reads a create or an update into a group's configuration, refusing what AWS would."""
 
 import copy
 
@@ -16,7 +16,12 @@ DEFAULTS = {
     "AvailabilityZones": [],
 }
 # Kept and described, but without effect.
-RECORDED = {"CapacityRebalance", "DefaultInstanceWarmup", "MaxInstanceLifetime", "ServiceLinkedRoleARN"}
+RECORDED = {
+    "CapacityRebalance",
+    "DefaultInstanceWarmup",
+    "MaxInstanceLifetime",
+    "ServiceLinkedRoleARN",
+}
 PLAIN = DEFAULTS.keys() | RECORDED | {"AutoScalingGroupName", "PlacementGroup"}
 PLAIN |= {"MinSize", "MaxSize", "DesiredCapacity"}
 SOURCES = {"LaunchTemplate", "MixedInstancesPolicy", "LaunchConfigurationName"}
@@ -43,7 +48,9 @@ def _template(region, named):
         template = region.template(named)
         template.version(wanted)
     except AwsError as error:
-        raise invalid(f"You must use a valid fully-formed launch template. {error.message}") from None
+        raise invalid(
+            f"You must use a valid fully-formed launch template. {error.message}"
+        ) from None
     return {"LaunchTemplateId": template.id, "LaunchTemplateName": template.name, "Version": wanted}
 
 
@@ -56,7 +63,9 @@ def _shares(earlier, given):
         if not 1 <= shares.setdefault("SpotInstancePools", 2) <= 20:
             raise invalid("SpotInstancePools must be from 1 to 20.")
     elif "SpotInstancePools" in given:
-        raise invalid("SpotInstancePools option is only available with the lowest-price allocation strategy.")
+        raise invalid(
+            "SpotInstancePools option is only available with the lowest-price allocation strategy."
+        )
     else:
         shares.pop("SpotInstancePools", None)
     if shares["OnDemandBaseCapacity"] < 0:
@@ -65,7 +74,10 @@ def _shares(earlier, given):
         raise invalid("OnDemandPercentageAboveBaseCapacity must be from 0 to 100.")
     if not shares.get("SpotMaxPrice"):
         shares.pop("SpotMaxPrice", None)
-    elif not shares["SpotMaxPrice"].replace(".", "", 1).isdigit() or float(shares["SpotMaxPrice"]) < 0.001:
+    elif (
+        not shares["SpotMaxPrice"].replace(".", "", 1).isdigit()
+        or float(shares["SpotMaxPrice"]) < 0.001
+    ):
         raise invalid("SpotMaxPrice must be a number of at least 0.001.")
     return shares
 
@@ -76,7 +88,9 @@ def _mixed_policy(region, earlier, given):
     asked = given.get("LaunchTemplate", {})
     source["Overrides"] = asked.get("Overrides", source["Overrides"])
     if "LaunchTemplateSpecification" in asked:
-        source["LaunchTemplateSpecification"] = _template(region, asked["LaunchTemplateSpecification"])
+        source["LaunchTemplateSpecification"] = _template(
+            region, asked["LaunchTemplateSpecification"]
+        )
     if "LaunchTemplateSpecification" not in source:
         raise invalid("A mixed instances policy needs a LaunchTemplateSpecification.")
     if any(each.keys() != {"InstanceType"} for each in source["Overrides"]):
@@ -86,7 +100,9 @@ def _mixed_policy(region, earlier, given):
         raise invalid("Cannot add same instance type override more than once.")
     if len(names) > MOST_OVERRIDES:
         raise invalid(f"The number of LaunchTemplateOverrides must be at most {MOST_OVERRIDES}.")
-    shares = _shares(earlier.get("InstancesDistribution", {}), given.get("InstancesDistribution", {}))
+    shares = _shares(
+        earlier.get("InstancesDistribution", {}), given.get("InstancesDistribution", {})
+    )
     return {"LaunchTemplate": source, "InstancesDistribution": shares}
 
 
@@ -97,18 +113,24 @@ def _set_source(region, config, params):
             "InstanceId or MixedInstancesPolicy parameter."
         )
     if name := params.get("LaunchConfigurationName"):
-        raise invalid(f"Launch configuration name not found - Launch configuration {name} not found")
+        raise invalid(
+            f"Launch configuration name not found - Launch configuration {name} not found"
+        )
     if "LaunchTemplate" in params:
         config.pop("MixedInstancesPolicy", None)
         config["LaunchTemplate"] = _template(region, params["LaunchTemplate"])
     elif "MixedInstancesPolicy" in params:
         config.pop("LaunchTemplate", None)
         earlier = config.get("MixedInstancesPolicy", {})
-        config["MixedInstancesPolicy"] = _mixed_policy(region, earlier, params["MixedInstancesPolicy"])
+        config["MixedInstancesPolicy"] = _mixed_policy(
+            region, earlier, params["MixedInstancesPolicy"]
+        )
 
 
 def _check_market(region, config):
-    market = launches.version_of(region, config)["LaunchTemplateData"].get("InstanceMarketOptions", {})
+    market = launches.version_of(region, config)["LaunchTemplateData"].get(
+        "InstanceMarketOptions", {}
+    )
     if market.get("MarketType") == "spot" and "MixedInstancesPolicy" in config:
         raise AwsError(
             "InvalidQueryParameter",
@@ -135,7 +157,10 @@ def _set_zones(region, config, params):
     if keys:
         zones = sorted({region.subnets[key].availability_zone for key in keys})
         if sorted(params.get("AvailabilityZones") or zones) != zones:
-            raise invalid("The availability zones of the specified subnets and the Auto Scaling group do not match")
+            raise invalid(
+                "The availability zones of the specified subnets and the Auto Scaling group do "
+                "not match"
+            )
         config["AvailabilityZones"] = zones
     if not config["AvailabilityZones"]:
         raise invalid("At least one Availability Zone or VPC Subnet is required.")
@@ -148,7 +173,9 @@ def read(call, region, earlier):
     params = call.params
     if uncovered := {name for name in params.keys() - PLAIN - SOURCES - {"Tags"} if params[name]}:
         raise NotInBed(f"a group's {', '.join(sorted(uncovered))}")
-    config = DEFAULTS | copy.deepcopy(earlier) | {name: params[name] for name in PLAIN & params.keys()}
+    config = (
+        DEFAULTS | copy.deepcopy(earlier) | {name: params[name] for name in PLAIN & params.keys()}
+    )
     if "DesiredCapacity" not in params:
         now = earlier.get("DesiredCapacity", 0)
         config["DesiredCapacity"] = max(config["MinSize"], min(now, config["MaxSize"]))
@@ -157,7 +184,9 @@ def read(call, region, earlier):
     _set_zones(region, config, params)
     base = config.get("MixedInstancesPolicy", {}).get("InstancesDistribution", SHARES)
     if base["OnDemandBaseCapacity"] > config["MaxSize"]:
-        raise invalid(f"Max bound, {config['MaxSize']}, must be greater than or equal to OnDemandBaseCapacity")
+        raise invalid(
+            f"Max bound, {config['MaxSize']}, must be greater than or equal to OnDemandBaseCapacity"
+        )
     if SOURCES & params.keys():
         _check_market(region, config)
         launches.rehearse(call, region, config)

@@ -26,7 +26,9 @@ def create_group(call):
         raise invalid("An AutoScalingGroupName has printable ASCII characters, and no colon")
     if earlier := groups_in(call).get(name):
         state = "is pending delete" if earlier.deleting else "already exists"
-        message = f"AutoScalingGroup by this name already exists - A group with the name {name} {state}"
+        message = (
+            f"AutoScalingGroup by this name already exists - A group with the name {name} {state}"
+        )
         raise AwsError("AlreadyExists", message)
     arn = call.arn(f"autoScalingGroup:{uuid.uuid4()}:autoScalingGroupName/{name}")
     group = Group(region, arn, config.read(call, region, {}) | {"CreatedTime": utcnow()})
@@ -55,11 +57,12 @@ def set_desired_capacity(call):
 def delete_group(call):
     group = named(call, even_if_deleting=True)
     if not call.params.get("ForceDelete"):
+        refusal = "You cannot delete an AutoScalingGroup while there are"
         if any(each["StatusCode"] == "InProgress" for each in group.activities):
-            message = "You cannot delete an AutoScalingGroup while there are scaling activities in progress for that group."
+            message = f"{refusal} scaling activities in progress for that group."
             raise AwsError("ScalingActivityInProgress", message)
         if group.members:
-            message = "You cannot delete an AutoScalingGroup while there are instances still in the group."
+            message = f"{refusal} instances still in the group."
             raise AwsError("ResourceInUse", message)
     group.deleting = True
     group.config |= {"MinSize": 0, "MaxSize": 0, "DesiredCapacity": 0}
@@ -82,7 +85,9 @@ def _passes(group, name, values):
     if name.startswith("tag:"):
         return group.tags.get(name[4:]) in values
     if name not in ("tag-key", "tag-value"):
-        raise invalid(f"Filter type {name} is not correct. Allowed types are: tag-key tag-value tag:")
+        raise invalid(
+            f"Filter type {name} is not correct. Allowed types are: tag-key tag-value tag:"
+        )
     return bool(set(group.tags if name == "tag-key" else group.tags.values()) & set(values))
 
 

@@ -28,12 +28,18 @@ class Choice:
 
 def template_of(config):
     mixed = config.get("MixedInstancesPolicy")
-    return mixed["LaunchTemplate"]["LaunchTemplateSpecification"] if mixed else config["LaunchTemplate"]
+    return (
+        mixed["LaunchTemplate"]["LaunchTemplateSpecification"]
+        if mixed
+        else config["LaunchTemplate"]
+    )
 
 
 def version_of(region, config):
     named = template_of(config)
-    return region.template({"LaunchTemplateId": named["LaunchTemplateId"]}).version(named["Version"])
+    return region.template({"LaunchTemplateId": named["LaunchTemplateId"]}).version(
+        named["Version"]
+    )
 
 
 def subnets_of(region, config):

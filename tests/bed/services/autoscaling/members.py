@@ -91,7 +91,8 @@ def set_instance_health(call):
 def describe_instances(call):
     ids = call.params.get("InstanceIds")
     found = [
-        described | {"AutoScalingGroupName": name, "HealthStatus": described["HealthStatus"].upper()}
+        described
+        | {"AutoScalingGroupName": name, "HealthStatus": described["HealthStatus"].upper()}
         for name, group in groups_in(call).items()
         for described in group.describe()["Instances"]
         if not ids or described["InstanceId"] in ids

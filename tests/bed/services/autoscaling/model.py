@@ -90,7 +90,9 @@ class Group:
         """How many of so many members a mixed policy wants on demand. AWS rounds up."""
         shares = self.config["MixedInstancesPolicy"]["InstancesDistribution"]
         base = min(count, shares["OnDemandBaseCapacity"])
-        return base + math.ceil((count - base) * shares["OnDemandPercentageAboveBaseCapacity"] / 100)
+        return base + math.ceil(
+            (count - base) * shares["OnDemandPercentageAboveBaseCapacity"] / 100
+        )
 
     def begin(self, description, cause, **details):
         activity = {

@@ -155,7 +155,9 @@ class Scaler:
         if victim is None:
             return
         filled = Counter(member.zone for member in group.capacity)
-        better = [z for z in zones if victim.zone not in zones or filled[z] < filled[victim.zone] - 1]
+        better = [
+            z for z in zones if victim.zone not in zones or filled[z] < filled[victim.zone] - 1
+        ]
         if victim.spot == self._surplus_market(group.desired):
             victim.replaced = self._launch(not victim.spot, {})
         elif better and self._may("AZRebalance"):
@@ -166,24 +168,23 @@ class Scaler:
         """Tries each choice that is not among those that have `failed`, and adds to those."""
         group, count = self.group, len(self.group.capacity)
         cause = f"an instance was started {DIFFERENCE}, increasing the capacity from {count}"
-        choice, error = None, AwsError("InvalidSubnetID.NotFound", "The subnet ID does not exist")
-        for choice in launches.choices(group, as_spot):
-            if zones is not None and choice.subnet.availability_zone not in zones:
-                continue
-            if choice in failed:
-                error = failed[choice]
-                continue
+        choices = launches.choices(group, as_spot)
+        choices = [each for each in choices if not zones or each.subnet.availability_zone in zones]
+        for choice in (each for each in choices if each not in failed):
             try:
                 instance, template = launches.launch(group, choice)
-            except AwsError as refusal:
-                error = failed[choice] = refusal
+            except AwsError as error:
+                failed[choice] = error
                 if as_spot is None:  # a mixed policy asks for all its choices at once
                     self._report(choice, error, cause)
                 continue
             self._admit(instance, template, choice, cause)
             return True
-        if as_spot is not None or choice is None:
-            self._report(choice, error, cause)
+        if not choices:
+            self._report(None, AwsError("InvalidSubnetID", "The subnet ID does not exist"), cause)
+        elif as_spot is not None:
+            telling = min(choices, key=lambda each: failed[each].code == "Unsupported")
+            self._report(telling, failed[telling], cause)
         return False
 
     def _report(self, choice, error, cause):
@@ -192,8 +193,12 @@ class Scaler:
 
     def _admit(self, instance, template, choice, cause):
         group = self.group
-        activity = group.begin(f"Launching a new EC2 instance: {instance.id}", cause, **_place(choice))
-        member = Member(instance, template, group.config["NewInstancesProtectedFromScaleIn"], activity)
+        activity = group.begin(
+            f"Launching a new EC2 instance: {instance.id}", cause, **_place(choice)
+        )
+        member = Member(
+            instance, template, group.config["NewInstancesProtectedFromScaleIn"], activity
+        )
         group.members[member.id] = member
         self.region.extras[member.id].on_transition = self.wake
         self._publish(member)

@@ -48,7 +48,9 @@ def _check_data(call, data):
     try:
         plan.check_user_data(base64.b64decode(data.get("UserData", ""), validate=True))
     except ValueError:
-        raise AwsError("InvalidUserData.Malformed", "Invalid BASE64 encoding of user data.") from None
+        raise AwsError(
+            "InvalidUserData.Malformed", "Invalid BASE64 encoding of user data."
+        ) from None
     if len(call.params.get("VersionDescription", "")) > 255:
         raise plan.invalid("A version's description has 255 characters at most.")
     tags.check_specifications("RunInstances", data.get("TagSpecifications", []))
@@ -117,7 +119,9 @@ def create_launch_template_version(call):
 def modify_launch_template(call):
     region = Region.of(call)
     template = region.template(call.params)
-    template.default = template.version(call.params.get("DefaultVersion", "$Default"))["VersionNumber"]
+    template.default = template.version(call.params.get("DefaultVersion", "$Default"))[
+        "VersionNumber"
+    ]
     return {"LaunchTemplate": _describe(region, template)}
 
 
