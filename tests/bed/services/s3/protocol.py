@@ -1,0 +1,77 @@
+"""Where S3 departs from REST-XML. Buckets are named in the path."""
+
+import base64
+import hashlib
+import uuid
+import zlib
+
+from bed.gate.encode import element, text_element
+from bed.gate.errors import AwsError, NotInBed, Violation
+from bed.gate.protocols import HttpReply
+from bed.gate.rest import PROLOGUE, RestXml
+
+ROOTS = {
+    "CompleteMultipartUpload": "CompleteMultipartUploadResult",
+    "CreateMultipartUpload": "InitiateMultipartUploadResult",
+    "DeleteObjects": "DeleteResult",
+    "GetBucketNotificationConfiguration": "NotificationConfiguration",
+    "GetBucketLifecycleConfiguration": "LifecycleConfiguration",
+    "GetBucketTagging": "Tagging",
+    "GetBucketVersioning": "VersioningConfiguration",
+    "ListBuckets": "ListAllMyBucketsResult",
+    "ListObjects": "ListBucketResult",
+    "ListObjectsV2": "ListBucketResult",
+    "ListObjectVersions": "ListVersionsResult",
+}
+DIGESTS = {
+    "Content-MD5": lambda body: hashlib.md5(body).digest(),
+    "x-amz-checksum-crc32": lambda body: zlib.crc32(body).to_bytes(4),
+    "x-amz-checksum-sha1": lambda body: hashlib.sha1(body).digest(),
+    "x-amz-checksum-sha256": lambda body: hashlib.sha256(body).digest(),
+}
+
+
+class S3Protocol(RestXml):
+    name = "s3"
+    content_type = "application/xml"
+    namespace = "http://s3.amazonaws.com/doc/2006-03-01/"
+    needs_namespace = False
+    ignored_query = ("x-id",)
+
+    def claims(self, request):
+        return request.target.partition("?")[0] != "/"
+
+    def params(self, request, operation):
+        if "aws-chunked" in request.headers.get("Content-Encoding", ""):
+            raise NotInBed("aws-chunked bodies, which clients send only over https")
+        given = [name for name in DIGESTS if name in request.headers]
+        if not given and operation.http_checksum.get("requestChecksumRequired"):
+            raise Violation("InvalidRequest", "Missing required header: Content-MD5")
+        for name in given if operation.name != "CompleteMultipartUpload" else ():
+            if base64.b64encode(DIGESTS[name](request.body)).decode() != request.headers[name]:
+                raise AwsError("BadDigest", f"The {name} you specified did not match.")
+        return super().params(request, operation)
+
+    def _is_known(self, header, known):
+        """S3 ignores others, and rclone sends x-amz-acl with nearly everything."""
+        return header in known or header in DIGESTS or header == "x-amz-acl"
+
+    def result(self, operation, result):
+        reply = super().result(operation, result)
+        if "ContentRange" in result:
+            reply.status = 206
+        return reply
+
+    def _root(self, operation, shape, payload):
+        return payload or ROOTS.get(operation.name, f"{operation.name}Result")
+
+    def _write(self, operation, shape, result, payload):
+        if operation.name == "GetBucketLocation":
+            return PROLOGUE + element("LocationConstraint", result["LocationConstraint"])
+        return super()._write(operation, shape, result, payload)
+
+    def error(self, code, message, status):
+        parts = element("Code", code) + text_element("Message", message)
+        text = PROLOGUE + element("Error", parts + element("RequestId", uuid.uuid4().hex))
+        body = b"" if status == 304 else text.encode()
+        return HttpReply(status, {"Content-Type": self.content_type}, body)
