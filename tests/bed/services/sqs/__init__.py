@@ -48,18 +48,20 @@ class Sqs(Service):
     def page_limit(self, call):
         return 1000 if "MaxResults" in call.params else None
 
-    def deliver(self, cloud, queue_arn, body, source_arn):
-        """Sends another service's event. False if there is no such queue or its policy refuses."""
-        queue = cloud.store("sqs").get(queue_arn)
-        service = f"{source_arn.split(':')[2]}.amazonaws.com"
-        if queue is None or not queue.admits(service, source_arn, queue.account):
-            return False
-        queue.send(body)
-        ARRIVAL.notify_all()
-        return True
-
 
 SERVICE = Sqs("sqs", QueryCompatibleJson)
+
+
+def admits(cloud, queue_arn, service, source_arn, source_account):
+    """Whether the queue exists, and its policy lets an AWS service send for that source."""
+    queue = cloud.store("sqs").get(queue_arn)
+    return queue is not None and queue.admits(service, source_arn, source_account)
+
+
+def deliver(cloud, queue_arn, body):
+    """Sends the event of a service that the queue admits."""
+    cloud.store("sqs")[queue_arn].send(body)
+    ARRIVAL.notify_all()
 
 
 def _arn(call):
