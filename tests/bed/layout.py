@@ -15,6 +15,8 @@ SCRATCH = Path("/run/bed")
 HOME = SCRATCH / "home"
 TMP = SCRATCH / "tmp"
 DISKS = SCRATCH / "disks"
+# Nodes see this as /run/portal, through which the stand-in for NFS hands mounts over.
+PORTAL = SCRATCH / "portal"
 GATE_LOG = SCRATCH / "gate.log"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -59,6 +59,7 @@ class Settings:
     shutting_down: float = 0.3
     sshd_delay: float = 0.2
     stack_timeouts: float = 1
+    never_boot: tuple = ()
     paging: bool = True
     clock_offset: float = 0
     minute: float = 60
@@ -97,6 +98,7 @@ class Order:
     rate: tuple | None = None
     expire_key: bool = False
     hide: float | None = None
+    omit_addresses: int | None = None
     vcpu_quota: int | None = None
     die: str | None = None
     reclaim_after: float | None = None

@@ -41,7 +41,7 @@ def make_scratch():
     """Covers /run, which also hides the sockets of the host's daemons."""
     mount("proc", "/proc", "proc")
     mount("bed", "/run", "tmpfs", options="mode=755")
-    for folder in (layout.HOME, layout.TMP, layout.DISKS):
+    for folder in (layout.HOME, layout.TMP, layout.DISKS, layout.PORTAL):
         folder.mkdir(parents=True)
     layout.TMP.chmod(0o1777)
 

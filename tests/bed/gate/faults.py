@@ -8,7 +8,7 @@ from bed.gate.errors import AwsError
 
 EFFECTS = (
     *("error", "lose_reply", "hold", "delay", "rate", "expire_key"),
-    *("hide", "vcpu_quota", "die", "reclaim_after"),
+    *("hide", "omit_addresses", "vcpu_quota", "die", "reclaim_after"),
 )
 MESSAGES = {
     "AuthFailure": "AWS was not able to validate the provided access credentials",

@@ -29,6 +29,7 @@ class Fleet:
                 (trial / name).mkdir(parents=True)
             layers = f"lowerdir={self._image},upperdir={trial}/upper,workdir={trial}/work"
             network.run(["unshare", "--mount", "mount", "-toverlay", "-o", layers, "trial", trial])
+            network.run(["unshare", "--time", "true"])
         except (OSError, subprocess.CalledProcessError) as error:
             return f"this host cannot carry nodes: {error} {getattr(error, 'stderr', '')}"
         return None
@@ -83,6 +84,7 @@ class Fleet:
             for region in self._cloud.store("ec2").values()
             for instance in region.instances.values()
             if instance.state == "running" and instance.id not in self._machines
+            if instance.instance_type not in self._cloud.settings.never_boot
         ]
         self._machines |= {machine.instance.id: machine for machine in booting}
         self._update_firewall()

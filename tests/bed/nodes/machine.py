@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from bed import layout
@@ -18,6 +19,13 @@ from bed.services.ec2 import images, types
 HERE = Path(__file__).parent
 REBOOT_STATUS = 10  # as in guest/init
 POWER_COMMANDS = ("usr/sbin/poweroff", "usr/sbin/reboot", "usr/sbin/halt", "usr/sbin/shutdown")
+STAND_INS = {
+    "usr/bin/cloud-init": "cloud-init",
+    "usr/bin/systemctl": "systemctl.py",
+    "usr/sbin/mount.nfs4": "mount-nfs.py",
+}
+# So that installing nfs-common leaves the stand-in in place.
+DIVERSION = "/sbin/mount.nfs4\n/sbin/mount.nfs4.real\n:\n"
 BEFORE_TURING = {"K80", "K520", "M60", "V100"}
 
 
@@ -41,11 +49,14 @@ class Machine:
         self._reboots = self._extra.reboots
         if not self._disk.exists():
             self._make_disk()
+            diversions = "var/lib/dpkg/diversions"
+            _write(self._disk, diversions, (image / diversions).read_text() + DIVERSION)
         self._describe_hardware()
         spaces = ["--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child"]
+        spaces += ["--time", f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}"]
         with open(self._folder / "console", "ab") as console:
             self._process = subprocess.Popen(
-                ["unshare", *spaces, "sh", HERE / "boot", image, self._folder],
+                ["unshare", *spaces, "sh", HERE / "boot", image, self._folder, layout.PORTAL],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=console,
@@ -59,8 +70,7 @@ class Machine:
             (self._folder / name).mkdir(parents=True)
         for source in (HERE / "guest").iterdir():
             _write(self._disk, f"usr/lib/bed/{source.name}", source.read_bytes(), 0o755)
-        links = dict.fromkeys((*POWER_COMMANDS, "usr/bin/systemctl"), "power")
-        for name, target in (links | {"usr/bin/cloud-init": "cloud-init"}).items():
+        for name, target in (dict.fromkeys(POWER_COMMANDS, "power") | STAND_INS).items():
             (self._disk / name).parent.mkdir(exist_ok=True)
             (self._disk / name).symlink_to(f"/usr/lib/bed/{target}")
         self._spread_environment()
@@ -90,8 +100,6 @@ class Machine:
             "sshd_delay": settings.sshd_delay,
             "ip_commands": network.node_commands(nic.private_ip_address, nic.subnet.cidr_block),
         }
-        lines = [f"{name}={shlex.quote(str(value))}\n" for name, value in facts.items()]
-        _write(self._disk, "usr/lib/bed/facts", "".join(lines))
         (self._disk / "usr/bin/nvidia-smi").unlink(missing_ok=True)
         gpus = types.info(self.instance.instance_type).get("GpuInfo", {}).get("Gpus", [])
         if self._spec.driver and gpus and gpus[0]["Manufacturer"] == "NVIDIA":
@@ -105,7 +113,10 @@ class Machine:
                 "cuda": settings.cuda_version,
             }
             _write(self._disk, "usr/lib/bed/gpus.json", json.dumps(hardware))
+            facts["gpus"] = hardware["count"]
             shutil.copy(self._disk / "usr/lib/bed/nvidia-smi.py", self._disk / "usr/bin/nvidia-smi")
+        lines = [f"{name}={shlex.quote(str(value))}\n" for name, value in facts.items()]
+        _write(self._disk, "usr/lib/bed/facts", "".join(lines))
 
     def connect(self):
         """Init says its pid only once the host's files are out of its reach."""

@@ -137,7 +137,12 @@ def describe_instances(call):
     region = Region.of(call)
     only = {region.instance(key).id for key in call.params.get("InstanceIds", [])}
     reservations = region.backend.reservations.values()
-    return {"Reservations": [describe_reservation(region, each, only) for each in reservations]}
+    described = [describe_reservation(region, each, only) for each in reservations]
+    newest = [each for reservation in described for each in reservation["Instances"]][::-1]
+    for instance in newest[: call.ordered("omit_addresses") or 0]:
+        for member in ("PrivateIpAddress", "PrivateDnsName", "NetworkInterfaces"):
+            instance.pop(member, None)
+    return {"Reservations": described}
 
 
 @SERVICE.action("DescribeInstanceAttribute")
