@@ -31,5 +31,5 @@ EXTRA_DIST += .clang-format .clang-tidy .mypy.ini .ruff.toml tests/bed tests/ben
 # Folders go into the tarball whole, so what a build or a test left in them is taken out.
 dist-hook:
 	chmod -R u+w '$(distdir)/tests'
-	cd '$(distdir)/tests' && rm -f e2e/aws/probe && find . -depth \( -name '*.o' -o -name .dirstamp \
+	cd '$(distdir)/tests' && rm -f e2e/aws/*probe && find . -depth \( -name '*.o' -o -name .dirstamp \
 		-o -name .deps -o -name .libs -o -name __pycache__ \) -exec rm -rf {} +

@@ -119,6 +119,17 @@ void interrupt_hold(bool held)
     }
 }
 
+void sky_undo(sky_call *call, void (*undo)(void *context), void *context)
+{
+    SKY_SCRATCH(scratch, call);
+    const char *reason = sky_copy(scratch, sky_reason(call));
+    bool held = holding;
+    interrupt_hold(true);
+    undo(context);
+    interrupt_hold(held);
+    sky_set_reason(call, "%s", reason);
+}
+
 void interrupt_set_parting_words(const char *text)
 {
     parting_size = 0;

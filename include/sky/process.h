@@ -11,6 +11,10 @@ double sky_clock(void);
  * undoes an interrupted step this succeeds again, so clean-up code needs no special case. */
 SKY_MUST_USE sky_status sky_check_interrupt(sky_call *call);
 
+/* Calls `undo` so that its waits go on even if the user has interrupted. The call's reason stays.
+ */
+void sky_undo(sky_call *call, void (*undo)(void *context), void *context);
+
 /* A descriptor that is readable while sky_check_interrupt fails. Poll it; never read it. */
 int sky_interrupt_descriptor(void);
 

@@ -24,6 +24,10 @@ tests_unit_test_aws_launch_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)
 tests_unit_test_aws_launch_LDADD = $(AWS_UNIT_LIBS)
 
 # The end-to-end tests drive the client through this.
+check_PROGRAMS += tests/e2e/aws/s3-probe
+tests_e2e_aws_s3_probe_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)
+tests_e2e_aws_s3_probe_LDADD = libaws.la libcore.la
+
 check_PROGRAMS += tests/e2e/aws/probe
 tests_e2e_aws_probe_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)
 tests_e2e_aws_probe_LDADD = libaws.la libcore.la

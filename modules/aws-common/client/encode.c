@@ -1,8 +1,10 @@
 /* Percent-encoding, base64, hexadecimal and hashes. */
 #include "aws-common/client/encode.h"
 
+#include <ctype.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_unreserved(unsigned char byte)
@@ -27,6 +29,20 @@ char *aws_percent_encode(sky_call *call, const char *text, const char *spared)
         }
     }
     return encoded;
+}
+
+char *aws_form_decode(sky_call *call, const char *text)
+{
+    char *decoded = sky_allocate(call, strlen(text) + 1, 1);
+    for (char *end = decoded; *text != '\0'; text++, end++) {
+        if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
+            *end = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+            text += 2;
+        } else {
+            *end = (char)(*text == '+' ? ' ' : *text);
+        }
+    }
+    return decoded;
 }
 
 char *aws_base64(sky_call *call, const void *bytes, size_t size)

@@ -7,6 +7,9 @@
 /* Percent-encodes all but RFC 3986's unreserved characters and those in `spared`. */
 char *aws_percent_encode(sky_call *call, const char *text, const char *spared);
 
+/* Undoes that, and takes + for a space, as S3's lists and events need. */
+char *aws_form_decode(sky_call *call, const char *text);
+
 char *aws_base64(sky_call *call, const void *bytes, size_t size);
 
 /* Both in lower case. */

@@ -15,7 +15,7 @@ typedef struct aws_reply {
     long http_status;
     sky_list headers;
     const char *body; /* if it was asked for raw; it ends in a NUL that the size does not count */
-    size_t body_size;
+    size_t body_size; /* also of what went to a sink */
 } aws_reply;
 
 /* A header of a REST service's reply, or NULL. */

@@ -124,6 +124,7 @@ sky_status rest_decode_result(aws_request *request, const aws_exchange *exchange
         return SKY_SUCCESS;
     }
     if (body->size == 0) {
+        reply->body_size = exchange->sink != NULL ? (size_t)exchange->moved : 0;
         return SKY_SUCCESS;
     }
     if (request->service->protocol == AWS_PROTOCOL_REST_JSON) {

@@ -28,8 +28,9 @@ typedef struct aws_transfer {
 /* Large files go in parts. The first failure ends it, and unfinished uploads are then aborted. */
 SKY_MUST_USE sky_status aws_upload(sky_call *call, aws_transfer *transfer);
 
-/* Uploads only the files that differ from their objects. Every key starts with `prefix`. Files are
- * not read again if neither they nor their objects have changed since this last saw them. */
+/* Uploads only the files that differ from their objects, in no order. Every key starts with
+ * `prefix`. Files are not read again if neither they nor their objects have changed since this last
+ * saw them. */
 SKY_MUST_USE sky_status aws_upload_changed(sky_call *call, aws_transfer *transfer,
                                            const char *prefix);
 
@@ -38,5 +39,8 @@ SKY_MUST_USE sky_status aws_download(sky_call *call, aws_transfer *transfer);
 
 /* The path in `folder` for the rest of a key; NULL if that names no file, or would lead out. */
 const char *aws_download_path(sky_call *call, const char *folder, const char *rest);
+
+/* "512 B", "1.5 GiB". */
+const char *aws_format_size(sky_call *call, double bytes);
 
 #endif
