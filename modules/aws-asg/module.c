@@ -1,9 +1,26 @@
 /* aws-asg: clusters, pools, ECS capacity and batch queues on Auto Scaling groups. */
+#include "aws-asg/cluster.h"
+
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
-#include "aws-common/launch/cluster.h"
+#include "aws-common/launch/instances.h"
+#include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
+#include "aws-common/launch/update.h"
+
+static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    return aws_open_ports(call, input, aws_instances_regroup);
+}
+
+static sky_status update(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_update(call, input, output, aws_instances_regroup);
+}
+
+static const char *const features[] = {"ttl", "watchdog", NULL};
 
 /* clang-format off */
 static const sky_verb verbs[] = {
@@ -14,4 +31,8 @@ static const sky_verb verbs[] = {
 
 SKY_MODULE(.name = "aws-asg", .version = MODULE_VERSION, .summary = "Auto Scaling groups on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
-           .select = aws_select_reserved, .list_accelerators = aws_list_accelerators);
+           .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
+           .identify = aws_identify, .create = asg_create, .query = aws_query, .stop = asg_stop,
+           .start = aws_start, .replace = asg_replace, .destroy = asg_destroy,
+           .open_ports = open_ports, .close_ports = aws_close_ports, .judge_ports = aws_judge_ports,
+           .update = update, .features = features);

@@ -61,30 +61,16 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
     return status;
 }
 
-/* After a lost reply the machines may exist, and another token would make a second set. */
-static bool was_denied_volume_tags(const aws_request *request)
-{
-    return aws_failed_with(request, "UnauthorizedOperation") && !request->in_doubt &&
-           strstr(request->reply.message, "ec2:CreateTags") != NULL &&
-           strstr(request->reply.message, ":volume/") != NULL;
-}
-
 static sky_status launch(aws_cluster *cluster, aws_plan *plan, sky_list *ids)
 {
-    sky_call *call = cluster->call;
     aws_request *request = NULL;
-
     sky_status status = run_instances(cluster, plan, ids, &request);
-    if (status != SKY_DENIED || !plan->tag_volumes || !was_denied_volume_tags(request)) {
+
+    /* After a lost reply the machines may exist, and another token would make a second set. */
+    if (status != SKY_DENIED || request->in_doubt) {
         return status;
     }
-    if (!sky_equal(sky_setting_text(call, "aws.volume_tags"), "best-effort")) {
-        return sky_fail(call, status,
-                        "%s. With aws.volume_tags: best-effort or off, disks go without tags",
-                        sky_reason(call));
-    }
-    sky_warn(call, "the disks get no tags, since ec2:CreateTags is denied for volumes");
-    plan->tag_volumes = false;
+    SKY_TRY(aws_plan_forgo_volume_tags(cluster->call, plan));
     return run_instances(cluster, plan, ids, &request);
 }
 

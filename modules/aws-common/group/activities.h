@@ -19,6 +19,9 @@ SKY_MUST_USE sky_status aws_activities_list(aws_client *client, const char *name
 /* The EC2 error code that such a failure, or a stack event that quotes one, stands for; or NULL. */
 const char *aws_activity_code(sky_call *call, const char *failure);
 
+/* Whether it is what AWS says while something that was just made has yet to reach it. */
+bool aws_activity_may_pass(const char *failure);
+
 /* Fails as RunInstances would have, and sets the client's `rule_out`. `who` starts the reason. */
 SKY_MUST_USE sky_status aws_activity_fail(aws_client *client, const char *who, const char *failure);
 

@@ -11,14 +11,17 @@ typedef struct aws_fleet_wish {
     const char *region; /* of a fleet that exists; NULL for the best offer's */
     const char *id;     /* eight hexadecimal digits that stay the same for it; NULL for new ones */
     size_t most_types;  /* 0 for the default, 10 */
+    bool both_markets;  /* its types must be admitted on demand and as spot; prices are on demand */
+    bool live;          /* ask AWS for today's offers */
 } aws_fleet_wish;
 
 typedef struct aws_fleet {
+    json_t *request;
     aws_cluster cluster; /* a draft, on the best offer. Tags and names come from it */
     json_t *offers;      /* one for each type: in one region, and all served by one image */
     sky_list types;      /* theirs, best first */
     double top_price;    /* of the dearest, in dollars an hour; NaN if one is unknown */
-    aws_plan plan;       /* from aws_fleet_look_up on; its network is that of the first subnet */
+    aws_plan plan;       /* from aws_fleet_place on; its network is that of the first subnet */
     sky_list subnets;    /* one in each zone that has any of the types, all in one VPC */
     sky_list zones;      /* their zones' names */
 } aws_fleet;
@@ -26,12 +29,16 @@ typedef struct aws_fleet {
 /* The steps, in order. Between them a caller may change what the next one reads, such as the
  * `data.image_id` of the cluster's offer, or the plan's image, user data and instance profile. */
 
-/* Chooses among the offers that the administrator's rules admit. It calls nothing. */
+/* Chooses among the offers that the administrator's rules admit. Unless `live`, it calls nothing.
+ */
 SKY_MUST_USE sky_status aws_fleet_choose(sky_call *call, const aws_fleet_wish *wish,
                                          aws_fleet *fleet);
 
-/* Learns the caller's identity, and finds the image, the subnets and the security group. It changes
- * nothing, so it serves a dry run, in which the ids of what has yet to be made are NULL. */
+/* Learns the caller's identity, and finds the image and the subnets. It changes nothing. */
+SKY_MUST_USE sky_status aws_fleet_place(aws_fleet *fleet);
+
+/* In place of that: the same, and then the user data, the key pair's name and the security group,
+ * whose id is NULL if it has yet to be made. It changes nothing either. */
 SKY_MUST_USE sky_status aws_fleet_look_up(aws_fleet *fleet);
 
 /* Makes what is missing of the key pair, the security group, its rules for SSH and the request's

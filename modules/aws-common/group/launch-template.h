@@ -10,14 +10,12 @@ typedef struct aws_launch_template {
     long version;       /* the latest */
     const char *digest; /* of that version's data, if we made it; else NULL */
     json_t *tags;       /* a map */
+    bool in_doubt;      /* it has no id, but a request that failed may have made it */
 } aws_launch_template;
 
 /* aws_specification as a group needs it: with no subnet and, if the group has a mixed policy, with
  * no market either. */
 json_t *aws_launch_template_data(const aws_cluster *cluster, const aws_plan *plan, bool mixed);
-
-/* A copy of such data under the names of CloudFormation's LaunchTemplateData. */
-json_t *aws_launch_template_for_stack(sky_call *call, json_t *data);
 
 SKY_MUST_USE sky_status aws_launch_template_find(aws_client *client, const char *name,
                                                  aws_launch_template *found);

@@ -4,6 +4,8 @@
 
 #include "aws-common/client/request.h"
 
+#define AWS_SPOT_STRATEGY "price-capacity-optimized"
+
 /* What a group is to be, but for its size of the moment. */
 typedef struct aws_scaling_shape {
     const char *name;
@@ -18,8 +20,8 @@ typedef struct aws_scaling_shape {
     /* With no types the template alone says what is launched, and the rest counts for nothing. */
     sky_list types; /* in the order of preference */
     long on_demand_base;
-    long on_demand_percent; /* of those above the base */
-    const char *spot_strategy;
+    long on_demand_percent;     /* of those above the base */
+    const char *spot_strategy;  /* NULL for AWS_SPOT_STRATEGY */
     const char *spot_max_price; /* NULL for the on-demand price */
 } aws_scaling_shape;
 
@@ -50,6 +52,14 @@ SKY_MUST_USE sky_status aws_scaling_find(aws_client *client, const char *name,
 SKY_MUST_USE sky_status aws_scaling_list(aws_client *client, json_t *tags,
                                          aws_scaling_group **groups, size_t *count);
 
+/* The ids of the members that are in service, sorted. */
+sky_list aws_scaling_serving(sky_call *call, const aws_scaling_group *group);
+
+/* As aws_ec2_list, but it stops once it has `enough`. It changes `parameters`. */
+SKY_MUST_USE sky_status aws_scaling_pages(aws_client *client, const char *action,
+                                          json_t *parameters, const char *set, size_t enough,
+                                          aws_xml **items, size_t *count);
+
 /* It waits out a template, security group or instance profile that is too new. `in_doubt`, which
  * may be NULL, says after a failure whether the group may exist all the same. */
 SKY_MUST_USE sky_status aws_scaling_create(aws_client *client, const aws_scaling_shape *shape,
@@ -65,6 +75,8 @@ SKY_MUST_USE sky_status aws_scaling_update(aws_client *client, const aws_scaling
                                            const aws_scaling_shape *wanted);
 
 SKY_MUST_USE sky_status aws_scaling_resize(aws_client *client, const char *name, long desired);
+SKY_MUST_USE sky_status aws_scaling_set_sizes(aws_client *client, const char *name, long min,
+                                              long desired, long max);
 
 /* `processes` are separated by spaces. */
 SKY_MUST_USE sky_status aws_scaling_suspend(aws_client *client, const char *name,

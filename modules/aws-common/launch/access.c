@@ -54,6 +54,11 @@ sky_status aws_access_find(aws_cluster *cluster, const char *driver_script, aws_
 {
     SKY_TRY(aws_reach_check_region(cluster));
     SKY_TRY(aws_network_find(cluster, &access->network));
+    return aws_access_find_in(cluster, driver_script, access);
+}
+
+sky_status aws_access_find_in(aws_cluster *cluster, const char *driver_script, aws_access *access)
+{
     SKY_TRY(aws_network_check_way_out(cluster, &access->network));
     SKY_TRY(render_user_data(cluster, driver_script, access));
     return aws_access_find_group(cluster, access);

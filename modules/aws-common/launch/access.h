@@ -19,6 +19,10 @@ typedef struct aws_access {
 SKY_MUST_USE sky_status aws_access_find(aws_cluster *cluster, const char *driver_script,
                                         aws_access *access);
 
+/* The same, for an `access` that has its network. */
+SKY_MUST_USE sky_status aws_access_find_in(aws_cluster *cluster, const char *driver_script,
+                                           aws_access *access);
+
 /* Makes what is missing of the key pair, the security group and the instance profile. */
 SKY_MUST_USE sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access);
 

@@ -16,6 +16,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/reserved-offers.c modules/aws-common/launch/reserved-offers.h \
 	modules/aws-common/launch/running.c \
 	modules/aws-common/launch/specification.c \
+	modules/aws-common/launch/successor.c modules/aws-common/launch/successor.h \
 	modules/aws-common/launch/tags.c modules/aws-common/launch/tags.h \
 	modules/aws-common/launch/wait.c modules/aws-common/launch/wait.h
 

@@ -91,6 +91,12 @@ static const stock_image *stock_for(const json_t *offer)
     return NULL;
 }
 
+bool aws_image_is_shared(const json_t *offer, const json_t *other)
+{
+    return json_equal(json_object_get(offer, "data"), json_object_get(other, "data")) &&
+           stock_for(offer) == stock_for(other);
+}
+
 sky_status aws_image_check(sky_call *call, const json_t *offer)
 {
     const char *asked = offer_datum(offer, "image_id");

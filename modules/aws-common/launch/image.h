@@ -17,6 +17,9 @@ typedef struct aws_image {
  * stock image drives the hardware. It calls nothing. */
 SKY_MUST_USE sky_status aws_image_check(sky_call *call, const json_t *offer);
 
+/* Whether aws_image_find gives the same for two offers of one region. */
+bool aws_image_is_shared(const json_t *offer, const json_t *other);
+
 /* The image that was asked for, or else the current stock one for the hardware. */
 SKY_MUST_USE sky_status aws_image_find(aws_client *client, const json_t *offer, aws_image *image);
 

@@ -31,15 +31,27 @@ static sky_status import(aws_cluster *cluster, const char *name, const char *key
     return status;
 }
 
+static sky_status read_key(sky_call *call, const char **key, const char **name)
+{
+    SKY_TRY(sky_ssh_public_key(call, key));
+    *key = key_proper(call, *key);
+    *name = sky_format(call, "sky-launch-%s", aws_short_hash(call, *key, 16));
+    return SKY_SUCCESS;
+}
+
+sky_status aws_key_pair_name(aws_cluster *cluster, const char **name)
+{
+    const char *key = NULL;
+    return read_key(cluster->call, &key, name);
+}
+
 sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name)
 {
     sky_call *call = cluster->call;
     const char *key = NULL;
     aws_xml *found = NULL;
 
-    SKY_TRY(sky_ssh_public_key(call, &key));
-    key = key_proper(call, key);
-    *name = sky_format(call, "sky-launch-%s", aws_short_hash(call, key, 16));
+    SKY_TRY(read_key(call, &key, name));
 
     json_t *parameters = sky_pack(call, "{s:b}", "IncludePublicKey", true);
     SKY_TRY(aws_ec2_list(&cluster->client, "DescribeKeyPairs",

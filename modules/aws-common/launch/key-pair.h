@@ -4,6 +4,9 @@
 
 #include "aws-common/launch/cluster.h"
 
+/* It calls nothing. */
+SKY_MUST_USE sky_status aws_key_pair_name(aws_cluster *cluster, const char **name);
+
 /* Imports the key unless it is there. */
 SKY_MUST_USE sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name);
 

@@ -5,6 +5,8 @@
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/vpc.h"
 
+#include <string.h>
+
 /* Why no subnet will do. The later ones got further, and so say more. */
 enum shortfall {
     NONE_IN_ZONE,
@@ -14,11 +16,16 @@ enum shortfall {
 
 struct search {
     aws_cluster *cluster;
-    sky_list names; /* of aws.subnet_names */
+    sky_list names;   /* of aws.subnet_names */
+    const char *zone; /* a name or an id; NULL for any */
+    long nodes;
+    bool steady; /* the choice must not change as addresses are taken */
     const aws_xml *best;
     aws_route route;
     long score;
     enum shortfall shortfall;
+    aws_xml *subnets; /* and the route tables, of the VPC that was searched last */
+    aws_xml *tables;
 };
 
 /* The table that is associated with the subnet, else the VPC's main one. */
@@ -35,6 +42,12 @@ static const aws_xml *route_table_of(const aws_xml *tables, const char *subnet_i
         }
     }
     return main_table;
+}
+
+static const char *id_of(const aws_xml *subnet)
+{
+    const char *id = aws_xml_text(subnet, "subnetId");
+    return id != NULL ? id : "";
 }
 
 static bool is_default(const aws_xml *subnet)
@@ -70,7 +83,7 @@ static bool is_named(const struct search *search, const aws_xml *subnet)
 
 static bool is_candidate(const struct search *search, const aws_xml *subnet)
 {
-    const char *zone = search->cluster->record.zone;
+    const char *zone = search->zone;
     return sky_equal(aws_xml_text(subnet, "state"), "available") &&
            aws_xml_text(subnet, "outpostArn") == NULL &&
            !sky_equal(aws_xml_text(subnet, "ipv6Native"), "true") &&
@@ -79,11 +92,11 @@ static bool is_candidate(const struct search *search, const aws_xml *subnet)
             sky_equal(aws_xml_text(subnet, "availabilityZone"), zone));
 }
 
-/* A way out counts most, then being the zone's default, then room. */
+/* A way out counts most, then being the zone's default, then room or else the id. */
 static void consider(struct search *search, const aws_xml *subnet, aws_route route)
 {
     const long most_addresses = 1L << 16;
-    long nodes = (long)search->cluster->record.num_nodes;
+    long nodes = search->nodes;
     long room = aws_xml_integer(subnet, "availableIpAddressCount", nodes);
     bool is_public = route == AWS_ROUTE_INTERNET_GATEWAY;
 
@@ -97,8 +110,10 @@ static void consider(struct search *search, const aws_xml *subnet, aws_route rou
     }
     bool way_out =
         route == AWS_ROUTE_ELSEWHERE || (is_public && aws_reach_has_public_ip(search->cluster));
-    long score = (2L * way_out + is_default(subnet)) * most_addresses + room;
-    if (score > search->score) {
+    long score = (2L * way_out + is_default(subnet)) * most_addresses + (search->steady ? 1 : room);
+    bool first_of_equals =
+        search->steady && score == search->score && strcmp(id_of(subnet), id_of(search->best)) < 0;
+    if (score > search->score || first_of_equals) {
         search->best = subnet;
         search->route = route;
         search->score = score;
@@ -109,18 +124,18 @@ static sky_status search_vpc(struct search *search, const char *vpc_id)
 {
     aws_client *client = &search->cluster->client;
     json_t *in_vpc = aws_filter(client->call, NULL, "vpc-id", vpc_id);
-    aws_xml *subnets = NULL;
-    aws_xml *tables = NULL;
 
-    SKY_TRY(aws_ec2_list(client, "DescribeSubnets", in_vpc, "subnetSet", &subnets));
-    for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
+    search->tables = NULL;
+    SKY_TRY(aws_ec2_list(client, "DescribeSubnets", in_vpc, "subnetSet", &search->subnets));
+    for (const aws_xml *subnet = search->subnets; subnet != NULL; subnet = subnet->next) {
         if (!is_candidate(search, subnet)) {
             continue;
         }
-        if (tables == NULL) {
-            SKY_TRY(aws_ec2_list(client, "DescribeRouteTables", in_vpc, "routeTableSet", &tables));
+        if (search->tables == NULL) {
+            SKY_TRY(aws_ec2_list(client, "DescribeRouteTables", in_vpc, "routeTableSet",
+                                 &search->tables));
         }
-        consider(search, subnet, route_of(tables, subnet));
+        consider(search, subnet, route_of(search->tables, subnet));
     }
     return SKY_SUCCESS;
 }
@@ -163,8 +178,8 @@ static sky_status fail_for_lack(const struct search *search, const sky_list *vpc
     cluster->client.rule_out = zone != NULL ? "zone" : "region";
 
     if (search->shortfall == FULL) {
-        return sky_fail(cluster->call, SKY_NO_CAPACITY, "%s with %zu free addresses", lacks,
-                        cluster->record.num_nodes);
+        return sky_fail(cluster->call, SKY_NO_CAPACITY, "%s with %ld free addresses", lacks,
+                        search->nodes);
     }
     return sky_fail(
         cluster->call, SKY_UNSUPPORTED, "%s%s", lacks,
@@ -195,26 +210,81 @@ sky_status aws_network_of(aws_cluster *cluster, const char *subnet_id, aws_netwo
                           cluster->record.name);
 }
 
-sky_status aws_network_find(aws_cluster *cluster, aws_network *network)
+/* Ends with the first VPC that has a subnet that will do. */
+static sky_status search_vpcs(struct search *search)
 {
+    aws_cluster *cluster = search->cluster;
     sky_call *call = cluster->call;
-    struct search search = {
-        .cluster = cluster,
-        .names = sky_json_texts(call, sky_setting_value(call, "aws.subnet_names")),
-    };
     sky_list vpc_ids;
-    SKY_TRY(search.names.count > 0 && !aws_vpcs_are_named(call)
-                ? find_vpc_of_subnets(&search, &vpc_ids)
+
+    search->names = sky_json_texts(call, sky_setting_value(call, "aws.subnet_names"));
+    SKY_TRY(search->names.count > 0 && !aws_vpcs_are_named(call)
+                ? find_vpc_of_subnets(search, &vpc_ids)
                 : aws_vpcs_find(&cluster->client, &vpc_ids));
     for (size_t index = 0; index < vpc_ids.count; index++) {
-        SKY_TRY(search_vpc(&search, vpc_ids.items[index]));
-        if (aws_xml_text(search.best, "subnetId") != NULL &&
-            aws_xml_text(search.best, "vpcId") != NULL) {
-            *network = describe(search.best, search.route);
+        SKY_TRY(search_vpc(search, vpc_ids.items[index]));
+        if (aws_xml_text(search->best, "subnetId") != NULL &&
+            aws_xml_text(search->best, "vpcId") != NULL) {
             return SKY_SUCCESS;
         }
     }
-    return fail_for_lack(&search, &vpc_ids);
+    return fail_for_lack(search, &vpc_ids);
+}
+
+sky_status aws_network_find(aws_cluster *cluster, aws_network *network)
+{
+    struct search search = {
+        .cluster = cluster,
+        .zone = cluster->record.zone,
+        .nodes = (long)cluster->record.num_nodes,
+    };
+    SKY_TRY(search_vpcs(&search));
+    *network = describe(search.best, search.route);
+    return SKY_SUCCESS;
+}
+
+/* The names, sorted, of those of `zones` in which there is a subnet. */
+static sky_list zones_with_subnets(sky_call *call, const aws_xml *subnets, const sky_list *zones)
+{
+    sky_list names = sky_list_new(call);
+    for (const aws_xml *subnet = subnets; subnet != NULL; subnet = subnet->next) {
+        const char *name = aws_xml_text(subnet, "availabilityZone");
+        if (name != NULL && (zones->count == 0 || sky_list_has(zones, name) ||
+                             sky_list_has(zones, aws_xml_text(subnet, "availabilityZoneId")))) {
+            sky_list_add_once(&names, name);
+        }
+    }
+    sky_list_sort(&names);
+    return names;
+}
+
+sky_status aws_network_spread(aws_cluster *cluster, const sky_list *zones, aws_network **networks,
+                              size_t *count)
+{
+    sky_call *call = cluster->call;
+    struct search whole = {.cluster = cluster, .steady = true};
+    SKY_TRY(search_vpcs(&whole));
+
+    sky_list names = zones_with_subnets(call, whole.subnets, zones);
+    *networks = SKY_NEW(call, aws_network, names.count);
+    *count = 0;
+    for (const char **zone = names.items; *zone != NULL; zone++) {
+        struct search search = {
+            .cluster = cluster, .names = whole.names, .zone = *zone, .steady = true};
+        for (const aws_xml *subnet = whole.subnets; subnet != NULL; subnet = subnet->next) {
+            if (is_candidate(&search, subnet)) {
+                consider(&search, subnet, route_of(whole.tables, subnet));
+            }
+        }
+        if (search.best != NULL && search.route == whole.route) {
+            (*networks)[(*count)++] = describe(search.best, search.route);
+        }
+    }
+    return *count > 0 ? SKY_SUCCESS
+                      : sky_fail(call, SKY_UNSUPPORTED,
+                                 "%s has no fitting subnet in a zone that has %s (%s)",
+                                 aws_xml_text(whole.best, "vpcId"), cluster->record.instance_type,
+                                 sky_join(zones, ", "));
 }
 
 /* Those of the space-separated `services` that have no endpoint among `endpoints`. */

@@ -23,6 +23,12 @@ typedef struct aws_network {
  * that aws_vpcs_find gives. It has room for all nodes, and suits the way that they are reached. */
 SKY_MUST_USE sky_status aws_network_find(aws_cluster *cluster, aws_network *network);
 
+/* The best subnet of each of `zones` (names or ids; all, if there are none) that has one, in the
+ * order of their names. They are of one VPC and have the same kind of route. Room does not count.
+ */
+SKY_MUST_USE sky_status aws_network_spread(aws_cluster *cluster, const sky_list *zones,
+                                           aws_network **networks, size_t *count);
+
 /* Describes the subnet of a cluster that exists. `route` is not looked up. */
 SKY_MUST_USE sky_status aws_network_of(aws_cluster *cluster, const char *subnet_id,
                                        aws_network *network);

@@ -8,6 +8,8 @@
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/settings.h"
 
+#include <string.h>
+
 /* AWS gives no public address to a machine with several interfaces. */
 static bool loses_public_ip(const aws_cluster *cluster, const aws_plan *plan)
 {
@@ -88,6 +90,22 @@ sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
     }
     SKY_TRY(place(cluster, plan));
     return make_reachable(cluster, plan);
+}
+
+sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan)
+{
+    if (!plan->tag_volumes || strstr(sky_reason(call), "ec2:CreateTags") == NULL ||
+        strstr(sky_reason(call), ":volume/") == NULL) {
+        return SKY_DENIED;
+    }
+    if (!sky_equal(sky_setting_text(call, "aws.volume_tags"), "best-effort")) {
+        return sky_fail(call, SKY_DENIED,
+                        "%s. With aws.volume_tags: best-effort or off, disks go without tags",
+                        sky_reason(call));
+    }
+    sky_warn(call, "the disks get no tags, since ec2:CreateTags is denied for volumes");
+    plan->tag_volumes = false;
+    return SKY_SUCCESS;
 }
 
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan)

@@ -21,6 +21,10 @@ typedef struct aws_plan {
  * pair, the groups and the head's address. */
 SKY_MUST_USE sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan);
 
+/* Follows a launch that was denied. Succeeds, with a plan to try again, if the reason is that disks
+ * may not be tagged and aws.volume_tags lets them go without. Otherwise it is SKY_DENIED still. */
+SKY_MUST_USE sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan);
+
 /* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id. */
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan);
 

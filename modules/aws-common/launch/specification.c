@@ -66,7 +66,7 @@ json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
         sky_format(call, "instance%s network-interface%s", plan->tag_volumes ? " volume" : "",
                    cluster->spot ? " spot-instances-request" : "");
     json_t *tags = aws_cluster_tags(cluster, "node");
-    json_t *result = sky_pack(call, "{s:s, s:s, s:s}", "ImageId", plan->image.id, "InstanceType",
+    json_t *result = sky_pack(call, "{s:s, s:s, s:s*}", "ImageId", plan->image.id, "InstanceType",
                               cluster->record.instance_type, "KeyName", plan->access.key_name);
 
     json_object_set(result, "NetworkInterface", interfaces(cluster, plan));

@@ -63,6 +63,14 @@ const char *aws_tag_value(const aws_xml *item, const char *key)
     return NULL;
 }
 
+bool aws_tags_have_same_owner(const json_t *left, const json_t *right)
+{
+    const json_t *id = json_object_get(left, AWS_TAG_ID);
+    const json_t *other_id = json_object_get(right, AWS_TAG_ID);
+    return sky_equal(sky_get_text(left, AWS_TAG_USER), sky_get_text(right, AWS_TAG_USER)) &&
+           (id == other_id || json_equal(id, other_id));
+}
+
 static size_t count_characters(const char *text)
 {
     size_t count = 0;

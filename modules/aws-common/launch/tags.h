@@ -22,6 +22,9 @@ json_t *aws_cluster_filter(const aws_cluster *cluster);
 /* The value of a tag of an item of an EC2 reply, or NULL. */
 const char *aws_tag_value(const aws_xml *item, const char *key);
 
+/* Whether two maps of tags name the same user and id. */
+bool aws_tags_have_same_owner(const json_t *left, const json_t *right);
+
 /* Fails with SKY_INVALID if the map (or NULL) cannot be tags. `origin` may be NULL. */
 SKY_MUST_USE sky_status aws_check_labels(sky_call *call, json_t *labels, const char *origin);
 

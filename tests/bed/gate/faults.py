@@ -18,6 +18,19 @@ MESSAGES = {
         "We currently do not have sufficient {instance_type} capacity in the Availability Zone "
         "you requested ({zone}). Our system will be working on provisioning additional capacity."
     ),
+    "InsufficientFreeAddressesInSubnet": (
+        "There are not enough free addresses in the subnet to satisfy the requested number of "
+        "instances."
+    ),
+    "MaxSpotInstanceCountExceeded": "Max spot instance count exceeded",
+    "PendingVerification": (
+        "Your request for accessing resources in this region is being validated, and you will not "
+        "be able to launch additional resources in this region until the validation is complete."
+    ),
+    "VcpuLimitExceeded": (
+        "You have requested more vCPU capacity than your current vCPU limit of 0 allows for the "
+        "instance bucket that the specified instance type belongs to."
+    ),
     "RequestLimitExceeded": "Request limit exceeded.",
     "UnauthorizedOperation": (
         "You are not authorized to perform this operation. User: {arn} is not authorized to "

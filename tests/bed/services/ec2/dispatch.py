@@ -1,5 +1,7 @@
 """What holds for every EC2 action: dry runs, tags, filters, late ids and the rules of paging."""
 
+import contextlib
+
 from bed.gate.errors import AwsError, NotInBed, Violation
 from bed.gate.service import Service
 from bed.services.ec2 import filters, plan, tags, visibility
@@ -57,6 +59,9 @@ class Ec2(Service):
         return {member: [each for each in reservations if each["Instances"]]}
 
     def facts(self, call):
+        if call.action == "RunInstances":  # faults, like policies, see what a template asks for
+            with contextlib.suppress(AwsError):
+                call.params = plan.with_template(Region.of(call), call.params)
         return plan.facts(Region.of(call), call)
 
     def page_limit(self, call):

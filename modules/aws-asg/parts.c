@@ -1,0 +1,129 @@
+/* The template and the group of a cluster or a pool: making them on record, and removing them. */
+#include "aws-asg/parts.h"
+
+#include "aws-common/launch/instances.h"
+#include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
+
+#define VISIBLE_SECONDS 600
+
+const char *asg_name(const aws_cluster *cluster)
+{
+    return sky_format(cluster->call, "sky-launch-%s", cluster->record.cloud_name);
+}
+
+/* A step stays if its request may have had an effect, or if an earlier one may. */
+static sky_status conclude(sky_call *call, const char *name, json_t *step, json_t *earlier,
+                           bool may_exist)
+{
+    if (may_exist) {
+        return aws_step_sent(call, name, step);
+    }
+    return earlier != NULL ? sky_journal_write(call, name, earlier) : sky_journal_erase(call, name);
+}
+
+sky_status asg_put_template(aws_cluster *cluster, aws_launch_template *found, json_t *data)
+{
+    sky_call *call = cluster->call;
+    json_t *earlier = sky_journal_read(call, ASG_TEMPLATE_STEP);
+    json_t *step = sky_pack(call, "{s:O}", "data", data);
+
+    SKY_TRY(aws_step_sending(call, ASG_TEMPLATE_STEP, step));
+    sky_status status = aws_launch_template_put(&cluster->client, found, data,
+                                                aws_cluster_tags(cluster, ASG_TEMPLATE_STEP));
+    SKY_TRY(conclude(call, ASG_TEMPLATE_STEP, step, earlier, found->id != NULL || found->in_doubt));
+    return status;
+}
+
+/* It starts empty, so that a launcher that is killed before it has suspended the group's processes
+ * leaves no machine. */
+sky_status asg_create_group(aws_cluster *cluster, const aws_scaling_shape *shape)
+{
+    sky_call *call = cluster->call;
+    json_t *earlier = sky_journal_read(call, ASG_GROUP_STEP);
+    json_t *step = sky_pack(call, "{}");
+    aws_scaling_shape empty = *shape;
+    bool in_doubt = false;
+
+    empty.min = 0;
+    SKY_TRY(aws_step_sending(call, ASG_GROUP_STEP, step));
+    sky_status status = aws_scaling_create(&cluster->client, &empty, 0, &in_doubt);
+    SKY_TRY(conclude(call, ASG_GROUP_STEP, step, earlier, status == SKY_SUCCESS || in_doubt));
+    return status;
+}
+
+static bool is_ours(const aws_cluster *cluster, const json_t *tags)
+{
+    return aws_tags_have_same_owner(tags, aws_cluster_tags(cluster, ""));
+}
+
+static sky_status fail_as_foreign(const aws_cluster *cluster, const char *what)
+{
+    return sky_fail(cluster->call, SKY_ERROR,
+                    "the %s %s in %s lacks the tags of '%s', so it is left alone. Delete it "
+                    "yourself, and try again",
+                    what, asg_name(cluster), cluster->client.region, cluster->record.name);
+}
+
+/* Terminating the machines ends their bill sooner than the group would, and works even if somebody
+ * has suspended its Terminate. */
+static sky_status remove_group(aws_cluster *cluster, const json_t *step)
+{
+    sky_call *call = cluster->call;
+    double visible_by = sky_clock() + aws_step_unsettled(step, false);
+    const char *name = asg_name(cluster);
+    aws_scaling_group group;
+
+    for (aws_poll poll = aws_poll_begin(call, VISIBLE_SECONDS);;) {
+        SKY_TRY(aws_scaling_find(&cluster->client, name, &group));
+        if (group.arn != NULL || sky_clock() >= visible_by) {
+            break;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list the group that it may have made"));
+    }
+    if (group.arn == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (!is_ours(cluster, group.shape.tags)) {
+        return fail_as_foreign(cluster, "group");
+    }
+    SKY_TRY(group.deleting ? SKY_SUCCESS : aws_scaling_delete(&cluster->client, name));
+    SKY_TRY(group.member_count > 0 ? aws_instances_terminate(cluster) : SKY_SUCCESS);
+    return aws_scaling_await_deleted(&cluster->client, name);
+}
+
+static sky_status remove_template(aws_cluster *cluster, const json_t *step)
+{
+    double visible_by = sky_clock() + aws_step_unsettled(step, false);
+    aws_launch_template found;
+
+    for (aws_poll poll = aws_poll_begin(cluster->call, VISIBLE_SECONDS);;) {
+        SKY_TRY(aws_launch_template_find(&cluster->client, asg_name(cluster), &found));
+        if (found.id != NULL || sky_clock() >= visible_by) {
+            break;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list the launch template that it may have made"));
+    }
+    if (found.id != NULL && !is_ours(cluster, found.tags)) {
+        return fail_as_foreign(cluster, "launch template");
+    }
+    return aws_launch_template_delete(&cluster->client, &found);
+}
+
+sky_status asg_remove(aws_cluster *cluster)
+{
+    sky_call *call = cluster->call;
+    const json_t *group = sky_journal_read(call, ASG_GROUP_STEP);
+    const json_t *template = sky_journal_read(call, ASG_TEMPLATE_STEP);
+
+    SKY_TRY(group != NULL || template != NULL ? aws_cluster_connect(cluster) : SKY_SUCCESS);
+    if (group != NULL) {
+        SKY_TRY(remove_group(cluster, group));
+        SKY_TRY(sky_journal_erase(call, ASG_GROUP_STEP));
+    }
+    if (template != NULL) {
+        SKY_TRY(remove_template(cluster, template));
+        SKY_TRY(sky_journal_erase(call, ASG_TEMPLATE_STEP));
+    }
+    return SKY_SUCCESS;
+}
