@@ -15,6 +15,12 @@ struct console console = {.exit_code = -1};
 static json_t *already_said; /* the set of notes and warnings shown, and the last progress */
 static bool progress_shown;
 
+static struct capture {
+    void (*take)(void *context, const char *bytes, size_t size);
+    void *context;
+    struct capture *outer;
+} * capture;
+
 #define FORMAT_ARGUMENTS(text, call, format)                                                       \
     SKY_SCRATCH(scratch, call);                                                                    \
     va_list arguments;                                                                             \
@@ -164,9 +170,27 @@ sky_status sky_confirm(sky_call *call, const char *format, ...)
     }
 }
 
+static void end_capture(void *ended)
+{
+    capture = ((struct capture *)ended)->outer;
+}
+
+void sky_capture_output(sky_call *call, void (*take)(void *context, const char *bytes, size_t size),
+                        void *context)
+{
+    struct capture *inner = SKY_NEW(call, struct capture, 1);
+    *inner = (struct capture){take, context, capture};
+    capture = inner;
+    sky_defer(call, end_capture, inner);
+}
+
 void sky_print_bytes(sky_call *call, const void *bytes, size_t size)
 {
     (void)call;
+    if (capture != NULL) {
+        capture->take(capture->context, bytes, size);
+        return;
+    }
     clear_progress();
     if (fwrite(bytes, 1, size, stdout) != size && console.write_error == 0) {
         console.write_error = errno;

@@ -182,7 +182,8 @@ sky_status provision_with_failover(sky_call *call, struct plan *plan, struct rec
         if (status == SKY_SUCCESS) {
             return SKY_SUCCESS;
         }
-        if (status != SKY_IGNORE || !plan->retry_until_up || !round.worth_retrying) {
+        plan->worth_retrying = status == SKY_IGNORE && round.worth_retrying;
+        if (!plan->worth_retrying || !plan->retry_until_up) {
             return give_up(scratch, record, &round, status == SKY_IGNORE, plan->offers.too_dear);
         }
         sky_say(call, "No offer could be had in %zu attempt%s; trying again in %s.", round.count,

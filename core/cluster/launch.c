@@ -194,8 +194,14 @@ static sky_status launch(sky_call *call, json_t *request, json_t *result)
     if (has_option(request, "dry_run")) {
         return show_dry_run(call, record, &plan);
     }
+    json_object_set(result, "identities", plan.identities);
+    json_object_set(result, "settings", json_object_get(request, "settings"));
     if (has_option(request, "plan_only")) {
         return show_plan(call, &plan);
+    }
+    if (has_option(request, "stage_only")) {
+        SKY_TRY(plan_make(call, &plan, true));
+        return session_stage(call, request, plan.offers.items[0].document);
     }
 
     json_t *resources = NULL;
@@ -208,7 +214,10 @@ static sky_status launch(sky_call *call, json_t *request, json_t *result)
     /* A session may follow logs for days, and `down` must not wait for that. */
     record_unlock(record);
     json_object_set(result, "cluster", record->cluster);
-    SKY_TRY(status);
+    json_object_set(result, "worth_retrying", json_boolean(plan.worth_retrying));
+    if (status != SKY_SUCCESS || has_option(request, "machines_only")) {
+        return status;
+    }
     json_t *opened = json_object_get(resources, "ports");
     SKY_TRY(cluster_report_ports(
         call, record, changed ? json_object_get(record->cluster, "ports") : opened, opened));

@@ -136,7 +136,8 @@ sky_status cluster_refresh(sky_call *call, struct record *record)
         return SKY_SUCCESS;
     }
     SKY_TRY(observe(call, record));
-    if (all_nodes_are(record, "gone")) {
+    /* A keeper must learn how the nodes went. */
+    if (all_nodes_are(record, "gone") && sky_get_text(record->cluster, "keeper") == NULL) {
         SKY_TRY(cluster_tear_down(call, record, NULL));
         sky_say(call, "The machines of %s are gone, so it is no longer on record.", record->name);
     }

@@ -46,6 +46,13 @@ sky_status provision_identify(sky_call *call, struct plan *plan, json_t *offer, 
                                         .around = keep_identity,
                                         .context = identity,
                                     }));
+    const json_t *earlier = json_object_get(json_object_get(plan->request, "identities"), cloud);
+    const char *account = sky_get_text(earlier, "account");
+    if (account != NULL && !sky_equal(account, sky_get_text(*identity, "account"))) {
+        return sky_fail(call, SKY_DENIED,
+                        "%s is to run in the account %s, but the credentials in use are another's",
+                        sky_get_text(plan->request, "cluster"), account);
+    }
     json_object_set(plan->identities, cloud, *identity);
     return SKY_SUCCESS;
 }

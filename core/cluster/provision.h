@@ -10,6 +10,7 @@ struct plan {
     struct offers offers;
     json_t *identities; /* by cloud, once asked */
     bool retry_until_up;
+    bool worth_retrying; /* set when no offer could be had, for reasons that may pass */
 };
 
 /* Prepares the request and finds its offers. Only with `live` is the network used. */

@@ -34,6 +34,17 @@ sky_status sky_cluster_refresh(sky_call *call, const char *name, sky_cluster *cl
     return with_lock(call, name, cluster_refresh, cluster);
 }
 
+static sky_status start(sky_call *call, struct record *record)
+{
+    return sky_equal(record_status(record), "UP") ? cluster_renew_access(call, record)
+                                                  : cluster_start(call, record);
+}
+
+sky_status sky_cluster_start(sky_call *call, const char *name)
+{
+    return with_lock(call, name, start, NULL);
+}
+
 sky_status sky_cluster_replace(sky_call *call, const char *name)
 {
     return with_lock(call, name, cluster_replace_nodes, NULL);

@@ -5,6 +5,9 @@
 
 sky_status session_stage(sky_call *call, json_t *request, json_t *offer)
 {
+    if (sky_get_flag(json_object_get(request, "options"), "staged")) {
+        return SKY_SUCCESS;
+    }
     return dispatch_optional(
         call, &(struct walk){
                   .operation = OPERATION_STAGE,

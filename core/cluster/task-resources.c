@@ -82,7 +82,7 @@ static const struct resource_key {
     {"ports", NULL, "ports", read_ports},
     {"image_id", NULL, "image-id", read_image},
     {"autostop", NULL, NULL, read_autostop},
-    {"job_recovery", NULL, NULL, read_job_recovery},
+    {"job_recovery", NULL, "job-recovery", read_job_recovery},
     {"spot_recovery", "job_recovery", NULL, read_job_recovery},
 };
 

@@ -12,14 +12,19 @@ SKY_MUST_USE sky_status sky_tasks_read(sky_call *call, const json_t *input, json
                                        const char **name);
 
 /* Does all that `sky-launch launch` does, and leaves `request` as it is. `*result` is {cluster,
- * job}, each if there is one, also after a failure. */
+ * job, identities, settings}, each if there is one, also after a failure; `worth_retrying` says
+ * that no offer could be had, for reasons that may pass. */
 SKY_MUST_USE sky_status sky_launch(sky_call *call, const json_t *request, json_t **result);
 
-/* The next four take the cluster's lock while they work. */
+/* The next five take the cluster's lock while they work. */
 
 /* Asks the provider, and gives the record. SKY_IGNORE means that there is no such cluster, or that
- * all its nodes were gone and it has now been deleted. */
+ * all its nodes were gone and it has now been deleted, which one with a `keeper` is not. */
 SKY_MUST_USE sky_status sky_cluster_refresh(sky_call *call, const char *name, sky_cluster *cluster);
+
+/* Starts a stopped cluster without asking, or lets this machine's present address in to one that
+ * runs. */
+SKY_MUST_USE sky_status sky_cluster_start(sky_call *call, const char *name);
 
 /* Gets new nodes, at the same ranks, for those that a refresh has found gone. A launch on the
  * cluster then makes them ready. SKY_UNSUPPORTED means that its provider cannot. */

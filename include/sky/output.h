@@ -28,6 +28,10 @@ void sky_print(sky_call *call, const char *format, ...) SKY_PRINTF(2, 3);
 void sky_print_bytes(sky_call *call, const void *bytes, size_t size);
 void sky_print_json(sky_call *call, const json_t *value);
 
+/* Until `call` ends, all data goes to `take` in place of standard output. */
+void sky_capture_output(sky_call *call, void (*take)(void *context, const char *bytes, size_t size),
+                        void *context);
+
 /* Whether the user asked for `-o json`. */
 bool sky_wants_json(const sky_call *call);
 

@@ -4,4 +4,5 @@ aws_ec2_la_LDFLAGS = $(MODULE_LDFLAGS)
 aws_ec2_la_LIBADD = libsky-launch-aws.la $(MODULE_LIBS)
 aws_ec2_la_SOURCES = \
 	modules/aws-ec2/create.c modules/aws-ec2/create.h \
-	modules/aws-ec2/module.c
+	modules/aws-ec2/module.c \
+	modules/aws-ec2/replace.c

@@ -34,6 +34,7 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
     json_t *step = aws_instances_step(cluster, plan, cluster->record.num_nodes);
     sky_set_text(step, "token", token);
     json_t *parameters = aws_specification(cluster, plan);
+    json_object_set_new(step, EC2_SPECIFICATION, json_copy(parameters));
     json_object_update(parameters, sky_pack(call, "{s:s, s:I, s:I}", "ClientToken", token,
                                             "MinCount", count, "MaxCount", count));
     aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "RunInstances", parameters);

@@ -30,4 +30,4 @@ SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instanc
            .identify = aws_identify, .create = ec2_create, .query = aws_query, .stop = aws_stop,
            .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
-           .features = features);
+           .replace = ec2_replace, .features = features);

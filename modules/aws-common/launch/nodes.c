@@ -1,6 +1,7 @@
 /* Instances as node documents, and the `query` operation. */
 #include "aws-common/launch/instances.h"
 
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/reach.h"
 
@@ -28,6 +29,20 @@ static const char *node_state(const aws_cluster *cluster, const aws_instance *ea
     return "pending";
 }
 
+/* Why it has stopped or gone, for as long as EC2 remembers. */
+static void add_cause(const aws_instance *each, json_t *node)
+{
+    if (each->reason_code == NULL || aws_code_among(each->state, "pending running")) {
+        return;
+    }
+    sky_set_text(node, "cause", each->reason);
+    if (sky_starts_with(each->reason_code, "Server.")) {
+        sky_set_text(node, "ended_by", "cloud");
+    } else if (sky_equal(each->reason_code, "Client.InstanceInitiatedShutdown")) {
+        sky_set_text(node, "ended_by", "itself");
+    }
+}
+
 json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found)
 {
     sky_call *call = cluster->call;
@@ -44,6 +59,7 @@ json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *fou
             sky_set_text(ssh, "jump", found->items[0].id);
         }
         json_object_set(node, "ssh", ssh);
+        add_cause(each, node);
         json_array_append(nodes, node);
     }
     return nodes;
