@@ -17,6 +17,8 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/sources.c modules/aws-common/launch/sources.h \
 	modules/aws-common/launch/update.c modules/aws-common/launch/update.h \
 	modules/aws-common/launch/user-data.c modules/aws-common/launch/user-data.h \
+	modules/aws-common/launch/user-data-mime.c \
+	modules/aws-common/launch/user-data-part.c modules/aws-common/launch/user-data-part.h \
 	modules/aws-common/launch/verdict.c modules/aws-common/launch/verdict.h \
 	modules/aws-common/launch/vpc.c modules/aws-common/launch/vpc.h
 
