@@ -45,6 +45,8 @@ class Fleet:
             self._machines.pop(key).kill()
         for disk in layout.DISKS.iterdir():
             shutil.rmtree(disk)
+        for mount_target in layout.PORTAL.glob("efs-*"):
+            mount_target.unlink()
         if bool(cloud) != bool(self._cloud):
             network.route_public_range(bool(cloud))
         self._cloud, self._insider = cloud, None

@@ -24,6 +24,8 @@ def mount_from_node(server, folder, target):
 
 
 def main(source, target, *_options):
+    if os.path.isdir(efs := "/run/portal/efs-" + source.replace(":", "/", 1)):
+        os.execv("/bin/mount", ["mount", "--bind", efs, target])
     try:
         mount_from_node(*source.split(":", 1), target)
     except OSError as error:
