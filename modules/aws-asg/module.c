@@ -1,6 +1,7 @@
 /* aws-asg: clusters, pools, ECS capacity and batch queues on Auto Scaling groups. */
 #include "aws-asg/cluster.h"
 
+#include "aws-asg/ecs/ecs.h"
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
 #include "aws-common/launch/instances.h"
@@ -25,6 +26,7 @@ static const char *const features[] = {"ttl", "watchdog", NULL};
 /* clang-format off */
 static const sky_verb verbs[] = {
     AWS_CATALOG_VERBS,
+    ECS_VERBS,
     {0},
 };
 /* clang-format on */

@@ -26,6 +26,15 @@ static const aws_error_class classes[] = {
      .status = SKY_ERROR,
      .retry = AWS_RETRY_LATE,
      .hint = "Check that this instance profile exists in the account"},
+    /* An account's first cluster makes ECS's own role, which takes a moment. */
+    {.codes = "ClientException InvalidParameterException",
+     .mention = "ervice linked role",
+     .status = SKY_ERROR,
+     .retry = AWS_RETRY_LATE},
+    {.codes = "ClientException",
+     .mention = "Service Linked Role",
+     .status = SKY_ERROR,
+     .retry = AWS_RETRY_LATE},
     {.codes = "InvalidInstanceType", .status = SKY_UNSUPPORTED},
 
     {.codes = "VcpuLimitExceeded InstanceLimitExceeded MaxSpotInstanceCountExceeded",

@@ -75,6 +75,12 @@ static const char *region_to_ask(sky_call *call, const char *target)
     return target != NULL ? target : aws_partition_of(NULL)->first_region;
 }
 
+sky_status aws_caller_identity(sky_call *call, const char *region, json_t **identity)
+{
+    aws_client client = {.call = call, .region = region_to_ask(call, region)};
+    return find_identity(&client, identity);
+}
+
 sky_status aws_check(sky_call *call, json_t *input, json_t *output)
 {
     (void)input;

@@ -25,6 +25,9 @@ json_t *aws_cluster_setting(const aws_cluster *cluster, const char *key);
  * account's, where the cluster would seem to be gone. */
 SKY_MUST_USE sky_status aws_cluster_connect(aws_cluster *cluster);
 
+/* Who the keys in use are: {summary, account, arn, user}. `region` is where they are to be used. */
+SKY_MUST_USE sky_status aws_caller_identity(sky_call *call, const char *region, json_t **identity);
+
 /* The operations of these names. `identify` also refuses what `create` would refuse unasked. */
 sky_operation aws_check;
 sky_operation aws_identify;

@@ -311,14 +311,35 @@ sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group, const js
     return SKY_SUCCESS;
 }
 
+json_t *aws_rules_ports(sky_call *call, const aws_group *group)
+{
+    rules listed = rules_of(call, group);
+    json_t *open = sky_pack(call, "{}");
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        if (is_for_ports(each)) {
+            json_object_set(open, each->source,
+                            sky_ports_union(call, json_object_get(open, each->source),
+                                            sky_ports_range(call, each->from, each->to)));
+        }
+    }
+    return open;
+}
+
 sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group, const json_t *ports)
+{
+    return aws_rules_close_to(cluster, group, ports, NULL);
+}
+
+sky_status aws_rules_close_to(aws_cluster *cluster, const aws_group *group, const json_t *ports,
+                              const char *source)
 {
     sky_call *call = cluster->call;
     rules listed = rules_of(call, group);
     for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
         json_t *open = sky_ports_range(call, each->from, each->to);
         json_t *rest = sky_ports_without(call, open, ports);
-        if (!is_for_ports(each) || json_equal(rest, open)) {
+        if (!is_for_ports(each) || json_equal(rest, open) ||
+            (source != NULL && !sky_equal(each->source, source))) {
             continue;
         }
         rules pieces = rules_for(call, rest, each->source, each->purpose);

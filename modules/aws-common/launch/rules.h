@@ -28,6 +28,13 @@ SKY_MUST_USE sky_status aws_rules_open(aws_cluster *cluster, const aws_group *gr
 SKY_MUST_USE sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group,
                                         const json_t *ports);
 
+/* The same for one source alone. */
+SKY_MUST_USE sky_status aws_rules_close_to(aws_cluster *cluster, const aws_group *group,
+                                           const json_t *ports, const char *source);
+
+/* By source, the ports that aws_rules_open has opened. It calls nothing. */
+json_t *aws_rules_ports(sky_call *call, const aws_group *group);
+
 /* Gives `to` the rules that `from` has for `ports`, each with the source that it has. */
 SKY_MUST_USE sky_status aws_rules_copy(aws_cluster *cluster, const aws_group *from,
                                        const aws_group *to, const json_t *ports);

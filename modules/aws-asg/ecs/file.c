@@ -1,0 +1,253 @@
+/* Reads the file, and settles the names and the region. */
+#include "aws-asg/ecs/capacity.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define FILE_KEYS "cluster region namespace providers config"
+#define PROVIDER_KEYS                                                                              \
+    "name resources min max weight base target_capacity max_types user_data user_data_file"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+/* Both are in the name of a launch template, which has 128 characters at most. */
+#define LONGEST_CLUSTER 63
+#define LONGEST_PROVIDER 48
+#define LONGEST_NAMESPACE 253
+#define MOST_PROVIDERS 20
+#define MOST_MACHINES 10000
+
+/* Provider names are unique in a region, and some starts are reserved. */
+static const char *name_in_ecs(const ecs_capacity *self, const char *name)
+{
+    static const char *const reserved[] = {"aws", "ecs", "fargate"};
+    const char *prefix = "";
+
+    for (size_t index = 0; index < SKY_COUNT(reserved); index++) {
+        if (strncasecmp(self->name, reserved[index], strlen(reserved[index])) == 0) {
+            prefix = "cp-";
+        }
+    }
+    return sky_format(self->call, "%s%s-%s", prefix, self->name, name);
+}
+
+void ecs_add_provider(ecs_capacity *self, const char *name)
+{
+    ecs_provider *all = SKY_NEW(self->call, ecs_provider, self->count + 1);
+
+    for (size_t index = 0; index < self->count; index++) {
+        if (sky_equal(self->providers[index].name, name)) {
+            return;
+        }
+        all[index] = self->providers[index];
+    }
+    all[self->count++] = (ecs_provider){
+        .name = name,
+        .ecs_name = name_in_ecs(self, name),
+        .group_name = sky_format(self->call, "sky-launch-ecs-%s-%s", self->name, name),
+    };
+    self->providers = all;
+}
+
+static sky_status read_name(sky_call *call, const sky_value *map, const char *key, size_t longest,
+                            const char **name)
+{
+    const sky_value *value = sky_value_get(map, key);
+    if (value == NULL) {
+        return sky_fail(call, SKY_INVALID, "%s: '%s' is missing", sky_value_origin(map), key);
+    }
+    SKY_TRY(sky_value_text(call, value, key, name));
+    size_t length = strspn(*name, NAME_LETTERS);
+    if (!isalnum((unsigned char)**name) || (*name)[length] != '\0' || length > longest) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s: %s must be a letter or digit, then letters, digits, _ and -, %zu in "
+                        "all at most; '%s' is not",
+                        sky_value_origin(value), key, longest, *name);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_numbers(sky_call *call, ecs_provider *provider)
+{
+    const struct {
+        const char *key;
+        long *number;
+        long least;
+        long most;
+        long fallback;
+    } numbers[] = {
+        {"min", &provider->min, 0, MOST_MACHINES, 0},
+        {"max", &provider->max, 1, MOST_MACHINES, 1},
+        {"weight", &provider->weight, 0, 1000, 1},
+        {"base", &provider->base, 0, 100000, 0},
+        {"target_capacity", &provider->target_capacity, 1, 100, 100},
+        {"max_types", &provider->max_types, 1, 40, 1},
+    };
+    for (size_t index = 0; index < SKY_COUNT(numbers); index++) {
+        const sky_value *value = sky_value_get(provider->entry, numbers[index].key);
+        *numbers[index].number = numbers[index].fallback;
+        if (value != NULL) {
+            SKY_TRY(sky_value_integer(call, value, numbers[index].key, numbers[index].least,
+                                      numbers[index].most, numbers[index].number));
+        }
+    }
+    if (provider->min > provider->max) {
+        return sky_fail(call, SKY_INVALID, "%s: min is %ld, so max cannot be %ld",
+                        sky_value_origin(provider->entry), provider->min, provider->max);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_provider(ecs_capacity *self, const sky_value *entry, sky_wish wish)
+{
+    sky_call *call = self->call;
+    const char *name = NULL;
+    size_t before = self->count;
+
+    SKY_TRY(sky_value_map(call, entry, "a provider", PROVIDER_KEYS));
+    SKY_TRY(read_name(call, entry, "name", LONGEST_PROVIDER, &name));
+    ecs_add_provider(self, name);
+    if (self->count == before) {
+        return sky_fail(call, SKY_INVALID, "%s: there are two providers named '%s'",
+                        sky_value_origin(entry), name);
+    }
+    ecs_provider *provider = &self->providers[before];
+    provider->entry = entry;
+    SKY_TRY(read_numbers(call, provider));
+    for (const ecs_provider *other = self->providers; other < provider; other++) {
+        if (other->base > 0 && provider->base > 0) {
+            return sky_fail(call, SKY_INVALID,
+                            "%s: only one provider can have a base, and '%s' has",
+                            sky_value_origin(entry), other->name);
+        }
+    }
+    wish.num_nodes = (size_t)provider->max;
+    wish.resources = sky_value_get(entry, "resources");
+    return sky_request_read(call, &wish, &provider->request);
+}
+
+static sky_status read_namespace(ecs_capacity *self, const sky_value *value)
+{
+    SKY_TRY(sky_value_text(self->call, value, "namespace", &self->namespace.name));
+    const char *name = self->namespace.name;
+    size_t length = strspn(name, NAME_LETTERS ".");
+    if (length == 0 || name[length] != '\0' || length > LONGEST_NAMESPACE) {
+        return sky_fail(self->call, SKY_INVALID,
+                        "%s: namespace must be a name of letters, digits, ., _ and -, not '%s'",
+                        sky_value_origin(value), name);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_file(ecs_capacity *self, sky_wish wish)
+{
+    sky_call *call = self->call;
+    const sky_value *document = NULL;
+
+    SKY_TRY(sky_yaml_read(call, self->path, &document));
+    SKY_TRY(sky_value_map(call, document, "an ECS file", FILE_KEYS));
+    SKY_TRY(read_name(call, document, "cluster", LONGEST_CLUSTER, &self->name));
+    if (sky_value_get(document, "region") != NULL) {
+        SKY_TRY(read_name(call, document, "region", LONGEST_CLUSTER, &self->client.region));
+    }
+    if (sky_value_get(document, "namespace") != NULL) {
+        SKY_TRY(read_namespace(self, sky_value_get(document, "namespace")));
+    }
+    const sky_value *providers = sky_value_get(document, "providers");
+    SKY_TRY(providers != NULL ? sky_value_list(call, providers, "providers") : SKY_SUCCESS);
+    if (sky_value_count(providers) == 0 || sky_value_count(providers) > MOST_PROVIDERS) {
+        return sky_fail(call, SKY_INVALID, "%s: 'providers' must list 1 to %d providers",
+                        sky_value_origin(providers != NULL ? providers : document), MOST_PROVIDERS);
+    }
+    wish.name = self->name;
+    wish.config = sky_value_get(document, "config");
+    for (size_t index = 0; index < sky_value_count(providers); index++) {
+        SKY_TRY(read_provider(self, sky_value_item(providers, index), wish));
+    }
+    return SKY_SUCCESS;
+}
+
+/* The region that all of a request's alternatives name, or NULL. */
+static const char *region_asked(sky_call *call, const json_t *request)
+{
+    sky_list regions = sky_list_new(call);
+    size_t index = 0;
+    json_t *resources = NULL;
+
+    json_array_foreach(json_object_get(request, "resources"), index, resources) {
+        const char *region = sky_get_text(resources, "region");
+        const char *zone = sky_get_text(resources, "zone");
+        if (region == NULL && zone != NULL && *zone != '\0' && isalpha(zone[strlen(zone) - 1])) {
+            region = sky_copy_bytes(call, zone, strlen(zone) - 1);
+        }
+        sky_list_add_once(&regions, region != NULL ? sky_lower(call, region) : "");
+    }
+    return regions.count == 1 && *regions.items[0] != '\0' ? regions.items[0] : NULL;
+}
+
+static const char *usual_region(sky_call *call)
+{
+    sky_list allowed = sky_json_texts(call, sky_setting_value(call, "aws.regions"));
+    const char *home = aws_home_region(call);
+
+    if (allowed.count > 0 && (home == NULL || !sky_list_has(&allowed, home))) {
+        return allowed.items[0];
+    }
+    return home != NULL ? home : aws_partition_of(NULL)->first_region;
+}
+
+/* Clients must be able to find the cluster, so prices have no say in where it is. */
+static sky_status settle_region(ecs_capacity *self)
+{
+    sky_call *call = self->call;
+    const char **region = &self->client.region;
+    const char *recorded = sky_get_text(json_object_get(self->steps, "place"), "region");
+
+    for (const ecs_provider *each = self->providers; each < self->providers + self->count; each++) {
+        const char *asked = region_asked(call, each->request);
+        if (asked != NULL && *region != NULL && !sky_equal(asked, *region)) {
+            return sky_fail(call, SKY_INVALID,
+                            "%s: '%s' asks for %s, but the cluster is in %s; it has one region",
+                            sky_value_origin(each->entry), each->name, asked, *region);
+        }
+        *region = asked != NULL ? asked : *region;
+    }
+    if (recorded != NULL && *region != NULL && !sky_equal(recorded, *region)) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s asks for %s, but '%s' was made in %s. Give it another name, or first "
+                        "run: sky-launch ecs delete %s",
+                        self->path, *region, self->name, recorded, self->name);
+    }
+    if (*region == NULL) {
+        *region = recorded != NULL ? recorded : usual_region(call);
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status ecs_read(sky_call *call, json_t *input, bool needs_file, ecs_capacity *self)
+{
+    const char *operand = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
+    sky_wish wish = {ECS_JOURNAL, operand, 1, .flags = json_object_get(input, "flags")};
+    sky_list recorded;
+
+    *self = (ecs_capacity){.call = call,
+                           .client = {.call = call},
+                           .force = sky_get_flag(wish.flags, "force"),
+                           .changes = sky_pack(call, "[]"),
+                           .kept = sky_list_new(call)};
+    SKY_TRY(sky_journal_list(call, ECS_JOURNAL, &recorded));
+    if (!needs_file && sky_list_has(&recorded, operand) && access(operand, F_OK) != 0) {
+        json_t *request = NULL;
+        self->name = operand;
+        SKY_TRY(sky_request_read(call, &wish, &request));
+    } else {
+        self->path = operand;
+        SKY_TRY(read_file(self, wish));
+    }
+    sky_status status = sky_journal_peek(call, ECS_JOURNAL, self->name, &self->steps);
+    if (self->path == NULL) {
+        self->namespace.name = sky_get_text(json_object_get(self->steps, "place"), "namespace");
+    }
+    return status == SKY_SUCCESS || status == SKY_IGNORE ? settle_region(self) : status;
+}
