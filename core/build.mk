@@ -66,6 +66,7 @@ libcore_la_SOURCES = \
 	core/cluster/lifecycle.c \
 	core/cluster/lifecycle.h \
 	core/cluster/module-yaml.c \
+	core/cluster/nodes-wait.c \
 	core/cluster/nodes.c \
 	core/cluster/offer-text.c \
 	core/cluster/offers.c \

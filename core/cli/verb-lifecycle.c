@@ -47,7 +47,7 @@ static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
                         record->name);
     }
     SKY_TRY(cluster_change_autostop(call, record, autostop));
-    if (session_resume(call, record) != SKY_SUCCESS) {
+    if (session_resume(call, record, false) != SKY_SUCCESS) {
         return sky_fail(call, SKY_ERROR, "%s\nThe autostop of %s may be the old one or the new.",
                         sky_reason(call), record->name);
     }

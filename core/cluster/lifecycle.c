@@ -195,6 +195,7 @@ sky_status cluster_stop(sky_call *call, struct record *record)
 sky_status cluster_start(sky_call *call, struct record *record)
 {
     json_t *output = NULL;
+    bool was_up = sky_equal(record_status(record), "UP");
     SKY_TRY(change_state(call, record, OPERATION_START, &output));
     SKY_TRY(adopt_nodes(call, record, output));
     json_object_set_new(record->document, "launched_at", json_integer(time(NULL)));
@@ -204,7 +205,7 @@ sky_status cluster_start(sky_call *call, struct record *record)
                         "not all nodes of %s are running; see `sky-launch status -v %s`",
                         record->name, record->name);
     }
-    return session_resume(call, record);
+    return session_resume(call, record, !was_up);
 }
 
 static sky_status check_replacements(sky_call *call, const struct record *record, json_t *nodes)

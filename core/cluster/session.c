@@ -60,12 +60,13 @@ sky_status session_run(sky_call *call, const struct record *record, json_t *requ
                           });
 }
 
-sky_status session_resume(sky_call *call, struct record *record)
+sky_status session_resume(sky_call *call, struct record *record, bool booted)
 {
     size_t index = 0;
     json_t *entry = NULL;
     json_array_foreach(json_object_get(record->document, "session"), index, entry) {
-        sky_status status = journal_invoke(call, record, entry, OPERATION_RESUME, NULL);
+        sky_status status = journal_invoke_with(call, record, entry, OPERATION_RESUME,
+                                                sky_pack(call, "{s:b}", "booted", booted), NULL);
         SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
     }
     return SKY_SUCCESS;

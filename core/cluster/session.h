@@ -14,7 +14,8 @@ SKY_MUST_USE sky_status session_record(sky_call *call, struct record *record);
 SKY_MUST_USE sky_status session_run(sky_call *call, const struct record *record, json_t *request,
                                     json_t *resources, json_t *result);
 
-SKY_MUST_USE sky_status session_resume(sky_call *call, struct record *record);
+/* After a start, which is `booted`, or a change of the autostop. */
+SKY_MUST_USE sky_status session_resume(sky_call *call, struct record *record, bool booted);
 
 /* For a cluster whose machines are gone. One that has a keeper is left to that. It only warns. */
 void session_release(sky_call *call, struct record *record);

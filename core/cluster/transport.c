@@ -172,4 +172,7 @@ void transport_disconnect(sky_call *call, const json_t *cluster)
 void transport_forget(sky_call *call, const json_t *cluster)
 {
     unlink(known_hosts_path(call, cluster));
+    if (sky_remove_tree(call, cluster_key_folder(call, cluster)) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
 }

@@ -4,6 +4,9 @@
 
 #include <sky/node.h>
 
+/* What ssh, and a command prefix, exit with when the node itself was not reached. */
+#define EXIT_UNREACHED 255
+
 /* Gives the words that run one more word as a shell command on a node. */
 SKY_MUST_USE sky_status transport_prefix(sky_call *call, const sky_cluster *cluster, size_t rank,
                                          bool terminal, sky_list *words);
@@ -18,10 +21,12 @@ const char *known_hosts_path(sky_call *call, const json_t *cluster);
 /* ssh expands % in most of its options. */
 const char *escape_percents(sky_call *call, const char *text);
 
+const char *cluster_key_folder(sky_call *call, const json_t *cluster);
+
 /* Closes the connections to a cluster's nodes. */
 void transport_disconnect(sky_call *call, const json_t *cluster);
 
-/* Forgets the host keys of a cluster that is gone. */
+/* Forgets the host keys, and the own key, of a cluster that is gone. */
 void transport_forget(sky_call *call, const json_t *cluster);
 
 #endif

@@ -144,10 +144,10 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
-static const char *const features[] = {"ttl", NULL};
+static const char *const features[] = {"ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = CLOUD, .version = MODULE_VERSION, .summary = "runs clusters on this machine",
            .cloud = CLOUD, .features = features, .check = check, .select = select_offers,
            .list_accelerators = list_accelerators, .create = local_create, .query = local_query,
-           .stop = local_stop, .start = local_start, .destroy = local_destroy,
-           .open_ports = open_ports);
+           .stop = local_stop, .start = local_start, .update = local_update,
+           .destroy = local_destroy, .open_ports = open_ports);

@@ -4,6 +4,8 @@
 #   node.sh enter HOME GPUS COMMAND   runs a shell command as the node
 #   node.sh halt HOME                 marks the node stopped and ends its processes
 #   node.sh expire HOME SECONDS       halts it after that long, unless it is halted first
+#   node.sh watch HOME                halts it when watchdog.sh, beside this file, says to
+#   node.sh retire HOME               halts it by itself: for good, if there is a file `down` too
 #
 # Halting ends processes, and nothing else: the machine stays up.
 set -u
@@ -38,6 +40,7 @@ enter() {
         exit 255
     fi
     export HOME="$home" SKY_LAUNCH_NODE="$home" SKY_LAUNCH_PATH="${SKY_LAUNCH_PATH:-$PATH}"
+    export SKY_LAUNCH_LOGIN=$$
     unset XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME
     [ -z "$1" ] || export CUDA_VISIBLE_DEVICES="$1"
     exec sh -c "$2"
@@ -58,13 +61,26 @@ halt() {
 
 expire() {
     # shellcheck disable=SC2016 # for the inner shell
-    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" && exec sh "$2" halt "$3"' \
+    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" && exec sh "$2" retire "$3"' \
         sh "$1" "$0" "$home" </dev/null >/dev/null 2>&1
+}
+
+watch() {
+    # shellcheck disable=SC2016 # for the inner shell
+    cd "$home" && HOME=$home SKY_LAUNCH_NODE=$home setsid -f \
+        sh -c 'sh "${1%/*}/watchdog.sh" && exec sh "$1" retire "$HOME"' sh "$0" </dev/null >/dev/null 2>&1
+}
+
+retire() {
+    [ ! -e "${home%/*}/down" ] || true >"$home.gone"
+    halt
 }
 
 case $action in
 enter) enter "$3" "$4" ;;
 halt) halt ;;
 expire) expire "$3" ;;
+watch) watch ;;
+retire) retire ;;
 *) exit 2 ;;
 esac

@@ -61,8 +61,11 @@ static sky_status describe_node(sky_call *call, const struct local_cluster *loca
         }
         state = "gone";
     }
+    if (access(sky_format(call, "%s.gone", home), F_OK) == 0) {
+        state = "gone";
+    }
     const char *halt =
-        sky_format(call, "exec sh %s halt %s\n", sky_shell_quote(call, local->script),
+        sky_format(call, "exec sh %s retire %s\n", sky_shell_quote(call, local->script),
                    sky_shell_quote(call, home));
     json_array_append(nodes, sky_pack(call, "{s:s, s:s, s:s, s:[s, s, s, s, s], s:s}", "id",
                                       sky_format(call, "%s-%zu", local->cluster.cloud_name, rank),
@@ -89,16 +92,29 @@ static sky_status write_text(sky_call *call, const char *path, const char *text)
     return sky_write_file(call, path, text, strlen(text), 0600);
 }
 
-static sky_status arm_ttl(sky_call *call, const struct local_cluster *local, size_t rank)
+/* A node that halts itself is stopped, or gone. */
+static sky_status mark_halting(sky_call *call, const struct local_cluster *local,
+                               const json_t *autostop)
 {
-    if (local->cluster.ttl == 0) {
-        return SKY_SUCCESS;
-    }
+    const char *mark = sky_format(call, "%s/down", local->folder);
+    return sky_get_flag(autostop, "down") ? write_text(call, mark, "")
+                                          : sky_remove_tree(call, mark);
+}
+
+static sky_status start_timer(sky_call *call, const struct local_cluster *local, size_t rank,
+                              const char *action)
+{
     sky_process timer = {
-        .argv = (const char *[]){"sh", local->script, "expire", home_of(call, local, rank),
+        .argv = (const char *[]){"sh", local->script, action, home_of(call, local, rank),
                                  sky_format(call, "%ld", local->cluster.ttl), NULL}};
     SKY_TRY(sky_run(call, &timer, 1));
     return sky_node_result(call, &local->cluster, rank, &timer, "limit the lifetime");
+}
+
+static sky_status arm(sky_call *call, const struct local_cluster *local, size_t rank)
+{
+    SKY_TRY(local->cluster.ttl > 0 ? start_timer(call, local, rank, "expire") : SKY_SUCCESS);
+    return local->cluster.watchdog != NULL ? start_timer(call, local, rank, "watch") : SKY_SUCCESS;
 }
 
 sky_status local_create(sky_call *call, json_t *input, json_t *output)
@@ -109,12 +125,17 @@ sky_status local_create(sky_call *call, json_t *input, json_t *output)
         sky_note(call, "boot scripts run as root, so they are not run on this machine");
     }
     SKY_TRY(write_text(call, local.script, node_script));
+    SKY_TRY(mark_halting(call, &local, local.cluster.autostop));
+    if (local.cluster.watchdog != NULL) {
+        SKY_TRY(write_text(call, sky_format(call, "%s/watchdog.sh", local.folder),
+                           local.cluster.watchdog));
+    }
     for (size_t rank = 0; rank < local.cluster.num_nodes; rank++) {
         const char *home = home_of(call, &local, rank);
         SKY_TRY(sky_check_interrupt(call));
         SKY_TRY(write_text(call, sky_format(call, "%s/.profile", home), profile));
         SKY_TRY(write_text(call, sky_format(call, "%s/.bashrc", home), ""));
-        SKY_TRY(arm_ttl(call, &local, rank));
+        SKY_TRY(arm(call, &local, rank));
     }
     return local_query(call, input, output);
 }
@@ -152,10 +173,19 @@ sky_status local_start(sky_call *call, json_t *input, json_t *output)
     for (size_t rank = 0; rank < local.cluster.num_nodes; rank++) {
         if (access(stop_mark_of(call, &local, rank), F_OK) == 0) {
             SKY_TRY(sky_remove_tree(call, stop_mark_of(call, &local, rank)));
-            SKY_TRY(arm_ttl(call, &local, rank));
+            SKY_TRY(arm(call, &local, rank));
         }
     }
     return local_query(call, input, output);
+}
+
+sky_status local_update(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct local_cluster local;
+    SKY_TRY(unpack(call, input, &local));
+    const json_t *autostop = json_object_get(input, "autostop");
+    return autostop != NULL ? mark_halting(call, &local, autostop) : SKY_IGNORE;
 }
 
 sky_status local_destroy(sky_call *call, json_t *input, json_t *output)

@@ -4,6 +4,6 @@
 
 #include <sky/module.h>
 
-sky_operation local_create, local_query, local_stop, local_start, local_destroy;
+sky_operation local_create, local_query, local_stop, local_start, local_update, local_destroy;
 
 #endif

@@ -1,24 +1,31 @@
 module_LTLIBRARIES += modules/runner/runner.la
 modules_runner_runner_la_SOURCES = \
+	modules/runner/accelerators.c \
+	modules/runner/autostop.c \
+	modules/runner/download.c \
 	modules/runner/follow.c \
+	modules/runner/hooks.c \
 	modules/runner/install.c \
 	modules/runner/job.c \
+	modules/runner/peers.c \
 	modules/runner/runner.c \
 	modules/runner/runner.h \
+	modules/runner/script.c \
+	modules/runner/submit.c \
 	modules/runner/sync.c \
 	modules/runner/verbs.c
 modules_runner_runner_la_CPPFLAGS = $(MODULE_CPPFLAGS) -Imodules/runner
 modules_runner_runner_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_runner_runner_la_LIBADD = $(MODULE_LIBS)
 
-BUILT_SOURCES += modules/runner/jobs.sh.inc modules/runner/node.sh.inc modules/runner/step.sh.inc
-EXTRA_DIST += modules/runner/jobs.sh modules/runner/node.sh modules/runner/step.sh
-modules/runner/jobs.sh.inc: modules/runner/jobs.sh
-	$(EMBED) $(srcdir)/modules/runner/jobs.sh $@
-modules/runner/node.sh.inc: modules/runner/node.sh
-	$(EMBED) $(srcdir)/modules/runner/node.sh $@
-modules/runner/step.sh.inc: modules/runner/step.sh
-	$(EMBED) $(srcdir)/modules/runner/step.sh $@
+BUILT_SOURCES += modules/runner/boot.sh.inc
+EXTRA_DIST += modules/runner/boot.sh
+modules/runner/boot.sh.inc: modules/runner/boot.sh
+	$(EMBED) $(srcdir)/modules/runner/boot.sh $@
+BUILT_SOURCES += modules/runner/drive.sh.inc
+EXTRA_DIST += modules/runner/drive.sh
+modules/runner/drive.sh.inc: modules/runner/drive.sh
+	$(EMBED) $(srcdir)/modules/runner/drive.sh $@
 BUILT_SOURCES += modules/runner/fetch.sh.inc
 EXTRA_DIST += modules/runner/fetch.sh
 modules/runner/fetch.sh.inc: modules/runner/fetch.sh
@@ -27,3 +34,35 @@ BUILT_SOURCES += modules/runner/gpus.sh.inc
 EXTRA_DIST += modules/runner/gpus.sh
 modules/runner/gpus.sh.inc: modules/runner/gpus.sh
 	$(EMBED) $(srcdir)/modules/runner/gpus.sh $@
+BUILT_SOURCES += modules/runner/hooks.sh.inc
+EXTRA_DIST += modules/runner/hooks.sh
+modules/runner/hooks.sh.inc: modules/runner/hooks.sh
+	$(EMBED) $(srcdir)/modules/runner/hooks.sh $@
+BUILT_SOURCES += modules/runner/jobs.sh.inc
+EXTRA_DIST += modules/runner/jobs.sh
+modules/runner/jobs.sh.inc: modules/runner/jobs.sh
+	$(EMBED) $(srcdir)/modules/runner/jobs.sh $@
+BUILT_SOURCES += modules/runner/node.sh.inc
+EXTRA_DIST += modules/runner/node.sh
+modules/runner/node.sh.inc: modules/runner/node.sh
+	$(EMBED) $(srcdir)/modules/runner/node.sh $@
+BUILT_SOURCES += modules/runner/peer.sh.inc
+EXTRA_DIST += modules/runner/peer.sh
+modules/runner/peer.sh.inc: modules/runner/peer.sh
+	$(EMBED) $(srcdir)/modules/runner/peer.sh $@
+BUILT_SOURCES += modules/runner/queue.sh.inc
+EXTRA_DIST += modules/runner/queue.sh
+modules/runner/queue.sh.inc: modules/runner/queue.sh
+	$(EMBED) $(srcdir)/modules/runner/queue.sh $@
+BUILT_SOURCES += modules/runner/rank.sh.inc
+EXTRA_DIST += modules/runner/rank.sh
+modules/runner/rank.sh.inc: modules/runner/rank.sh
+	$(EMBED) $(srcdir)/modules/runner/rank.sh $@
+BUILT_SOURCES += modules/runner/step.sh.inc
+EXTRA_DIST += modules/runner/step.sh
+modules/runner/step.sh.inc: modules/runner/step.sh
+	$(EMBED) $(srcdir)/modules/runner/step.sh $@
+BUILT_SOURCES += modules/runner/watchdog.sh.inc
+EXTRA_DIST += modules/runner/watchdog.sh
+modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh
+	$(EMBED) $(srcdir)/modules/runner/watchdog.sh $@

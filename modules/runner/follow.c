@@ -1,7 +1,8 @@
 /* Printing a job's output, each line under its phase and rank, in constant memory.
  *
- * The head sends the line "mark MARK ID", and then what `tail -v` makes of the nodes' logs: pieces
- * of them, each after the header "\n==> MARK.PHASE.RANK.log <==\n". */
+ * The head sends "submitted ID WAITS" for a new job, the line "mark MARK ID", and then what `tail
+ * -v` makes of the nodes' logs: pieces of them, each after the header "\n==> MARK.PHASE.RANK.log
+ * <==\n". The last, of the phase "end", lists the job. */
 #include "runner.h"
 
 #include <string.h>
@@ -16,11 +17,15 @@ struct stream {
 
 struct follower {
     sky_call *call;
+    const sky_cluster *cluster;
+    bool follows; /* to the job's end */
     size_t nodes;
     struct stream *streams; /* setup's, then run's */
     struct stream *current;
     const char *header; /* up to the phase; NULL until the mark has come */
-    const char *id;
+    long id;
+    bool at_end;
+    sky_buffer listing;
     sky_buffer pending; /* what may be the start of a header */
     sky_buffer ready;
 };
@@ -47,6 +52,10 @@ static void end_line(struct follower *follower, struct stream *stream, char endi
 
 static void take_output(struct follower *follower, const char *bytes, const char *end)
 {
+    if (follower->at_end) {
+        sky_buffer_add_bytes(&follower->listing, bytes, (size_t)(end - bytes));
+        return;
+    }
     struct stream *stream = follower->current;
     while (stream != NULL && bytes < end) {
         const char *stop = memchr(bytes, '\n', (size_t)(end - bytes));
@@ -70,8 +79,9 @@ static void switch_stream(struct follower *follower, const char *name, size_t le
     SKY_SCRATCH(scratch, follower->call);
     sky_list parts = sky_split(scratch, sky_copy_bytes(scratch, name, length), ".");
     long rank = 0;
-    if (parts.count < 2 || !sky_parse_integer(parts.items[1], &rank) || rank < 0 ||
-        (size_t)rank >= follower->nodes) {
+    follower->at_end = sky_equal(parts.items[0], "end");
+    if (follower->at_end || parts.count < 2 || !sky_parse_integer(parts.items[1], &rank) ||
+        rank < 0 || (size_t)rank >= follower->nodes) {
         follower->current = NULL;
         return;
     }
@@ -84,19 +94,35 @@ static void switch_stream(struct follower *follower, const char *name, size_t le
     follower->current = stream;
 }
 
-/* Gives how much of the text it has used. Login scripts may print before the mark. */
+static void announce(const struct follower *follower, bool waits)
+{
+    sky_call *call = follower->call;
+    const char *fate = waits ? "waits for accelerators" : "is submitted";
+    if (follower->follows) {
+        sky_say(call, "Job %ld %s. Ctrl-C stops following it, and leaves it running.", follower->id,
+                fate);
+    } else {
+        sky_say(call, "Job %ld %s. Follow: sky-launch logs %s %ld", follower->id, fate,
+                follower->cluster->name, follower->id);
+    }
+}
+
+/* Takes one line from before the logs, and gives its length. Login scripts may print there too. */
 static size_t take_mark(struct follower *follower, const char *text, size_t size)
 {
-    const char *start = memmem(text, size, "mark ", strlen("mark "));
-    const char *end = start != NULL ? memchr(start, '\n', size - (size_t)(start - text)) : NULL;
+    const char *end = memchr(text, '\n', size);
     if (end == NULL) {
         return 0;
     }
-    sky_list words = sky_split(follower->call,
-                               sky_copy_bytes(follower->call, start, (size_t)(end - start)), " ");
-    if (words.count == 3) {
-        follower->header = sky_format(follower->call, "==> %s.", words.items[1]);
-        follower->id = words.items[2];
+    sky_list words =
+        sky_split(follower->call, sky_copy_bytes(follower->call, text, (size_t)(end - text)), " ");
+    const char **last = words.items + (words.count > 3 ? words.count - 3 : 0);
+    if (words.count >= 3 && sky_ends_with(last[0], "mark") &&
+        sky_parse_integer(last[2], &follower->id)) {
+        follower->header = sky_format(follower->call, "==> %s.", last[1]);
+    } else if (words.count == 3 && sky_equal(last[0], "submitted") &&
+               sky_parse_integer(last[1], &follower->id)) {
+        announce(follower, sky_equal(last[2], "yes"));
     }
     return (size_t)(end - text) + 1;
 }
@@ -142,7 +168,7 @@ static void flush(struct follower *follower)
     clear(&follower->ready);
 }
 
-static void on_output(void *context, const char *bytes, size_t size)
+void follower_take(void *context, const char *bytes, size_t size)
 {
     struct follower *follower = context;
     sky_buffer *pending = &follower->pending;
@@ -172,36 +198,59 @@ static void finish(struct follower *follower)
     flush(follower);
 }
 
-sky_status job_show_logs(sky_call *call, const sky_cluster *cluster, const char *id, long lines,
-                         bool follow)
+struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows)
 {
-    struct follower follower = {
+    struct follower *follower = SKY_NEW(call, struct follower, 1);
+    *follower = (struct follower){
         .call = call,
+        .cluster = cluster,
+        .follows = follows,
         .nodes = cluster->num_nodes,
         .streams = SKY_NEW(call, struct stream, 2 * cluster->num_nodes),
-        .id = id,
         .pending = sky_buffer_new(call),
         .ready = sky_buffer_new(call),
+        .listing = sky_buffer_new(call),
     };
-    sky_list arguments = sky_list_new(call);
-    SKY_LIST_ADD(&arguments, id, lines > 0 ? sky_format(call, "%ld", lines) : "+1",
-                 follow ? "yes" : "no");
-    sky_process process = {.on_output = on_output, .context = &follower};
-    sky_status status = jobs_command(call, cluster, "follow", &arguments, &process);
-    finish(&follower);
+    return follower;
+}
 
-    if (status == SKY_CANCELLED && follow) {
+long follower_job(const struct follower *follower)
+{
+    return follower->id;
+}
+
+sky_status follower_finish(struct follower *follower, sky_status status, const sky_process *process)
+{
+    sky_call *call = follower->call;
+    const char *name = follower->cluster->name;
+    finish(follower);
+    if (status == SKY_CANCELLED && follower->follows && follower->id != 0) {
         sky_say(call,
-                "\nDetached: the job goes on. Follow: sky-launch logs %s %s   Cancel: sky-launch "
-                "cancel %s %s",
-                cluster->name, follower.id, cluster->name, follower.id);
+                "\nDetached: the job goes on. Follow: sky-launch logs %s %ld   Cancel: sky-launch "
+                "cancel %s %ld",
+                name, follower->id, name, follower->id);
         sky_set_exit_code(call, EXIT_JOB_NOT_FINISHED);
         return SKY_SUCCESS;
     }
-    if (status == SKY_UNAVAILABLE) {
-        return sky_fail(call, status, "%s\nThe job may be going on; to see: sky-launch logs %s %s",
-                        sky_reason(call), cluster->name, follower.id);
+    SKY_TRY(status);
+    status = jobs_result(call, follower->cluster, process, "follow");
+    if (status == SKY_UNAVAILABLE && follower->id != 0) {
+        return sky_fail(call, status, "%s\nThe job may be going on; to see: sky-launch logs %s %ld",
+                        sky_reason(call), name, follower->id);
     }
     SKY_TRY(status);
-    return follow ? job_report(call, cluster, follower.id) : SKY_SUCCESS;
+    return follower->follows
+               ? job_report(call, follower->cluster, jobs_parse(call, follower->listing.data))
+               : SKY_SUCCESS;
+}
+
+sky_status job_show_logs(sky_call *call, const sky_cluster *cluster, const char *id, long lines,
+                         bool follow)
+{
+    struct follower *follower = follower_new(call, cluster, follow);
+    sky_list words = sky_list_new(call);
+    SKY_LIST_ADD(&words, "follow", id, lines > 0 ? sky_format(call, "%ld", lines) : "+1",
+                 follow ? "yes" : "no");
+    sky_process process = {.on_output = follower_take, .context = follower};
+    return follower_finish(follower, jobs_command(call, cluster, &words, &process), &process);
 }

@@ -1,187 +1,194 @@
 #!/bin/sh
-# The jobs of a cluster, on its head: jobs.sh submit|drive|list|follow|cancel ARGUMENT...
+# The jobs of a cluster, on its head: jobs.sh submit|start|list|await|follow|fetch|cancel ARGUMENT...
 #
 # There is no daemon. A job is a folder, jobs/ID, and a driver process that holds its `lock` until the
 # job has ended. In the folder:
 #
-#   name, submitted, status, cause    one line each
-#   PHASE.nodes, PHASE.variables      for setup and run; the second holds secrets, and goes at the end
-#   MARK.PHASE.RANK.log               each node's output
-#   events                            a pipe, on which the driver hears "RANK CODE" or "cancel"
+#   facts                 "MARK NODES SHARE SUBMITTED", where SHARE is as in queue.sh
+#   name, key, resources  one line each, for listings
+#   status                its last line is "STATUS STARTED ENDED CODE LOST CAUSE"
+#   PHASE.variables       for setup and run; they hold secrets, and go at the end
+#   PHASE.options         for rank.sh
+#   MARK.PHASE.RANK.log   each rank's output
+#   events                the driver's pipe
 set -u
 root=$HOME/.sky-launch
 
-# set_line NAME TEXT
-set_line() {
-    printf '%s\n' "$2" >"$job/$1.new" && mv "$job/$1.new" "$job/$1"
-}
-
-# peer_ssh USER ADDRESS ID COMMAND
-peer_ssh() {
-    exec ssh -T -F /dev/null -i .sky-launch/key -o IdentitiesOnly=yes -o BatchMode=yes \
-        -o UserKnownHostsFile=.sky-launch/known_hosts -o StrictHostKeyChecking=accept-new \
-        -o HostKeyAlias="$3" -o LogLevel=ERROR -o ConnectTimeout=20 -o ConnectionAttempts=3 \
-        -o ServerAliveInterval=15 -o ServerAliveCountMax=8 -o ControlMaster=auto \
-        -o ControlPath=.sky-launch/%C -o ControlPersist=60 -l "$1" -- "$2" "$4"
-}
-
-# on_node RANK COMMAND: peers/RANK holds the quoted words that run a command there.
-on_node() {
-    (eval "$(cat "$root/peers/$1") \"\$2\"")
-}
-
-# start_rank PHASE RANK: reports on the events pipe once the rank has ended and its output is stored.
-start_rank() {
-    size=$(wc -c <"$job/$1.variables")
-    cat "$job/$1.variables" - <&7 | {
-        on_node "$2" "exec sh .sky-launch/step.sh $mark.$1 $2 $size" 2>&1
-        echo $? >"$job/$1.$2.code"
-    } | {
-        cat >>"$job/$mark.$1.$2.log"
-        echo "$2 $(cat "$job/$1.$2.code")" >&6
-    }
-}
-
-# run_phase PHASE STATUS_ON_FAILURE: the first rank to fail, or a cancellation, ends all the others.
-run_phase() {
-    read -r left <"$job/$1.nodes"
-    mkfifo "$job/$1.lifeline"
-    # shellcheck disable=SC2094 # both ends of a pipe
-    exec 8<>"$job/$1.lifeline" 7<"$job/$1.lifeline"
-    for rank in $(seq 0 $((left - 1))); do
-        (exec 8>&- 9>&- && start_rank "$1" "$rank") &
-    done
-
-    outcome=
-    while [ "$left" -gt 0 ] && read -r rank code <&6; do
-        [ "$rank" = cancel ] || left=$((left - 1))
-        if [ -n "$outcome" ] || [ "$code" = 0 ]; then
-            continue
-        elif [ "$rank" = cancel ]; then
-            outcome=CANCELLED
-        elif [ "$code" = 255 ] && [ "$rank" != 0 ]; then
-            outcome=$2
-            set_line cause "$1 ended with code 255 on node $rank, or the node was lost"
-        else
-            outcome=$2
-            set_line cause "$1 ended with code $code on node $rank"
-        fi
-        exec 8>&-
-    done
-    exec 8>&- 7<&-
-    [ -z "$outcome" ]
-}
-
-drive() {
-    job=$root/jobs/$1
-    read -r mark <"$job/mark"
-    outcome=
-    if [ -f "$job/setup.nodes" ]; then
-        set_line status SETTING_UP
-        run_phase setup FAILED_SETUP
-    fi
-    if [ -z "$outcome" ] && [ -f "$job/run.nodes" ]; then
-        set_line status RUNNING
-        run_phase run FAILED
-    fi
-    rm -f "$job"/*.variables "$job"/*.lifeline "$job"/*.code
-    set_line status "${outcome:-SUCCEEDED}"
-}
-
-# submit MARK: turns staged/MARK into the next job, starts its driver and prints its id.
-submit() {
-    job=$root/staged/$1
-    for phase in setup run; do
-        [ -f "$job/$phase.nodes" ] || continue
-        for rank in $(seq 0 $(($(cat "$job/$phase.nodes") - 1))); do
-            true >"$job/$1.$phase.$rank.log" || exit
-        done
-    done
-    set_line mark "$1" && set_line submitted "$(date +%s)" && set_line status PENDING &&
-        mkfifo "$job/events" && mkdir -p "$root/jobs" || exit
-    exec 9>"$job/lock" 6<>"$job/events" 5>>"$root/jobs.lock"
-    flock 9 && flock 5 || exit
-    id=$(($(last_id) + 1))
-    mv "$job" "$root/jobs/$id" || exit
-    exec 5>&-
-    setsid -f sh "$root/jobs.sh" drive "$id" </dev/null >"$root/jobs/$id/driver.log" 2>&1
-    echo "job $id"
-}
-
-all_ids() {
-    [ ! -d "$root/jobs" ] || find "$root/jobs" -mindepth 1 -maxdepth 1 -printf '%f\n' | sort -n
-}
-
 last_id() {
-    { echo 0 && all_ids; } | tail -n 1
+    id=0
+    [ ! -s "$root/last" ] || read -r id <"$root/last"
+    while [ -d "$root/jobs/$((id + 1))" ]; do
+        id=$((id + 1))
+    done
+}
+
+# Sets `id` if a job has this mark already.
+find_mark() {
+    [ -s "$root/marks/$1" ] && read -r id <"$root/marks/$1" && [ -s "$root/jobs/$id/facts" ] &&
+        read -r found _ <"$root/jobs/$id/facts" && [ "$found" = "$1" ]
+}
+
+# submit FOLDER MARK NODES SHARE: turns a staged folder into the next job, and starts its driver. It
+# prints the id, and whether the job waits. Sent again with the same mark it only prints that.
+submit() {
+    job=$root/$1
+    echo "$2 $3 $4 $(date +%s)" >"$job/facts" && echo "PENDING - - - 0" >"$job/status" &&
+        (cd "$job" && exec mkfifo events setup.gate setup.lifeline run.gate run.lifeline) || exit
+    exec 9>"$job/lock" 6<>"$job/events" 5>>"$root/jobs.lock" 4>>"$root/busy"
+    flock -s 4 && flock 9 && flock 5 || exit
+    if [ -e "$root/halting" ]; then
+        rm -rf "$job"
+        echo "the cluster was idle, and is halting" >&2
+        exit 1
+    fi
+    if find_mark "$2"; then
+        rm -rf "$job"
+    else
+        last_id
+        id=$((id + 1))
+        echo "$id" >"$root/marks/$2" && mv -T "$job" "$root/jobs/$id" || exit
+        echo "$id" >"$root/last"
+        [ "$4" -eq 0 ] || sh "$root/queue.sh" join "$id" "$3" "$4" || exit
+        true >"$root/ready"
+        setsid -f sh "$root/drive.sh" "$id" </dev/null >"$root/jobs/$id/driver.log" 2>&1 5>&-
+    fi
+    exec 4>&- 5>&- 6>&- 9>&-
+    [ "$4" -eq 0 ] || [ -s "$root/jobs/$id/place" ] && waits=no || waits=yes
+    printf '\nsubmitted %s %s\n' "$id" "$waits"
+}
+
+# The same, and then follows the job.
+start() {
+    submit "$@"
+    follow "$id" +1 yes
 }
 
 # choose ID|last: sets id and job, or exits with the code for a job that is not found.
 choose() {
     id=$1
-    [ "$id" != last ] || id=$(last_id)
+    [ "$id" != last ] || last_id
     job=$root/jobs/$id
     [ -d "$job" ] || exit 102
 }
 
-is_driven() {
-    ! flock -s -n "$job/lock" true
+all_ids() {
+    last_id
+    seq "$id"
+}
+
+read_status() {
+    status="PENDING - - - 0"
+    while read -r line; do
+        status=$line
+    done <"$job/status"
+    case $status in
+    PENDING* | SETTING_UP* | RUNNING*) return 1 ;;
+    esac
 }
 
 # A job without a driver has ended, whatever its folder says.
 describe() {
-    if ! is_driven && grep -qxE 'PENDING|SETTING_UP|RUNNING' "$job/status"; then
+    if ! read_status && flock -s -n "$job/lock" true && ! read_status; then
         rm -f "$job"/*.variables
-        set_line cause "the head node was stopped, or the job's driver was killed"
-        set_line status FAILED
+        started=${status#* }
+        status="FAILED ${started%% *} - - 1 the head node was stopped, or the job's driver was killed"
+        echo "$status" >>"$job/status"
     fi
-    printf 'job\t%s\t%s\t%s\t-%s\t-%s\n' "$id" "$(cat "$job/status")" "$(cat "$job/submitted")" \
-        "$(cat "$job/name")" "$(cat "$job/cause" 2>/dev/null)"
+    read -r _ _ _ submitted <"$job/facts"
+    IFS= read -r name <"$job/name"
+    IFS= read -r key <"$job/key"
+    IFS= read -r resources <"$job/resources"
+    # Each text has a dash in front, so as never to be empty.
+    printf 'job\t%s %s %s\t-%s\t-%s\t-%s\n' "$id" "$submitted" "$status" "$name" "$key" "$resources"
 }
 
 # list [ID|last]...
 list() {
-    # shellcheck disable=SC2046 # one word for each job
-    [ $# -gt 0 ] || set -- $(all_ids)
+    if [ $# -eq 0 ]; then
+        for each in $(all_ids); do
+            [ ! -d "$root/jobs/$each" ] || list "$each"
+        done
+    fi
     for each; do
         choose "$each"
         describe
     done
 }
 
-# follow ID|last LINES yes|no: the job's mark, and then its logs, each piece under tail's header.
+# await ID SECONDS: lists a job once it has ended, or the time is up.
+await() {
+    choose "$1"
+    flock -s -w "$2" "$job/lock" true
+    describe
+}
+
+# Prints the names of the job's logs, setup's first. They are made here for ranks yet to start.
+name_logs() {
+    read -r mark nodes _ <facts
+    read -r all _ <"$root/shape"
+    for phase in setup run; do
+        rank=0
+        [ "$phase" = run ] && count=$nodes || count=$all
+        while [ -f "$phase.options" ] && [ "$rank" -lt "$count" ]; do
+            true >>"$mark.$phase.$rank.log"
+            echo "$mark.$phase.$rank.log"
+            rank=$((rank + 1))
+        done
+    done
+}
+
+# follow ID|last LINES yes|no: the job's mark; its logs, each piece under tail's header; and the job
+# itself, under a header like those.
 follow() {
     choose "$1"
-    lines=$2
-    waits=$3
-    read -r mark <"$job/mark"
-    echo "mark $mark $id"
+    lines=$2 waits=$3
     cd "$job" || exit
+    read -r mark _ <facts
+    echo "mark $mark $id"
     # shellcheck disable=SC2046 # the names are our own
-    set -- $(for phase in setup run; do find . -name "$mark.$phase.*.log" -printf '%f\n' | sort -V; done)
-    [ $# -gt 0 ] || set -- /dev/null
-    if [ "$waits" = yes ] && is_driven; then
+    set -- $(name_logs)
+    if [ "$waits" = yes ]; then
         flock -s lock true </dev/null >/dev/null 2>&1 &
-        tail -v -n "$lines" -s 0.02 --pid=$! -f "$@"
+        tail -v -n "$lines" -s 0.01 --pid=$! -f "$@" &
+        wait
     else
         tail -v -n "$lines" "$@"
     fi
+    printf '\n==> %s.end.0.log <==\n' "$mark"
+    describe
 }
 
-# cancel [ID|last]...: lists the jobs that it has cancelled, once they have ended.
+# fetch ID|last: each log, after a line "file SIZE PHASE.RANK.log".
+fetch() {
+    choose "$1"
+    cd "$job" || exit
+    for log in $(name_logs); do
+        size=$(wc -c <"$log")
+        printf '\nfile %s %s\n' "$size" "${log#*.}"
+        head -c "$size" "$log" || exit
+    done
+}
+
+# cancel GONE [ID|last]...: lists the jobs that it has cancelled, once they have ended. Nobody waits
+# for the nodes in GONE.
 cancel() {
-    # shellcheck disable=SC2046
-    [ $# -gt 0 ] || set -- $(all_ids)
+    gone=$1
+    shift
     for each; do
         choose "$each"
     done
     cancelled=
-    for each; do
+    # The latest first, or cancelling one would start the next.
+    for each in $({ [ $# -gt 0 ] && printf '%s\n' "$@" || all_ids; } | sort -rn); do
+        [ $# -gt 0 ] || [ -d "$root/jobs/$each" ] || continue
         choose "$each"
-        if is_driven; then
-            echo "cancel -" 1<>"$job/events"
-            cancelled="$cancelled $id"
+        if ! read_status && ! flock -s -n "$job/lock" true; then
+            echo "@ cancel" 1<>"$job/events"
+            cancelled="$id $cancelled"
         fi
+    done
+    for node in $gone; do
+        sh "$root/peer.sh" --drop "$node" >/dev/null 2>&1
     done
     for each in $cancelled; do
         flock -s "$root/jobs/$each/lock" true
@@ -191,6 +198,6 @@ cancel() {
 
 cd || exit
 case $1 in
-submit | drive | list | follow | cancel) "$@" ;;
+submit | start | list | await | follow | fetch | cancel) "$@" ;;
 *) exit 2 ;;
 esac

@@ -6,36 +6,70 @@ root=$HOME/.sky-launch
 
 # put NAME CONTENT: replaces a file of ours, leaving the old one to any shell that is reading it.
 put() {
-    (umask 077 && mkdir -p "$(dirname "$root/$1")" && printf %s "$2" >"$root/$1.$$")
-    mv "$root/$1.$$" "$root/$1"
+    put_path=$root/$1
+    [ -d "${put_path%/*}" ] || (umask 077 && mkdir -p "${put_path%/*}")
+    if [ -e "$put_path" ]; then
+        (umask 077 && printf %s "$2" >"$put_path.$$")
+        mv "$put_path.$$" "$put_path"
+    else
+        (umask 077 && printf %s "$2" >"$put_path")
+    fi
 }
 
-# sshd is up before a node's boot scripts have run. Fails, with the end of their output, if one did.
+# unput NAME
+unput() {
+    [ ! -e "$root/$1" ] || rm -f "$root/$1"
+}
+
+# expect_stamp STAMP: exits with 99 unless the node has been given these very scripts and peers.
+expect_stamp() {
+    { [ -s "$root/stamp" ] && read -r stamp <"$root/stamp" && [ "$stamp" = "$1" ]; } || exit 99
+}
+
+# sshd is up before a node's boot scripts have run. If one failed, this says so, and how.
 await_boot() {
     [ -s /var/lib/cloud/instance/user-data.txt ] && command -v cloud-init >/dev/null || return 0
     case $(sudo -n cloud-init status --wait 2>/dev/null) in
     *'status: error'*)
-        sudo -n grep -v 'Cloud-init v\.' /var/log/cloud-init-output.log | tail -n 4 >&2
-        return 1
+        echo 'sky-launch: a boot script failed'
+        sudo -n grep -v 'Cloud-init v\.' /var/log/cloud-init-output.log | tail -n 4
         ;;
     esac
 }
 
-# Prints the public half of the key with which the head reaches the other nodes.
-head_key() {
-    (
-        flock 9
-        [ -f "$root/key.pub" ] || {
-            rm -f "$root/key"
-            ssh-keygen -q -t ed25519 -N '' -C sky-launch-head -f "$root/key"
-        }
-    ) 9>"$root/key.lock"
-    cat "$root/key.pub"
+# disarm [armed]: turns autostop off, where it has been on or was armed as the node was made.
+disarm() {
+    if [ -n "$1" ] || [ -e "$root/autostop" ]; then
+        put autostop 'off
+'
+    fi
+}
+
+# Has boot.sh run after each boot, where there is a way to.
+run_at_boot() {
+    hook=/var/lib/cloud/scripts/per-boot/sky-launch-$(id -u)
+    [ -d /var/lib/cloud ] && [ ! -e "$hook" ] || return 0
+    # shellcheck disable=SC2016 # for the shells that get them
+    printf '#!/bin/sh\nexec su -s /bin/sh -c "sh ~/.sky-launch/boot.sh" %s\n' "$(id -un)" |
+        sudo -n sh -c 'mkdir -p "${1%/*}" && cat >"$1" && chmod 755 "$1"' sh "$hook" ||
+        echo 'sky-launch: without sudo, mounts and autostop do not outlast a reboot'
+}
+
+# Lets plain `ssh ADDRESS` reach the other nodes, as mpirun and its kin expect.
+include_peers() {
+    line='Include ~/.sky-launch/ssh_config'
+    if [ ! -e "$HOME/.ssh/config" ]; then
+        (umask 077 && echo "$line" >"$HOME/.ssh/config")
+    elif ! grep -qxF "$line" "$HOME/.ssh/config"; then
+        settings=$(cat "$HOME/.ssh/config")
+        printf '%s\n%s\n' "$line" "$settings" >"$HOME/.ssh/config"
+    fi
 }
 
 # admit_key KEY
 admit_key() {
-    (umask 077 && mkdir -p "$HOME/.ssh" && touch "$HOME/.ssh/authorized_keys")
+    [ -f "$HOME/.ssh/authorized_keys" ] ||
+        (umask 077 && mkdir -p "$HOME/.ssh" && touch "$HOME/.ssh/authorized_keys")
     grep -qxF "$1" "$HOME/.ssh/authorized_keys" || printf '\n%s\n' "$1" >>"$HOME/.ssh/authorized_keys"
 }
 

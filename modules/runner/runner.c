@@ -7,12 +7,12 @@
 /* Bash would drop these, or evaluate them as arithmetic and so print a secret. */
 static sky_status check_variables(sky_call *call, const json_t *task)
 {
-    sky_list names =
-        sky_split(call,
-                  "BASH BASHOPTS BASHPID BASH_VERSINFO EUID HISTCMD LINENO MAILCHECK "
-                  "OPTIND PPID RANDOM SECONDS SHELLOPTS SKY_LAUNCH_NODE SKY_LAUNCH_RANK "
-                  "SKY_LAUNCH_STEP SRANDOM UID",
-                  " ");
+    sky_list names = sky_split(
+        call,
+        "BASH BASHOPTS BASHPID BASH_VERSINFO EUID HISTCMD LINENO MAILCHECK "
+        "OPTIND PPID RANDOM SECONDS SHELLOPTS SKY_LAUNCH_LOGIN SKY_LAUNCH_NODE SKY_LAUNCH_RANK "
+        "SKY_LAUNCH_STEP SRANDOM UID",
+        " ");
     for (const char **name = names.items; *name != NULL; name++) {
         if (json_object_get(json_object_get(task, "envs"), *name) != NULL ||
             json_object_get(json_object_get(task, "secrets"), *name) != NULL) {
@@ -30,6 +30,7 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
 {
     json_t *request = sky_keep(call, json_copy(json_object_get(input, "request")));
     json_object_set(request, "needs_ssh", json_true());
+    autostop_prepare(call, request);
     json_object_set(output, "request", request);
 
     const json_t *offer = json_object_get(input, "offer");
@@ -43,7 +44,6 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
 
 static sky_status run(sky_call *call, json_t *input, json_t *output)
 {
-    (void)output;
     const json_t *request = json_object_get(input, "request");
     const json_t *task = json_object_get(request, "task");
     sky_cluster cluster;
@@ -51,20 +51,21 @@ static sky_status run(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
     SKY_TRY(sky_resources_unpack(call, json_object_get(input, "resources"), &resources));
 
-    long id = 0;
+    /* `exec` finds the nodes ready, and the head says so if they are not. */
+    bool launching = !sky_get_flag(json_object_get(request, "options"), "exec");
     SKY_TRY(sync_check(call, task, cluster.offer)); /* failover may have changed the offer */
-    SKY_TRY(runner_install(call, &cluster));
-    SKY_TRY(sync_files(call, &cluster, task));
-    SKY_TRY(job_submit(call, &cluster, request, &resources, &id));
-    if (id == 0) {
-        return SKY_SUCCESS;
+    SKY_TRY(launching ? runner_install(call, &cluster) : SKY_SUCCESS);
+    SKY_TRY(sync_files(call, &cluster, task, launching));
+    SKY_TRY(launching ? hooks_install(call, &cluster, request) : SKY_SUCCESS);
+    if (!job_is_wanted(request)) {
+        return autostop_begin(call, &cluster);
     }
-    if (sky_get_flag(json_object_get(request, "options"), "detach")) {
-        sky_say(call, "Job %ld is submitted. Follow: sky-launch logs %s %ld", id, cluster.name, id);
-        return SKY_SUCCESS;
+    long id = 0;
+    sky_status status = job_submit(call, &cluster, request, &resources, &id);
+    if (id != 0) {
+        json_object_set_new(output, "job", json_integer(id));
     }
-    sky_say(call, "Job %ld is submitted. Ctrl-C stops following it, and leaves it running.", id);
-    return job_show_logs(call, &cluster, sky_format(call, "%ld", id), 0, true);
+    return status;
 }
 
 static sky_status resume(sky_call *call, json_t *input, json_t *output)
@@ -72,7 +73,9 @@ static sky_status resume(sky_call *call, json_t *input, json_t *output)
     (void)output;
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
-    return runner_install(call, &cluster);
+    SKY_TRY(runner_install(call, &cluster));
+    SKY_TRY(sky_get_flag(input, "booted") ? hooks_resume(call, &cluster) : SKY_SUCCESS);
+    return autostop_begin(call, &cluster);
 }
 
 static sky_status check(sky_call *call, json_t *input, json_t *output)
@@ -101,7 +104,9 @@ static const sky_setting settings[] = {
     {0},
 };
 
+static const char *const features[] = {"autostop", NULL};
+
 SKY_MODULE(.name = "runner", .version = MODULE_VERSION,
            .summary = "syncs a task's files, runs it on the nodes and follows its output",
            .verbs = runner_verbs, .settings = settings, .check = check, .prepare = prepare,
-           .run = run, .resume = resume);
+           .run = run, .resume = resume, .jobs = runner_jobs, .features = features);

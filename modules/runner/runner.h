@@ -10,62 +10,132 @@
 #define EXIT_JOB_NOT_FOUND 102
 #define EXIT_JOB_CANCELLED 103
 
-/* install.c */
+/* script.c */
 
 /* A script for a node's `sh -s`: the functions of node.sh, to which calls are added. */
 sky_buffer script_new(sky_call *call);
 void script_add(sky_buffer *script, const char *const *words);
 #define SCRIPT_ADD(script, ...) script_add(script, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Runs a script on the head, and gives the process for its output. */
-SKY_MUST_USE sky_status script_run_on_head(sky_call *call, const sky_cluster *cluster,
-                                           const sky_buffer *script, const char *doing,
-                                           sky_process *process);
+/* Sets a process up to run a script on one node. */
+SKY_MUST_USE sky_status script_start(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                     const sky_buffer *script, sky_process *process);
 
-/* Waits for the nodes, puts the job scripts on them, and lets the head reach the others. */
+/* The words, up to a NULL, as a shell's command line. */
+const char *quote_all(sky_call *call, const char *const *words);
+
+/* Sixteen hexadecimal digits that tell texts apart, though not against an adversary. */
+const char *short_hash(sky_call *call, const char *text);
+
+/* install.c */
+
+/* Waits for the nodes, and gives them the job scripts, their peers and the cluster's autostop. */
 SKY_MUST_USE sky_status runner_install(sky_call *call, const sky_cluster *cluster);
+
+/* What the head holds once it has this build's scripts and the cluster's present nodes. */
+const char *runner_stamp(sky_call *call, const sky_cluster *cluster);
+
+/* peers.c */
+
+/* The file `peers`; see peer.sh. */
+const char *peers_list(sky_call *call, const sky_cluster *cluster);
+SKY_MUST_USE sky_status peers_install(sky_buffer *script, const sky_cluster *cluster);
+
+/* autostop.c */
+
+/* Gives the request its `watchdogs`. */
+void autostop_prepare(sky_call *call, json_t *request);
+void autostop_install(sky_buffer *script, const sky_cluster *cluster, size_t rank);
+
+/* Ends the grace that nodes give the launcher after a boot, as submitting a job does too. */
+SKY_MUST_USE sky_status autostop_begin(sky_call *call, const sky_cluster *cluster);
+
+/* hooks.c */
+
+/* Leaves the request's hooks on the nodes, and runs those for `ready`. */
+SKY_MUST_USE sky_status hooks_install(sky_call *call, const sky_cluster *cluster,
+                                      const json_t *request);
+
+/* Runs every `ready` hook that the nodes have. */
+SKY_MUST_USE sky_status hooks_resume(sky_call *call, const sky_cluster *cluster);
+
+/* accelerators.c. A share is in thousandths of a device, on each node. */
+
+long accelerators_share(const sky_cluster *cluster, const sky_resources *resources);
+long accelerators_count(long share); /* rounded up */
+
+/* The file `shape`; see queue.sh. */
+const char *accelerators_shape(sky_call *call, const sky_cluster *cluster);
+
+/* "2 x T4:0.5". */
+const char *accelerators_describe(sky_call *call, const sky_cluster *cluster, size_t nodes,
+                                  long share);
+
+/* Adds the options with which rank.sh checks the accelerators, and shows `run` its own. */
+void accelerators_add_options(sky_list *options, const sky_cluster *cluster, long share);
 
 /* sync.c */
 
 /* Refuses, before anything is made, what could not be copied to the nodes of this offer. */
 SKY_MUST_USE sky_status sync_check(sky_call *call, const json_t *task, const json_t *offer);
 
-/* Copies the task's workdir and file_mounts, and those of the cluster's identity, to all nodes. */
-SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task);
+/* Copies the task's workdir and file_mounts, and for a launch those of the cluster's identity, to
+ * all nodes. */
+SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
+                                   bool launching);
 
-/* job.c */
+/* submit.c */
 
-struct job {
-    long id;
-    const char *status;
-    double submitted;
-    const char *name; /* these two may be empty */
-    const char *cause;
-};
+/* Whether the request has a setup or a run to do. */
+bool job_is_wanted(const json_t *request);
 
-struct jobs {
-    struct job *items;
-    size_t count;
-};
-
-/* Starts the task's setup and run. `*id` is 0 if it has neither. */
+/* Queues the task and, unless the request says to detach, follows it. `*id` is 0 if it has none. */
 SKY_MUST_USE sky_status job_submit(sky_call *call, const sky_cluster *cluster,
                                    const json_t *request, const sky_resources *resources, long *id);
 
-/* Runs jobs.sh on the head. A job that is not found fails, with its exit code set. */
-SKY_MUST_USE sky_status jobs_command(sky_call *call, const sky_cluster *cluster, const char *action,
-                                     const sky_list *arguments, sky_process *process);
+/* job.c. A job is the document that `queue -o json` prints. */
 
-/* The same for the actions that list jobs. Each of `ids` is a number or "last"; none means all. */
-SKY_MUST_USE sky_status jobs_list(sky_call *call, const sky_cluster *cluster, const char *action,
-                                  const sky_list *ids, struct jobs *jobs);
+/* Runs jobs.sh on the head, and judges how that went. A job that is not found sets the exit code.
+ */
+SKY_MUST_USE sky_status jobs_command(sky_call *call, const sky_cluster *cluster,
+                                     const sky_list *words, sky_process *process);
+SKY_MUST_USE sky_status jobs_result(sky_call *call, const sky_cluster *cluster,
+                                    const sky_process *process, const char *action);
 
-bool job_has_ended(const struct job *job);
+/* The jobs in what jobs.sh has printed, oldest first. */
+json_t *jobs_parse(sky_call *call, const char *text);
 
-/* Says how a job stands, and sets the exit code that goes with that. */
-SKY_MUST_USE sky_status job_report(sky_call *call, const sky_cluster *cluster, const char *id);
+/* Does "list", "await" or "cancel". Each of `ids` is a number or "last"; none means all. */
+SKY_MUST_USE sky_status jobs_ask(sky_call *call, const sky_cluster *cluster, const char *action,
+                                 const sky_list *ids, json_t **jobs);
+
+bool job_has_ended(const json_t *job);
+
+/* Says how the one job in `jobs` stands, and sets the exit code that goes with that. */
+SKY_MUST_USE sky_status job_report(sky_call *call, const sky_cluster *cluster, const json_t *jobs);
+
+sky_operation runner_jobs;
+
+/* download.c */
+
+/* Copies a job's logs into a folder, as PHASE.RANK.log. */
+SKY_MUST_USE sky_status job_download(sky_call *call, const sky_cluster *cluster, const char *id,
+                                     const char *folder);
 
 /* follow.c */
+
+struct follower;
+struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows);
+
+/* The `on_output` of a process that submits or follows a job. */
+void follower_take(void *context, const char *bytes, size_t size);
+
+/* The job's id, or 0 while the head has not told it. */
+long follower_job(const struct follower *follower);
+
+/* For when that process has ended, or running it gave `status`. */
+SKY_MUST_USE sky_status follower_finish(struct follower *follower, sky_status status,
+                                        const sky_process *process);
 
 /* Prints a job's output, each line under its phase and rank: the last `lines` of each node's, or
  * all for 0. With `follow` it goes on to the job's end, or to Ctrl-C, and then reports the job. */

@@ -1,10 +1,12 @@
 #!/bin/sh
-# One node's part in one phase of a job: step.sh MARK RANK SIZE.
+# One node's part in one phase of a job: step.sh STEP RANK
 #
-# Standard input is SIZE bytes of shell assignments, which set the task's variables and sky_script,
-# and then a lifeline: when it closes, whether because the job was cancelled, another rank failed or
-# the head was lost, all that the script started is ended. Standard output is the script's output.
+# Standard input is a line with a size, that many bytes of shell assignments, which set the task's
+# variables and sky_script, and then a heartbeat. When that stops, whether because the job was
+# cancelled, another rank failed or the head was lost, all that the script started is ended; and so
+# it is when the script fails. Standard output is the script's output.
 set -u
+SECONDS_OF_SILENCE=130
 
 folder=$HOME/.sky-launch/steps/$1.$2
 
@@ -52,8 +54,9 @@ run_script() {
 }
 
 rank=$2
-(umask 077 && mkdir -p "$folder" && head -c "$3" >"$folder/variables") || exit
-mkdir -p "$HOME/sky_workdir" && true >"$folder/output" || exit
+read -r size || exit 143
+(umask 077 && mkdir -p "$folder" && head -c "$size" >"$folder/variables") || exit
+{ [ -d "$HOME/sky_workdir" ] || mkdir -p "$HOME/sky_workdir"; } && true >"$folder/output" || exit
 exec 3<&0 </dev/null
 trap : TERM
 
@@ -66,7 +69,7 @@ trap : TERM
 ) 2>/dev/null 3<&- &
 (
     trap '' TERM
-    read -r _ <&3
+    bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
     end_processes
 ) >/dev/null 2>&1 &
 watcher=$!
@@ -86,4 +89,5 @@ if [ -e "$folder/ending" ]; then
     exit $((code == 0 ? 143 : code))
 fi
 kill -s KILL "$watcher"
+[ "$code" -eq 0 ] || end_processes 2>/dev/null
 exit "$code"

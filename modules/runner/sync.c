@@ -131,9 +131,10 @@ static sky_status copy_file(sky_call *call, const sky_cluster *cluster, const st
                    mount);
 }
 
-sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task)
+sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
+                      bool launching)
 {
-    for (const struct mount *mount = list_mounts(call, task, cluster->identity);
+    for (const struct mount *mount = list_mounts(call, task, launching ? cluster->identity : NULL);
          mount->source != NULL; mount++) {
         sky_progress(call, "Syncing %s", mount->source);
         SKY_TRY(mount->is_folder ? copy_folder(call, cluster, mount)

@@ -11,8 +11,10 @@ static sky_status read_operands(sky_call *call, const json_t *input, sky_cluster
     *ids = sky_list_new(call);
     for (size_t index = 1; index < operands.count; index++) {
         long id = 0;
-        if (sky_equal(operands.items[index], "last")) {
-            sky_list_add(ids, "last");
+        if (sky_equal(operands.items[index], "last") ||
+            (sky_equal(operands.items[index], "*") &&
+             sky_get_flag(json_object_get(input, "flags"), "sync-down"))) {
+            sky_list_add(ids, operands.items[index]);
         } else if (sky_parse_integer(operands.items[index], &id) && id > 0) {
             sky_list_add(ids, sky_format(call, "%ld", id));
         } else {
@@ -24,38 +26,106 @@ static sky_status read_operands(sky_call *call, const json_t *input, sky_cluster
     return sky_cluster_find_up(call, operands.items[0], cluster);
 }
 
+static const char *or_dash(const char *text)
+{
+    return text != NULL ? text : "-";
+}
+
+static void add_row(sky_call *call, sky_table *table, const json_t *job)
+{
+    double now = (double)time(NULL);
+    double started = sky_get_number(job, "started_at", 0);
+    double ended = sky_get_number(job, "ended_at", job_has_ended(job) ? 0 : now);
+    sky_table_add(table, "%.0f", sky_get_number(job, "id", 0));
+    sky_table_add(table, "%s", or_dash(sky_get_text(job, "name")));
+    sky_table_add(table, "%s ago",
+                  sky_format_duration(call, now - sky_get_number(job, "submitted_at", now)));
+    sky_table_add(table, "%s",
+                  started > 0 && ended > 0 ? sky_format_duration(call, ended - started) : "-");
+    sky_table_add(table, "%s", or_dash(sky_get_text(job, "resources")));
+    sky_table_add(table, "%s", sky_get_text(job, "status"));
+    sky_table_add(table, "%s",
+                  sky_get_text(job, "cause") != NULL ? sky_get_text(job, "cause") : "");
+}
+
+static sky_status show_queue(sky_call *call, const char *name, const json_t *flags, bool alone,
+                             json_t *reports)
+{
+    sky_cluster cluster;
+    sky_list none = sky_list_new(call);
+    json_t *jobs = NULL;
+    SKY_TRY(sky_cluster_find_up(call, name, &cluster));
+    SKY_TRY(jobs_ask(call, &cluster, "list", &none, &jobs));
+
+    sky_table *table = sky_table_new(call, ">ID|NAME|SUBMITTED|DURATION|RESOURCES|STATUS|CAUSE");
+    for (size_t left = json_array_size(jobs); left > 0; left--) {
+        json_t *job = json_array_get(jobs, left - 1);
+        if (!sky_get_flag(flags, "skip-finished") || !job_has_ended(job)) {
+            add_row(call, table, job);
+            sky_set_text(job, "cluster", name);
+            json_array_append(reports, job);
+        }
+    }
+    if (!sky_wants_json(call)) {
+        sky_print(call, "%s%s%s%s", alone ? "" : name, alone ? "" : ":\n", sky_table_text(table),
+                  alone ? "" : "\n");
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status list_clusters_up(sky_call *call, sky_list *names)
+{
+    sky_list all;
+    SKY_TRY(sky_cluster_list(call, &all));
+    for (const char **name = all.items; *name != NULL; name++) {
+        sky_cluster cluster;
+        if (sky_cluster_find_up(call, *name, &cluster) == SKY_SUCCESS && cluster.needs_ssh) {
+            sky_list_add(names, *name);
+        }
+    }
+    if (names->count == 0) {
+        sky_say(call, "No cluster is up.");
+    }
+    return SKY_SUCCESS;
+}
+
+/* One cluster that does not answer hides no other's jobs. */
 static sky_status run_queue(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    sky_cluster cluster;
-    sky_list ids;
-    struct jobs jobs;
-    SKY_TRY(read_operands(call, input, &cluster, &ids));
-    SKY_TRY(jobs_list(call, &cluster, "list", &ids, &jobs));
-
-    sky_table *table = sky_table_new(call, ">ID|NAME|SUBMITTED|STATUS|CAUSE");
+    sky_list names = sky_json_texts(call, json_object_get(input, "operands"));
+    bool alone = names.count == 1;
+    SKY_TRY(names.count == 0 ? list_clusters_up(call, &names) : SKY_SUCCESS);
     json_t *reports = sky_pack(call, "[]");
-    for (size_t left = jobs.count; left > 0; left--) {
-        const struct job *job = &jobs.items[left - 1];
-        if (sky_get_flag(json_object_get(input, "flags"), "skip-finished") && job_has_ended(job)) {
-            continue;
+    sky_list reasons = sky_list_new(call);
+    sky_status worst = SKY_SUCCESS;
+    for (const char **name = names.items; *name != NULL; name++) {
+        sky_status status =
+            show_queue(call, *name, json_object_get(input, "flags"), alone, reports);
+        SKY_TRY(alone || status == SKY_CANCELLED ? status : SKY_SUCCESS);
+        if (status != SKY_SUCCESS) {
+            worst = status;
+            sky_list_add(&reasons, sky_copy(call, sky_reason(call)));
         }
-        sky_table_add(table, "%ld", job->id);
-        sky_table_add(table, "%s", *job->name != '\0' ? job->name : "-");
-        sky_table_add(table, "%s ago",
-                      sky_format_duration(call, (double)time(NULL) - job->submitted));
-        sky_table_add(table, "%s", job->status);
-        sky_table_add(table, "%s", job->cause);
-        json_array_append(reports,
-                          sky_pack(call, "{s:I, s:s?, s:O, s:s, s:s?}", "id", (json_int_t)job->id,
-                                   "name", *job->name != '\0' ? job->name : NULL, "submitted_at",
-                                   sky_json_number(call, job->submitted), "status", job->status,
-                                   "cause", *job->cause != '\0' ? job->cause : NULL));
     }
     if (sky_wants_json(call)) {
         sky_print_json(call, reports);
-    } else {
-        sky_print(call, "%s", sky_table_text(table));
+    }
+    return sky_fail(call, worst, "%s", sky_join(&reasons, "\n"));
+}
+
+/* The cluster's id is in the folder's name, since another of the same name counts from 1 again. */
+static sky_status sync_down(sky_call *call, const sky_cluster *cluster, const json_t *jobs)
+{
+    size_t index = 0;
+    json_t *job = NULL;
+    json_array_foreach(jobs, index, job) {
+        const char *id = sky_format(call, "%.0f", sky_get_number(job, "id", 0));
+        const char *folder = sky_absolute_path(
+            call, sky_format(call, "~/sky_logs/%s-%s/%s", cluster->name, cluster->id, id));
+        sky_progress(call, "Downloading the logs of job %s", id);
+        SKY_TRY(job_download(call, cluster, id, folder));
+        sky_print(call, "%s\n", folder);
     }
     return SKY_SUCCESS;
 }
@@ -72,11 +142,22 @@ static sky_status run_logs(sky_call *call, json_t *input, json_t *output)
     sky_cluster cluster;
     sky_list ids;
     SKY_TRY(read_operands(call, input, &cluster, &ids));
-    const char *id = ids.count > 0 ? ids.items[0] : "last";
-    if (sky_get_flag(flags, "status")) {
-        return job_report(call, &cluster, id);
+    bool all = sky_list_has(&ids, "*");
+    if (ids.count == 0) {
+        sky_list_add(&ids, "last");
     }
-    return job_show_logs(call, &cluster, id, lines, !sky_get_flag(flags, "no-follow"));
+    if (!sky_get_flag(flags, "sync-down") && ids.count > 1) {
+        return sky_fail(call, SKY_INVALID, "name one job; only --sync-down takes several");
+    }
+    if (!sky_get_flag(flags, "status") && !sky_get_flag(flags, "sync-down")) {
+        return job_show_logs(call, &cluster, ids.items[0], lines,
+                             !sky_get_flag(flags, "no-follow"));
+    }
+    json_t *jobs = NULL;
+    ids = all ? sky_list_new(call) : ids;
+    SKY_TRY(jobs_ask(call, &cluster, "list", &ids, &jobs));
+    return sky_get_flag(flags, "sync-down") ? sync_down(call, &cluster, jobs)
+                                            : job_report(call, &cluster, jobs);
 }
 
 static sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
@@ -90,12 +171,14 @@ static sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
     }
     SKY_TRY(sky_confirm(call, "Cancel %s%s on %s?", ids.count > 0 ? "job " : "every job",
                         sky_join(&ids, ", "), cluster.name));
-    struct jobs jobs;
-    SKY_TRY(jobs_list(call, &cluster, "cancel", &ids, &jobs));
-    for (size_t index = 0; index < jobs.count; index++) {
-        sky_say(call, "Job %ld %s.", jobs.items[index].id, jobs.items[index].status);
+    json_t *jobs = NULL;
+    SKY_TRY(jobs_ask(call, &cluster, "cancel", &ids, &jobs));
+    size_t index = 0;
+    json_t *job = NULL;
+    json_array_foreach(jobs, index, job) {
+        sky_say(call, "Job %.0f %s.", sky_get_number(job, "id", 0), sky_get_text(job, "status"));
     }
-    if (jobs.count == 0) {
+    if (json_array_size(jobs) == 0) {
         sky_say(call, "No job was left to cancel.");
     }
     return SKY_SUCCESS;
@@ -103,13 +186,16 @@ static sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
 
 static const sky_flag queue_flags[] = {
     {"skip-finished", 's', NULL, "only the jobs that have not ended"},
+    {"all-users", 'u', NULL, "no effect: every job of the cluster is shown"},
     {0},
 };
 
 static const sky_flag logs_flags[] = {
+    {"follow", 0, NULL, "go on to the job's end; the default"},
     {"no-follow", 0, NULL, "print what there is, and return"},
     {"tail", 0, "LINES", "start with the last lines of each node's output"},
     {"status", 0, NULL, "print no output: say how the job stands, also by the exit code"},
+    {"sync-down", 's', NULL, "copy the logs to ~/sky_logs; takes several jobs, or '*'"},
     {0},
 };
 
@@ -120,10 +206,9 @@ static const sky_flag cancel_flags[] = {
 
 const sky_verb runner_verbs[] = {
     {.name = "queue",
-     .operands = "CLUSTER",
-     .min_operands = 1,
-     .max_operands = 1,
-     .summary = "list a cluster's jobs",
+     .operands = "[CLUSTER...]",
+     .max_operands = SKY_ANY_NUMBER,
+     .summary = "list the jobs of clusters; by default of all that are up",
      .example = "dev",
      .flags = queue_flags,
      .reports = true,
@@ -131,7 +216,7 @@ const sky_verb runner_verbs[] = {
     {.name = "logs",
      .operands = "CLUSTER [JOB]",
      .min_operands = 1,
-     .max_operands = 2,
+     .max_operands = SKY_ANY_NUMBER,
      .summary = "follow a job's output; by default the latest job's",
      .example = "dev 1",
      .flags = logs_flags,

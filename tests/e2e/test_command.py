@@ -33,7 +33,7 @@ BAD = [
     (["-y", "gcp.yaml"], "gcp.yaml:2: no module here offers the cloud 'gcp'"),
     (["-y", "volumes.yaml"], "volumes.yaml:2: no module here supports volumes"),
     (["-y", "idle.yaml"], "idle.yaml:2: no module here supports autostop"),
-    (["-y", "bucket.yaml"], "bucket.yaml:2: no module here supports a bucket"),
+    (["-y", "bucket.yaml"], "bucket.yaml:2: no module here supports gs://"),
     (["-y", "--image-id", "docker:x"], "--image-id: no module here supports a docker: image"),
     (["-y", "--env", "UID=5"], "the task cannot set UID"),
     (["-y", "python", "train.py", "--lr", "3"], "Put -- before a command"),
@@ -54,7 +54,7 @@ def test_bad_input_names_its_cause_and_calls_no_cloud(sky, bed, arguments, told)
     sky.write("gcp.yaml", "resources:\n  infra: gcp\n")
     sky.write("volumes.yaml", "volumes:\n  /a: b\n")
     sky.write("idle.yaml", "resources:\n  autostop: 5\n")
-    sky.write("bucket.yaml", "file_mounts:\n  /a: s3://b\n")
+    sky.write("bucket.yaml", "file_mounts:\n  /a: gs://b\n")
     done = sky.call(*arguments, code=2)
     assert told in done.stderr and done.stdout == ""
     assert bed.requests() == [] and sky.clusters() == {}

@@ -23,6 +23,7 @@ static sky_status render_user_data(aws_cluster *cluster, const char *driver_scri
     }
     SKY_TRY(aws_boot_scripts(call, cluster->record.ttl, &ranges, driver_script,
                              cluster->record.boot_scripts, &scripts));
+    SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, access->login, cluster->record.watchdog));
     return aws_user_data(call, sky_json_array(&scripts), &access->user_data);
 }
 

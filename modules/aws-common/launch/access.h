@@ -6,6 +6,7 @@
 #include "aws-common/launch/network.h"
 
 typedef struct aws_access {
+    const char *login; /* the image's user; set it before aws_access_find */
     aws_network network;
     aws_group group;
     sky_list sources;

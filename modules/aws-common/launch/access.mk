@@ -38,3 +38,7 @@ BUILT_SOURCES += modules/aws-common/launch/ttl.sh.inc
 EXTRA_DIST += modules/aws-common/launch/ttl.sh
 modules/aws-common/launch/ttl.sh.inc: modules/aws-common/launch/ttl.sh
 	$(EMBED) $(srcdir)/modules/aws-common/launch/ttl.sh $@
+BUILT_SOURCES += modules/aws-common/launch/watchdog-hook.sh.inc
+EXTRA_DIST += modules/aws-common/launch/watchdog-hook.sh
+modules/aws-common/launch/watchdog-hook.sh.inc: modules/aws-common/launch/watchdog-hook.sh
+	$(EMBED) $(srcdir)/modules/aws-common/launch/watchdog-hook.sh $@

@@ -18,6 +18,18 @@ static const char ttl_script[] = {
 #include "modules/aws-common/launch/ttl.sh.inc"
 };
 
+static const char watchdog_hook[] = {
+#include "modules/aws-common/launch/watchdog-hook.sh.inc"
+};
+
+const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watchdog)
+{
+    return watchdog == NULL ? NULL
+                            : sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\nuser=%s watchdog=%s\n%s",
+                                         sky_shell_quote(call, user),
+                                         sky_shell_quote(call, watchdog), watchdog_hook);
+}
+
 static sky_status read_certificates(sky_call *call, const char **certificates)
 {
     const char *path = sky_setting_text(call, "aws.node_ca_bundle");

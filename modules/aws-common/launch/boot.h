@@ -13,4 +13,7 @@ SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_lis
                                          const char *driver_script, const json_t *requested,
                                          sky_list *scripts);
 
+/* The boot hook that runs a cluster's `watchdog` as the login user; NULL if `watchdog` is. */
+const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watchdog);
+
 #endif

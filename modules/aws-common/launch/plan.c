@@ -41,6 +41,7 @@ static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
     }
     SKY_TRY(aws_efa_find(cluster, &plan->efa));
     SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
+    plan->access.login = plan->image.ssh_user;
     SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
     return plan->efa.interfaces > 0 ? check_efa_access(cluster, plan) : SKY_SUCCESS;
 }

@@ -77,7 +77,9 @@ json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
     json_object_set(result, "MetadataOptions",
                     sky_pack(call, "{s:s, s:s, s:i}", "HttpEndpoint", "enabled", "HttpTokens",
                              "required", "HttpPutResponseHopLimit", 2));
-    sky_set_text(result, "InstanceInitiatedShutdownBehavior", cluster->spot ? "terminate" : "stop");
+    sky_set_text(result, "InstanceInitiatedShutdownBehavior",
+                 cluster->spot || sky_get_flag(cluster->record.autostop, "down") ? "terminate"
+                                                                                 : "stop");
     add_capacity(cluster, plan, result);
     if (plan->access.instance_profile != NULL) {
         json_object_set(result, "IamInstanceProfile",

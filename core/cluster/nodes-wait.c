@@ -1,0 +1,119 @@
+/* Reaching nodes that may still be booting. */
+#include "core/cluster/transport.h"
+
+#include <sky/output.h>
+
+#include <string.h>
+
+#define SECONDS_TO_BOOT 600
+#define SECONDS_TO_ACCEPT_KEY 120
+
+struct waiting {
+    size_t *ranks; /* of the nodes that have not answered */
+    size_t count;
+    double start;
+    double refused_since; /* when a node first turned our key down; 0 if none has */
+};
+
+/* sshd may be up before the key is installed, so a refusal is believed only after a while. */
+static bool is_hopeless(sky_call *call, struct waiting *waiting, const json_t *ssh,
+                        const sky_process *probe)
+{
+    const char *problem = probe->errors.data;
+    sky_list signs = sky_json_texts(call, json_object_get(ssh, "hopeless"));
+    SKY_LIST_ADD(&signs, "Host key verification", "bad configuration option");
+    for (const char **sign = signs.items; *sign != NULL; sign++) {
+        if (strstr(problem, *sign) != NULL) {
+            return true;
+        }
+    }
+    if (strstr(problem, "Permission denied") != NULL && waiting->refused_since == 0) {
+        waiting->refused_since = sky_clock();
+    }
+    return !sky_equal(probe->argv[0], "ssh") || sky_clock() - waiting->start > SECONDS_TO_BOOT ||
+           (strstr(problem, "Permission denied") != NULL &&
+            sky_clock() - waiting->refused_since > SECONDS_TO_ACCEPT_KEY);
+}
+
+static const json_t *ssh_of(const sky_cluster *cluster, size_t rank)
+{
+    return json_object_get(json_array_get(cluster->nodes, rank), "ssh");
+}
+
+/* Of a connection that it keeps, ssh throws the proxy's errors away, and they are needed here. */
+static sky_process make_attempt(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                sky_process process)
+{
+    if (sky_get_text(ssh_of(cluster, rank), "proxy_command") != NULL &&
+        sky_equal(process.argv[0], "ssh")) {
+        sky_list words = sky_list_new(call);
+        SKY_LIST_ADD(&words, "ssh", "-oControlPersist=no");
+        sky_list_add_all(&words, process.argv + 1);
+        process.argv = words.items;
+    }
+    return process;
+}
+
+static sky_status try_once(sky_call *call, const sky_cluster *cluster, struct waiting *waiting,
+                           sky_process *processes)
+{
+    sky_process *attempts = SKY_NEW(call, sky_process, waiting->count);
+    for (size_t index = 0; index < waiting->count; index++) {
+        size_t rank = waiting->ranks[index];
+        attempts[index] = make_attempt(call, cluster, rank, processes[rank]);
+    }
+    SKY_TRY(sky_run(call, attempts, waiting->count));
+
+    size_t left = 0;
+    for (size_t index = 0; index < waiting->count; index++) {
+        size_t rank = waiting->ranks[index];
+        if (attempts[index].exit_code != EXIT_UNREACHED || attempts[index].timed_out) {
+            processes[rank] = attempts[index];
+            continue;
+        }
+        if (is_hopeless(call, waiting, ssh_of(cluster, rank), &attempts[index])) {
+            return sky_node_result(call, cluster, rank, &attempts[index], "log in");
+        }
+        sky_trace(call, "node %zu: %s", rank, sky_process_problem(call, &attempts[index]));
+        waiting->ranks[left++] = rank;
+    }
+    waiting->count = left;
+    return SKY_SUCCESS;
+}
+
+sky_status sky_nodes_run_once_up(sky_call *call, const sky_cluster *cluster, sky_process *processes)
+{
+    struct waiting waiting = {
+        .ranks = SKY_NEW(call, size_t, cluster->num_nodes),
+        .count = cluster->num_nodes,
+        .start = sky_clock(),
+    };
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        waiting.ranks[rank] = rank;
+    }
+    for (;;) {
+        SKY_TRY(try_once(call, cluster, &waiting, processes));
+        if (waiting.count == 0) {
+            return SKY_SUCCESS;
+        }
+        sky_progress(call, "Waiting for SSH: %zu of %zu nodes answer",
+                     cluster->num_nodes - waiting.count, cluster->num_nodes);
+        double pause = 0.03 + (sky_clock() - waiting.start) / 10;
+        SKY_TRY(sky_sleep(call, pause < 2 ? pause : 2));
+    }
+}
+
+sky_status sky_nodes_wait(sky_call *call, const sky_cluster *cluster)
+{
+    SKY_SCRATCH(scratch, call);
+    sky_process *probes = SKY_NEW(scratch, sky_process, cluster->num_nodes);
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        probes[rank].timeout = 90;
+        SKY_TRY(sky_node_command(scratch, cluster, rank, "true", &probes[rank]));
+    }
+    SKY_TRY(sky_nodes_run_once_up(scratch, cluster, probes));
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        SKY_TRY(sky_node_result(scratch, cluster, rank, &probes[rank], "log in"));
+    }
+    return SKY_SUCCESS;
+}

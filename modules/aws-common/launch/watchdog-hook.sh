@@ -1,0 +1,25 @@
+#!/bin/sh
+# Runs the text `watchdog` as `user` after each boot, and powers the node off when that exits with 0.
+# It needs no credentials and no launcher: the instance's shutdown behaviour says what that means.
+set -u
+: "${user:?}" "${watchdog:?}"
+folder=/var/lib/sky-launch
+mkdir -p "$folder" && chmod 755 "$folder" || exit
+printf %s "$watchdog" >"$folder/watchdog.sh" && chmod 644 "$folder/watchdog.sh" || exit
+
+# At the first boot the user is yet to be made. If that never happens, nobody can log in.
+cat >"$folder/watch.sh" <<'END'
+tries=0
+until home=$(getent passwd "$1" | cut -d : -f 6) && [ -d "$home/.ssh" ]; do
+    tries=$((tries + 1))
+    [ "$tries" -lt 300 ] || set -- root
+    [ "$1" != root ] || break
+    sleep 2
+done
+su -s /bin/sh -c 'exec sh /var/lib/sky-launch/watchdog.sh' "$1" && exec poweroff
+END
+
+if [ -d /run/systemd/system ] && systemd-run --no-block /bin/sh "$folder/watch.sh" "$user"; then
+    exit 0
+fi
+setsid -f sh "$folder/watch.sh" "$user" </dev/null >/dev/null 2>&1

@@ -1,0 +1,169 @@
+#!/bin/sh
+# Sees one job through, on the head: drive.sh ID
+#
+# jobs.sh starts it with the job's lock on descriptor 9, the cluster's `busy` lock on 4, and on 6 the
+# pipe `events`. Its own lines there start with "@"; any other is what ssh or a node has to say.
+set -u
+root=$HOME/.sky-launch
+id=$1
+job=$root/jobs/$id
+read -r mark nodes share _ <"$job/facts"
+started=- outcome='' code=- lost=0 cause=''
+
+set_status() {
+    echo "$1 $started ${2--} $code $lost $cause" >>"$job/status"
+}
+
+# Sets `place`, unless the job is cancelled first.
+await_place() {
+    if [ "$share" -eq 0 ]; then
+        place=$(all_of "$nodes" none)
+        return
+    fi
+    if [ ! -s "$job/place" ]; then
+        # Nobody says so when a job ahead is killed.
+        (exec 4>&- 9>&- && while sleep 15 && kill -s 0 $$; do echo "@ look" >&6; done) &
+        ticker=$!
+        until [ -s "$job/place" ] || [ -n "$outcome" ]; do
+            read -r _ event _ <&6
+            case $event in
+            cancel) outcome=CANCELLED ;;
+            look) sh "$root/queue.sh" ;;
+            esac
+        done
+        kill "$ticker" 2>/dev/null
+    fi
+    [ -n "$outcome" ] || read -r place <"$job/place"
+}
+
+# all_of COUNT DEVICES: a place on the first nodes.
+all_of() {
+    node=0
+    while [ "$node" -lt "$1" ]; do
+        printf '%s ' "$node:$2"
+        node=$((node + 1))
+    done
+}
+
+# describe_nodes PHASE PLACE: adds the addresses of the place's nodes to the phase's variables.
+describe_nodes() {
+    node=0 addresses=
+    while read -r address; do
+        case " $2" in
+        *" $node:"*) addresses="$addresses${addresses:+
+}$address" ;;
+        esac
+        node=$((node + 1))
+    done <"$root/addresses"
+    [ "$1" = run ] && name=SKYPILOT_NODE_IPS || name=SKYPILOT_SETUP_NODE_IPS
+    echo "export $name='$addresses'" >>"$job/$1.variables"
+}
+
+# feed PHASE: a rank's standard input. Once the gate opens it gets the task, and then a heartbeat
+# for as long as the lifeline is held.
+feed() {
+    read -r _ <&5
+    [ -e "$job/$1.go" ] || return
+    echo "$size"
+    cat "$job/$1.variables"
+    exec bash -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
+}
+
+# reach PHASE RANK NODE DEVICES: until the gate opens nothing has run, so a busy sshd is asked again.
+reach() {
+    for pause in 0.2 0.5 1 2 4 -; do
+        sh "$root/peer.sh" "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
+            >>"$job/$mark.$1.$2.log" 2>&6 5<&- 6>&- 7<&- 9>&-
+        result=$?
+        if [ "$result" -ne 255 ] || [ "$pause" = - ] || [ -e "$job/$1.go" ] ||
+            [ -e "$job/$1.over" ]; then
+            break
+        fi
+        sleep "$pause"
+    done
+    echo "@ end $2 $result $3" >&6
+}
+
+# blame PHASE RANK CODE NODE
+blame() {
+    [ "$1" = run ] && outcome=FAILED || outcome=FAILED_SETUP
+    case "$3 $answered " in
+    "255 "*" $2 "*) ;;
+    255*)
+        lost=1 cause="node $4 was lost during $1${heard:+: $heard}"
+        return
+        ;;
+    esac
+    code=$3 cause="$1 ended with code $3 on node $4"
+    case "$ready " in
+    *" $2 "*) ;;
+    *) cause="node $4 could not be made ready for $1" ;;
+    esac
+}
+
+# Ranks start together once all are ready. The first to fail, or a cancellation, ends all the others.
+supervise() {
+    waiting=$left ready='' answered='' heard=''
+    while [ "$left" -gt 0 ] && read -r sign event rank result node <&6; do
+        case "$sign $event" in
+        "@ ready")
+            case "$ready " in
+            *" $rank "*) ;;
+            *) ready="$ready $rank" waiting=$((waiting - 1)) ;;
+            esac
+            if [ "$waiting" -eq 0 ] && [ -z "$outcome" ]; then
+                true >"$job/$1.go"
+                exec 3>&-
+            fi
+            ;;
+        "@ answered") answered="$answered $rank" ;;
+        "@ cancel") outcome=${outcome:-CANCELLED} ;;
+        "@ end")
+            left=$((left - 1))
+            [ "$result" = 0 ] || [ -n "$outcome" ] || blame "$1" "$rank" "$result" "$node"
+            ;;
+        "@ "*) ;;
+        *) heard=$(echo "$sign $event $rank $result $node" | tr -cd '[:print:]' | sed 's/ *$//') ;;
+        esac
+        if [ -n "$outcome" ]; then
+            true >"$job/$1.over"
+            exec 3>&- 8>&-
+        fi
+    done
+}
+
+# run_phase PHASE PLACE
+run_phase() {
+    describe_nodes "$1" "$2"
+    size=$(wc -c <"$job/$1.variables")
+    IFS= read -r options <"$job/$1.options"
+    # shellcheck disable=SC2094 # both ends of each pipe
+    exec 3<>"$job/$1.gate" 5<"$job/$1.gate" 8<>"$job/$1.lifeline" 7<"$job/$1.lifeline"
+    left=0
+    for each in $2; do
+        (
+            exec 3>&- 4>&- 8>&-
+            (exec 6>&- 9>&- && { feed "$1" & }) | reach "$1" "$left" "${each%:*}" "${each#*:}"
+        ) &
+        left=$((left + 1))
+    done
+    supervise "$1"
+    exec 3>&- 5<&- 7<&- 8>&-
+}
+
+await_place
+[ -n "$outcome" ] || started=$(date +%s)
+if [ -z "$outcome" ] && [ -f "$job/setup.variables" ]; then
+    set_status SETTING_UP
+    read -r all _ <"$root/shape"
+    run_phase setup "$(all_of "$all" all)"
+fi
+if [ -z "$outcome" ] && [ -f "$job/run.variables" ]; then
+    set_status RUNNING
+    run_phase run "$place"
+fi
+[ -n "$outcome" ] || code=0
+true >"$root/active"
+set_status "${outcome:-SUCCEEDED}" "$(date +%s)"
+rm -f "$job"/*.variables "$job"/*.gate "$job"/*.lifeline "$job"/*.go "$job"/*.over
+[ "$share" -eq 0 ] || sh "$root/queue.sh" leave "$id"

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Runs a shell command on a node of the cluster: peer.sh NODE COMMAND
+# peer.sh --drop NODE cuts the connection to a node that is known to be gone.
+#
+# Line NODE + 1 of `peers` holds the quoted words that run a command there.
+set -u
+cd || exit
+mode=-T
+if [ "$1" = --drop ]; then
+    mode=-Oexit
+    shift
+fi
+
+# peer_ssh ADDRESS ID USER COMMAND. Inside a cluster the cheapest key exchange will do.
+peer_ssh() {
+    exec ssh "$mode" -F /dev/null -i .sky-launch/key -o IdentitiesOnly=yes -o BatchMode=yes \
+        -o UserKnownHostsFile=.sky-launch/known_hosts -o StrictHostKeyChecking=accept-new \
+        -o HostKeyAlias="$2" -o UpdateHostKeys=no -o LogLevel=ERROR -o ConnectTimeout=10 \
+        -o KexAlgorithms=curve25519-sha256,ecdh-sha2-nistp256 -o ServerAliveInterval=15 \
+        -o ServerAliveCountMax=8 -o ControlMaster=auto -o ControlPath=".sky-launch/to.$2" \
+        -o ControlPersist=60 -l "$3" -- "$1" ${4:+"$4"}
+}
+
+read -r own <.sky-launch/node
+if [ "$1" = "$own" ] && [ "$mode" = -T ]; then
+    eval "$2"
+    exit
+fi
+node=0
+while IFS= read -r words; do
+    [ "$node" != "$1" ] || break
+    node=$((node + 1))
+done <.sky-launch/peers
+case $mode$words in
+-T?*) eval "$words \"\$2\"" ;;
+"-Oexit'peer_ssh'"* | -Oexitpeer_ssh*) eval "$words" ;;
+*) exit 255 ;;
+esac

@@ -1,0 +1,70 @@
+/* What a node knows of the others, and how it logs in to them without the user's agent. */
+#include "runner.h"
+
+static const char *user_of(const json_t *node)
+{
+    return json_object_get(node, "command") == NULL
+               ? sky_get_text(json_object_get(node, "ssh"), "user")
+               : NULL;
+}
+
+const char *peers_list(sky_call *call, const sky_cluster *cluster)
+{
+    sky_buffer list = sky_buffer_new(call);
+    size_t rank = 0;
+    json_t *node = NULL;
+    json_array_foreach(cluster->nodes, rank, node) {
+        sky_list words = sky_json_texts(call, json_object_get(node, "command"));
+        if (user_of(node) != NULL) {
+            SKY_LIST_ADD(&words, "peer_ssh", sky_get_text(node, "private_ip"),
+                         sky_get_text(node, "id"), user_of(node));
+        }
+        sky_buffer_format(&list, "%s\n", quote_all(call, words.items));
+    }
+    return list.data;
+}
+
+/* A node answers to its address, and to the name that it has on the user's machine. */
+static void add_host(sky_buffer *config, const sky_cluster *cluster, size_t rank)
+{
+    const json_t *node = json_array_get(cluster->nodes, rank);
+    const char *address = sky_get_text(node, "private_ip");
+    sky_buffer_format(config,
+                      "Host %s %s%s\n    HostName %s\n    User %s\n    HostKeyAlias %s\n"
+                      "    IdentityFile ~/.sky-launch/key\n    StrictHostKeyChecking accept-new\n"
+                      "    UserKnownHostsFile ~/.sky-launch/known_hosts\n    LogLevel ERROR\n",
+                      address, cluster->name,
+                      rank > 0 ? sky_format(config->call, "-worker%zu", rank) : "", address,
+                      user_of(node), sky_get_text(node, "id"));
+}
+
+sky_status peers_install(sky_buffer *script, const sky_cluster *cluster)
+{
+    sky_call *call = script->call;
+    sky_buffer addresses = sky_buffer_new(call);
+    sky_buffer config = sky_buffer_new(call);
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        const json_t *node = json_array_get(cluster->nodes, rank);
+        if (!sky_equal(sky_get_text(node, "state"), "running")) {
+            return sky_fail(call, SKY_UNAVAILABLE, "node %zu of %s is not running", rank,
+                            cluster->name);
+        }
+        sky_buffer_format(&addresses, "%s\n", sky_get_text(node, "private_ip"));
+        if (user_of(node) != NULL) {
+            add_host(&config, cluster, rank);
+        }
+    }
+    SCRIPT_ADD(script, "put", "peers", peers_list(call, cluster));
+    SCRIPT_ADD(script, "put", "addresses", addresses.data);
+    if (config.size == 0) {
+        return SKY_SUCCESS;
+    }
+    const char *private_key = NULL;
+    const char *public_key = NULL;
+    SKY_TRY(sky_cluster_key(call, cluster, &private_key, &public_key));
+    SCRIPT_ADD(script, "put", "key", private_key);
+    SCRIPT_ADD(script, "put", "ssh_config", config.data);
+    SCRIPT_ADD(script, "admit_key", public_key);
+    SCRIPT_ADD(script, "include_peers");
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,75 @@
+#!/bin/sh
+# All that one node does for one phase of a job: rank.sh STEP RANK DEVICES [OPTION=VALUE...]
+#
+# It runs the hooks and checks, tells the driver that it is ready, and hands over to step.sh, which
+# reads the task from standard input. Standard output is the job's log, and standard error goes to
+# the driver. DEVICES are the accelerators that the queue has given the rank, as "0,1", "none", or
+# "all" where it has no say.
+set -u
+root=$HOME/.sky-launch
+step=$1 rank=$2 devices=$3
+shift 3
+variable='' cores=1 gpus='' cuda='' neurons=''
+for option; do
+    case $option in
+    variable=*) variable=${option#*=} ;; # the one that shows a program its accelerators
+    cores=*) cores=${option#*=} ;;       # if that one counts cores: how many a device has
+    gpus=*) gpus=${option#*=} ;;         # these two are for gpus.sh
+    cuda=*) cuda=${option#*=} ;;
+    neurons=*) neurons=${option#*=} ;; # how many Neuron devices there should be
+    esac
+done
+exec 3>&2 2>&1
+
+has_hooks() {
+    set -- "$root"/hooks/*."$1"
+    [ -f "$1" ]
+}
+
+# A node that is itself only a part of a machine has the variable already, and gets a part of that.
+show_devices() {
+    eval "offered=\${$variable-}"
+    shown=
+    if [ "$devices" = none ]; then
+        [ "$cores" -eq 1 ] || return 0 # an empty range of cores is an error
+    elif [ "$cores" -gt 1 ]; then
+        shown=$((${devices%%,*} * cores))-$(((${devices##*,} + 1) * cores - 1))
+    elif [ -n "${offered-}" ]; then
+        shown=$(echo "$offered" | awk -F , -v devices="$devices" '{
+            count = split(devices, index_of, ",")
+            for (i = 1; i <= count; i++) printf "%s%s", (i > 1 ? "," : ""), $(index_of[i] + 1)
+        }')
+    else
+        shown=$devices
+    fi
+    export "$variable=$shown"
+}
+
+check_neurons() {
+    set -- /dev/neuron[0-9]*
+    if [ ! -e "$1" ]; then
+        echo "sky-launch: this node has no Neuron driver, so its accelerators cannot be used"
+    elif [ $# -lt "$neurons" ]; then
+        echo "sky-launch: this node should have $neurons Neuron devices, but the driver shows $#"
+        return 1
+    fi
+}
+
+if has_hooks before; then
+    sh "$root/hooks.sh" before 3>&- || exit 1
+fi
+if [ -n "$gpus" ]; then
+    sh "$root/gpus.sh" "$gpus" "$cuda" </dev/null 3>&- || exit 1
+fi
+[ -z "$neurons" ] || check_neurons || exit 1
+[ "$devices" = all ] || [ -z "$variable" ] || show_devices
+echo "@ ready $rank" >&3
+
+sh "$root/step.sh" "$step" "$rank" 3>&-
+code=$?
+if has_hooks after && ! sh "$root/hooks.sh" after 3>&- && [ "$code" -eq 0 ]; then
+    code=1
+fi
+# ssh gives the same code for a node that it has lost.
+[ "$code" -ne 255 ] || echo "@ answered $rank" >&3
+exit "$code"
