@@ -10,13 +10,13 @@ set -u
 cd "$HOME/.sky-launch" || exit
 exec 5>>queue.lock
 flock 5 || exit
-read -r shape <shape
+read -r layout <shape
 [ "${1-}" != join ] || echo "$2 $3 $4" >>queue
 [ -f queue ] || exit 0
 
 # assign GONE: drops the jobs with these ids, and prints the queue with all the places that it can.
 assign() {
-    awk -v shape="$shape" -v gone=" $1 " '
+    awk -v shape="$layout" -v gone=" $1 " '
         BEGIN { split(shape, s, " "); nodes = s[1]; devices = s[2]; capacity = s[3]; adjacent = s[4] }
 
         # A fraction goes where it leaves least, so that whole devices stay whole.

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,24 @@ def cloud(sky, script):
         f"provision provider {provider}\nports provider {provider}\n"
     )
     return provider
+
+
+@pytest.fixture(params=["local", "aws"])
+def infra(request):
+    if request.param == "aws":
+        request.getfixturevalue("nodes")
+    return request.param
+
+
+@pytest.fixture
+def launch(sky, infra):
+    """Launches `dev`, with a task of the keys given."""
+    return lambda *flags, code=0, **task: sky.call(
+        "-y", "-c", "dev", "--infra", infra, *flags, sky.task(**task), code=code
+    )
+
+
+@pytest.fixture
+def nap():
+    """A command that no other test runs, and that outlasts this one."""
+    return f"sleep {random.randrange(10**6, 10**7)}"

@@ -9,6 +9,11 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
+AWKWARD = 'it\'s "a" $(touch pwned) `id` \\ $HOME\nnext é  line\n'
+
+
+def lines_of(done, prefix):
+    return [line[len(prefix) :] for line in done.stdout.split("\n") if line.startswith(prefix)]
 
 
 def wait_until(condition, what="the condition", seconds=60):
@@ -19,12 +24,13 @@ def wait_until(condition, what="the condition", seconds=60):
     return result
 
 
-def processes_with(text):
-    """The ids of the processes whose command line holds `text`."""
+def processes_with(*texts):
+    """The ids of the processes whose command line holds each of `texts`."""
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            if text.encode() in path.read_bytes().replace(b"\0", b" "):
+            line = path.read_bytes().replace(b"\0", b" ")
+            if all(text.encode() in line for text in texts):
                 found.append(int(path.parent.name))
     return found
 

@@ -32,14 +32,15 @@ BAD = [
     (["-y", "two.yaml"], "two.yaml:3: a second task starts here"),
     (["-y", "gcp.yaml"], "gcp.yaml:2: no module here offers the cloud 'gcp'"),
     (["-y", "volumes.yaml"], "volumes.yaml:2: no module here supports volumes"),
-    (["-y", "idle.yaml"], "idle.yaml:2: no module here supports autostop"),
+    (["-y", "idle.yaml"], "idle.yaml:2: autostop cannot be 'soon'"),
     (["-y", "bucket.yaml"], "bucket.yaml:2: no module here supports gs://"),
     (["-y", "--image-id", "docker:x"], "--image-id: no module here supports a docker: image"),
     (["-y", "--env", "UID=5"], "the task cannot set UID"),
     (["-y", "python", "train.py", "--lr", "3"], "Put -- before a command"),
     (["-y", "down", "dev"], "the command goes before its flags"),
     (["-y", "--ttl", "8"], "--ttl cannot be '8'"),
-    (["-y", "-i", "5"], "no module here supports autostop"),
+    (["-y", "-i", "-5"], "the idle time cannot be '-5'"),
+    (["-y", "--use-spot", "-i", "5"], "spot machines cannot stop, so their autostop needs --down"),
     (["status", "-o", "xml"], "--output cannot be 'xml'"),
     (["down", "-y"], "name a cluster"),
     (["down", "-y", "absent"], "there is no cluster 'absent'"),
@@ -53,7 +54,7 @@ def test_bad_input_names_its_cause_and_calls_no_cloud(sky, bed, arguments, told)
     sky.write("two.yaml", "run: a\n---\nrun: b\n")
     sky.write("gcp.yaml", "resources:\n  infra: gcp\n")
     sky.write("volumes.yaml", "volumes:\n  /a: b\n")
-    sky.write("idle.yaml", "resources:\n  autostop: 5\n")
+    sky.write("idle.yaml", "resources:\n  autostop: soon\n")
     sky.write("bucket.yaml", "file_mounts:\n  /a: gs://b\n")
     done = sky.call(*arguments, code=2)
     assert told in done.stderr and done.stdout == ""

@@ -1,39 +1,12 @@
 """Tasks and jobs. Each test runs on `local` and on real nodes of the test bed."""
 
 import json
-import random
 import signal
 import subprocess
 
 import pytest
 
-from launcher import processes_with, wait_until
-
-AWKWARD = 'it\'s "a" $(touch pwned) `id` \\ $HOME\nnext é  line\n'
-
-
-@pytest.fixture(params=["local", "aws"])
-def infra(request):
-    if request.param == "aws":
-        request.getfixturevalue("nodes")
-    return request.param
-
-
-@pytest.fixture
-def launch(sky, infra):
-    return lambda *flags, code=0, **task: sky.call(
-        "-y", "-c", "dev", "--infra", infra, *flags, sky.task(**task), code=code
-    )
-
-
-@pytest.fixture
-def nap():
-    """A command that no other test runs, and that outlasts this one."""
-    return f"sleep {random.randrange(10**6, 10**7)}"
-
-
-def lines_of(done, prefix):
-    return [line[len(prefix) :] for line in done.stdout.split("\n") if line.startswith(prefix)]
+from launcher import AWKWARD, lines_of, processes_with, wait_until
 
 
 def test_every_node_gets_skypilots_variables_and_the_tasks_own(sky, launch, infra):

@@ -1,0 +1,175 @@
+"""Autostop and ttl. The watchdog counts its sleeps, so a `sleep` that hurries is a fake clock."""
+
+import shlex
+import subprocess
+import time
+
+import pytest
+
+from launcher import processes_with, wait_until
+
+# Each of the watchdog's ticks is counted in the node's home.
+FAST_SLEEP = """
+case $1 in
+5) echo >>"$HOME/ticks"; set -- 0.02 ;;
+3) set -- 1.5 ;;
+esac
+exec {} "$@"
+"""
+TICKS_IN_A_MINUTE = 12
+
+
+def hurry(nodes, instance):
+    script = shlex.quote("#!/bin/sh" + FAST_SLEEP.format("/opt/sleep"))
+    nodes.wait_for_boot(instance)
+    nodes.run_on_node(
+        instance,
+        f"cp /usr/bin/sleep /opt/sleep; echo {script} >/opt/fast; chmod 755 /opt/fast;"
+        "mv /opt/fast /usr/bin/sleep",
+    )
+
+
+def state(sky):
+    return {each["name"]: each["status"] for each in sky.json("status", "-r")}.get("dev")
+
+
+class Clock:
+    """The watchdogs of a local cluster, which tick only while `run` lets them."""
+
+    def __init__(self, sky):
+        self.sky = sky
+        self.gate = sky.home / "clock runs"
+        wait = f'[ "$1" != 5 ] || until [ -e "{self.gate}" ]; do /bin/sleep 0.02; done'
+        sky.add_program("sleep", wait + FAST_SLEEP.format("/bin/sleep"))
+
+    def ticks(self):
+        [home] = self.sky.state.glob("local/*/node-0")
+        return len((home / "ticks").read_text()) if (home / "ticks").exists() else 0
+
+    def run(self, minutes):
+        goal = self.ticks() + minutes * TICKS_IN_A_MINUTE
+        self.gate.touch()
+        wait_until(lambda: self.ticks() >= goal, f"{minutes} minutes to pass")
+        self.gate.unlink()
+
+    def run_until(self, status):
+        self.gate.touch()
+        wait_until(lambda: state(self.sky) == status, f"the cluster to be {status}")
+        self.gate.unlink()
+
+
+@pytest.fixture
+def clock(sky):
+    return Clock(sky)
+
+
+def test_jobs_keep_a_cluster_up_and_it_stops_again_after_start(sky, clock, nap):
+    shown = sky.launch("--infra", "local", "--num-nodes", "2", "-d", "-i", "2", nap)
+    assert "dev stops after 2m idle" in shown and " 2m " in sky.output("status")
+    clock.run(4)
+    assert state(sky) == "UP"
+    sky.run("cancel", "-y", "dev", "1")
+    clock.run(1)
+    assert state(sky) == "UP"
+    clock.run_until("STOPPED")
+
+    assert "stops after 2m idle" in sky.run("start", "-y", "dev")
+    clock.run_until("STOPPED")
+
+
+@pytest.mark.parametrize(("wait_for", "ends"), [("jobs_and_ssh", False), ("jobs", True)])
+def test_a_login_on_any_node_is_busy_unless_only_jobs_count(sky, clock, nap, wait_for, ends):
+    sky.launch("--infra", "local", "--num-nodes", "2", "-i", "1", "--wait-for", wait_for)
+    with sky.started("ssh", "dev", "--node", "1", nap):
+        wait_until(lambda: processes_with(nap))
+        if ends:
+            clock.run_until("STOPPED")
+        else:
+            clock.run(4)
+            assert state(sky) == "UP"
+
+
+def test_the_verb_sets_changes_and_cancels_it(sky, clock):
+    sky.launch("--infra", "local")
+    assert "stops after 1m idle" in sky.run("autostop", "dev", "-i", "1")
+    assert "no autostop" in sky.run("autostop", "dev", "--cancel")
+    clock.run(3)
+    assert state(sky) == "UP" and sky.clusters()["dev"]["autostop"] is None
+
+    assert "pass -y" in sky.run("autostop", "dev", "--down", code=2)
+    sky.run("autostop", "-y", "dev", "--down", "-i", "1")
+    clock.run_until(None)
+    assert list(sky.state.glob("local/*")) == []
+
+
+def test_the_limit_in_a_task_file_applies_to_a_cluster_that_is_up(sky, clock, nap):
+    sky.launch("--infra", "local")
+    autostop = {"idle_minutes": 1, "wait_for": "none"}
+    sky.launch("-d", sky.task(resources={"autostop": autostop}, run=nap))
+    clock.run_until("STOPPED")
+    assert processes_with(nap) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "end"), [(["--down"], "terminated"), (["--ttl", "3s"], "stopped")]
+)
+def test_nodes_halt_although_the_launcher_is_killed_as_they_are_made(sky, nodes, flags, end):
+    held = nodes.inject("RunInstances", hold="after")
+    bogus = "aws.post_provision_runcmd=echo AWS_ACCESS_KEY_ID=bogus >>/etc/environment"
+    arguments = ["--num-nodes", "2", "--config", bogus, *flags, "true"]
+    with sky.launching(*arguments, stderr=subprocess.DEVNULL):
+        held.wait()
+    held.release(drop=True)
+    nodes.clear_requests()
+    made = nodes.instances()
+    assert len(made) == 2 and not any("IamInstanceProfile" in each for each in made)
+    for each in made if end == "terminated" else []:
+        hurry(nodes, each["InstanceId"])
+    for each in made:
+        nodes.wait_for_state(each["InstanceId"], end)
+    assert nodes.requests() == []
+
+
+def test_an_ssh_login_to_a_worker_is_busy_and_workers_halt_first(sky, nodes, nap):
+    sky.launch("--num-nodes", "2", "-i", "1", "true")
+    head, worker = sky.node_ids()
+    with sky.started("ssh", "dev", "--node", "1", f"cat # {nap}", stdin=subprocess.PIPE) as login:
+        wait_until(
+            lambda: nodes.run_on_node(worker, "grep -x cat /proc/*/comm", check=False).stdout
+        )
+        hurry(nodes, worker)
+        hurry(nodes, head)
+        count = "cat /home/ubuntu/ticks | wc -l"
+        wait_until(lambda: int(nodes.run_on_node(head, count).stdout) > 3 * TICKS_IN_A_MINUTE)
+        assert state(sky) == "UP"
+        login.communicate(timeout=60)
+    nodes.wait_for_state(head, "stopped")
+    assert nodes.instances(state="running") == [] and state(sky) in ("STOPPED", "INIT")
+
+
+@pytest.mark.slow
+def test_an_autostop_set_later_outlasts_a_reboot_and_a_worker_outlives_no_head(sky, nodes):
+    sky.launch("--num-nodes", "2")
+    sky.run("autostop", "-y", "dev", "--down", "-i", "1")
+    head, worker = sky.node_ids()
+    ec2 = nodes.client("ec2")
+    ec2.terminate_instances(InstanceIds=[head])
+    nodes.run_on_node(worker, "mv /usr/bin/ssh /opt; ln -s false /usr/bin/ssh")
+    hurry(nodes, worker)
+    ec2.reboot_instances(InstanceIds=[worker])
+    nodes.wait_for_state(worker, "terminated")
+    wait_until(lambda: state(sky) is None)
+
+
+@pytest.mark.slow
+def test_a_cluster_stops_after_a_real_minute(sky, nodes):
+    sky.launch("-i", "1", "true")
+    idle_since = time.monotonic()
+    wait_until(lambda: nodes.instances(state="stopped"), seconds=200)
+    assert time.monotonic() - idle_since > 55
+
+
+def test_a_live_spot_cluster_cannot_be_told_to_stop(sky, nodes):
+    sky.launch("--use-spot")
+    assert "--down" in sky.run("autostop", "dev", "-i", "5", code=2)
+    assert sky.clusters()["dev"]["autostop"] is None
