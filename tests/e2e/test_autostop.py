@@ -169,7 +169,10 @@ def test_a_cluster_stops_after_a_real_minute(sky, nodes):
     assert time.monotonic() - idle_since > 55
 
 
-def test_a_live_spot_cluster_cannot_be_told_to_stop(sky, nodes):
-    sky.launch("--use-spot")
+def test_a_spot_cluster_cannot_be_told_to_stop(sky, nodes):
+    spot = ["--use-spot", "--region", "us-east-1"]
+    assert "autostop needs --down" in sky.launch(*spot, "-i", "5", code=2)
+    assert nodes.requests("RunInstances") == []
+    sky.launch(*spot)
     assert "--down" in sky.run("autostop", "dev", "-i", "5", code=2)
     assert sky.clusters()["dev"]["autostop"] is None

@@ -40,7 +40,6 @@ BAD = [
     (["-y", "down", "dev"], "the command goes before its flags"),
     (["-y", "--ttl", "8"], "--ttl cannot be '8'"),
     (["-y", "-i", "-5"], "the idle time cannot be '-5'"),
-    (["-y", "--use-spot", "-i", "5"], "spot machines cannot stop, so their autostop needs --down"),
     (["status", "-o", "xml"], "--output cannot be 'xml'"),
     (["down", "-y"], "name a cluster"),
     (["down", "-y", "absent"], "there is no cluster 'absent'"),
