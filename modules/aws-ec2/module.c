@@ -22,7 +22,7 @@ static sky_status update(sky_call *call, json_t *input, json_t *output)
 
 static const sky_verb verbs[] = {AWS_CATALOG_VERBS, {0}};
 
-static const char *const features[] = {"ttl", NULL};
+static const char *const features[] = {"ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,

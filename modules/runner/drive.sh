@@ -70,10 +70,11 @@ feed() {
 }
 
 # reach PHASE RANK NODE DEVICES: until the gate opens nothing has run, so a busy sshd is asked again.
+# The pipe is opened anew, as ssh makes its streams non-blocking.
 reach() {
     for pause in 0.2 0.5 1 2 4 -; do
         sh "$root/peer.sh" "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
-            >>"$job/$mark.$1.$2.log" 2>&6 5<&- 6>&- 7<&- 9>&-
+            >>"$job/$mark.$1.$2.log" 2>"$job/events" 5<&- 6>&- 7<&- 9>&-
         result=$?
         if [ "$result" -ne 255 ] || [ "$pause" = - ] || [ -e "$job/$1.go" ] ||
             [ -e "$job/$1.over" ]; then
@@ -130,6 +131,7 @@ supervise() {
             exec 3>&- 8>&-
         fi
     done
+    [ "$left" -eq 0 ] || outcome=FAILED lost=1 cause="the job's driver lost track of its ranks"
 }
 
 # run_phase PHASE PLACE

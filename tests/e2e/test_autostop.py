@@ -115,7 +115,7 @@ def test_the_limit_in_a_task_file_applies_to_a_cluster_that_is_up(sky, clock, na
 )
 def test_nodes_halt_although_the_launcher_is_killed_as_they_are_made(sky, nodes, flags, end):
     held = nodes.inject("RunInstances", hold="after")
-    bogus = "aws.post_provision_runcmd=echo AWS_ACCESS_KEY_ID=bogus >>/etc/environment"
+    bogus = "aws.post_provision_runcmd=[echo AWS_ACCESS_KEY_ID=bogus >>/etc/environment]"
     arguments = ["--num-nodes", "2", "--config", bogus, *flags, "true"]
     with sky.launching(*arguments, stderr=subprocess.DEVNULL):
         held.wait()

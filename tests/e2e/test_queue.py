@@ -171,8 +171,8 @@ def test_no_rank_starts_until_all_are_ready(sky):
     assert int(started) > int((home.parent / "ready").read_text()) and flushed == "flushed"
 
     (home.parent / "node-1/.sky-launch/hooks/late.before").write_text("echo no disk; exit 1")
-    done = sky.call("exec", "dev", "--num-nodes", "2", "echo ran", code=100)
-    assert "no disk" in done.stdout and "ran" not in done.stdout
+    done = sky.call("exec", "dev", "--num-nodes", "2", "echo began", code=100)
+    assert "no disk" in done.stdout and "began" not in done.stdout
     assert "node 1 could not be made ready" in done.stderr
 
 
