@@ -1,5 +1,6 @@
 /* aws-asg: clusters, pools, ECS capacity and batch queues on Auto Scaling groups. */
 #include "aws-asg/cluster.h"
+#include "aws-asg/pool/verbs.h"
 
 #include "aws-asg/ecs/ecs.h"
 #include "aws-common/catalog/select.h"
@@ -26,6 +27,7 @@ static const char *const features[] = {"ttl", "watchdog", NULL};
 /* clang-format off */
 static const sky_verb verbs[] = {
     AWS_CATALOG_VERBS,
+    POOL_VERBS,
     ECS_VERBS,
     {0},
 };

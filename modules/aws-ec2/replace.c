@@ -1,11 +1,8 @@
 /* The `replace` operation: for each lost node a new instance, like the others and at its rank. */
 #include "aws-ec2/create.h"
 
-#include "aws-common/launch/address.h"
-#include "aws-common/launch/instances.h"
+#include "aws-common/launch/successor.h"
 #include "aws-common/launch/wait.h"
-
-#define RELEASE_SECONDS 900
 
 static const char *id_at(const aws_cluster *cluster, size_t rank)
 {
@@ -15,43 +12,6 @@ static const char *id_at(const aws_cluster *cluster, size_t rank)
 static bool is_lost(const aws_cluster *cluster, size_t rank)
 {
     return sky_equal(sky_get_text(json_array_get(cluster->record.nodes, rank), "state"), "gone");
-}
-
-/* The groups, the profile and the autostop may all have changed since the launch. */
-static void bring_up_to_date(const aws_cluster *cluster, const aws_instance *survivor,
-                             json_t *specification)
-{
-    sky_call *call = cluster->call;
-    const char *profile = aws_xml_text(survivor->description, "iamInstanceProfile/arn");
-    json_object_del(specification, "IamInstanceProfile");
-    if (profile != NULL) {
-        json_object_set(specification, "IamInstanceProfile",
-                        sky_pack(call, "{s:s}", "Arn", profile));
-    }
-    sky_list groups = survivor->groups;
-    sky_list_sort(&groups);
-    json_object_set(json_array_get(json_object_get(specification, "NetworkInterface"), 0),
-                    "SecurityGroupId", sky_json_array(&groups));
-    bool ends = cluster->spot || sky_get_flag(cluster->record.autostop, "down");
-    sky_set_text(specification, "InstanceInitiatedShutdownBehavior", ends ? "terminate" : "stop");
-}
-
-/* Until an instance has ended it holds its place in a reservation, and the head its Elastic IP. */
-static sky_status list_once_released(aws_cluster *cluster, const json_t *specification,
-                                     aws_instances *found)
-{
-    sky_call *call = cluster->call;
-    sky_list known = aws_instances_known(cluster);
-    bool held = json_object_get(specification, "CapacityReservationSpecification") != NULL ||
-                (is_lost(cluster, 0) && aws_address_journaled(cluster));
-
-    for (aws_poll poll = aws_poll_begin(call, RELEASE_SECONDS);;) {
-        SKY_TRY(aws_instances_list(call, cluster, &known, found));
-        if (!held || aws_instances_in(call, found, "shutting-down").count == 0) {
-            return SKY_SUCCESS;
-        }
-        SKY_TRY(aws_poll_pause(&poll, "the lost instances to end"));
-    }
 }
 
 static sky_status specify(aws_cluster *cluster, json_t **specification)
@@ -64,14 +24,7 @@ static sky_status specify(aws_cluster *cluster, json_t **specification)
                         "the record of %s does not say how its instances were made",
                         cluster->record.name);
     }
-    SKY_TRY(list_once_released(cluster, *specification, &found));
-    for (const aws_instance *each = found.items; each < found.items + found.count; each++) {
-        if (sky_equal(each->state, "running")) {
-            bring_up_to_date(cluster, each, *specification);
-            break;
-        }
-    }
-    return SKY_SUCCESS;
+    return aws_successor_specify(cluster, *specification, &found);
 }
 
 /* The token names the lost instance, so whoever asks again, after a lost reply or a killed

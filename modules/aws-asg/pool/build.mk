@@ -1,0 +1,18 @@
+aws_asg_la_SOURCES += \
+	modules/aws-asg/pool/change.c modules/aws-asg/pool/change.h \
+	modules/aws-asg/pool/create.c \
+	modules/aws-asg/pool/definition.c modules/aws-asg/pool/definition.h \
+	modules/aws-asg/pool/delete.c \
+	modules/aws-asg/pool/pool.c modules/aws-asg/pool/pool.h \
+	modules/aws-asg/pool/scale.c \
+	modules/aws-asg/pool/status.c \
+	modules/aws-asg/pool/update.c \
+	modules/aws-asg/pool/verbs.h \
+	modules/aws-asg/pool/work.c modules/aws-asg/pool/work.h
+
+BUILT_SOURCES += modules/aws-asg/pool/pool_busy.py.inc modules/aws-asg/pool/work.sh.inc
+EXTRA_DIST += modules/aws-asg/pool/pool_busy.py modules/aws-asg/pool/work.sh
+modules/aws-asg/pool/pool_busy.py.inc: modules/aws-asg/pool/pool_busy.py
+	$(EMBED_PACKED) $(srcdir)/modules/aws-asg/pool/pool_busy.py $@
+modules/aws-asg/pool/work.sh.inc: modules/aws-asg/pool/work.sh
+	$(EMBED) $(srcdir)/modules/aws-asg/pool/work.sh $@

@@ -83,7 +83,7 @@ sky_status aws_fleet_look_up(aws_fleet *fleet)
     aws_cluster *cluster = &fleet->cluster;
     aws_plan *plan = &fleet->plan;
 
-    SKY_TRY(aws_fleet_place(fleet));
+    SKY_TRY(fleet->subnets.count > 0 ? SKY_SUCCESS : aws_fleet_place(fleet));
     SKY_TRY(aws_reach_check_region(cluster));
     SKY_TRY(aws_access_find_in(cluster, plan->image.boot_script, &plan->access));
     SKY_TRY(aws_key_pair_name(cluster, &plan->access.key_name));

@@ -37,8 +37,8 @@ SKY_MUST_USE sky_status aws_fleet_choose(sky_call *call, const aws_fleet_wish *w
 /* Learns the caller's identity, and finds the image and the subnets. It changes nothing. */
 SKY_MUST_USE sky_status aws_fleet_place(aws_fleet *fleet);
 
-/* In place of that: the same, and then the user data, the key pair's name and the security group,
- * whose id is NULL if it has yet to be made. It changes nothing either. */
+/* Does that, unless it is done, and then finds the user data, the key pair's name and the security
+ * group, whose id is NULL if it has yet to be made. It changes nothing either. */
 SKY_MUST_USE sky_status aws_fleet_look_up(aws_fleet *fleet);
 
 /* Makes what is missing of the key pair, the security group, its rules for SSH and the request's

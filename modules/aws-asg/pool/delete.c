@@ -1,0 +1,65 @@
+/* `pool delete`. */
+#include "aws-asg/pool/pool.h"
+#include "aws-asg/pool/verbs.h"
+
+#include "aws-common/group/fleet.h"
+
+const sky_flag pool_delete_flags[] = {
+    {"force", 0, NULL, "even if machines are busy"},
+    {0},
+};
+
+/* The pool's own step goes last, as it alone leads to the others. */
+static sky_status erase_journal(const pool *self)
+{
+    json_t *steps = NULL;
+    const char *name = NULL;
+    json_t *step = NULL;
+
+    SKY_TRY(sky_journal_peek(self->call, POOL_KIND, self->name, &steps));
+    json_object_foreach(steps, name, step) {
+        SKY_TRY(sky_equal(name, POOL_STEP) ? SKY_SUCCESS : sky_journal_erase(self->call, name));
+    }
+    return sky_journal_erase(self->call, POOL_STEP);
+}
+
+sky_status pool_remove(pool *self, sky_list *kept)
+{
+    json_object_del(self->record, "made");
+    if (sky_journal_write(self->call, POOL_STEP, self->record) != SKY_SUCCESS) {
+        sky_warn(self->call, "%s", sky_reason(self->call)); /* no reason to keep machines alive */
+    }
+    SKY_TRY(asg_remove(&self->cluster));
+    SKY_TRY(aws_fleet_release(self->call, self->cluster.record.document, kept));
+    return erase_journal(self);
+}
+
+sky_status pool_delete(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const char *name = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
+    sky_list kept = sky_list_new(call);
+    pool self;
+
+    SKY_TRY(pool_find(call, name, true, &self));
+    SKY_TRY(pool_look(&self));
+    sky_list busy = pool_busy(&self);
+    if (busy.count > 0 && !sky_get_flag(json_object_get(input, "flags"), "force")) {
+        return sky_fail(
+            call, SKY_ERROR,
+            "the pool '%s' has busy machines (%s). `sky-launch pool scale %s 0 --min 0` lets "
+            "them finish first; --force ends them",
+            name, sky_join(&busy, ", "), name);
+    }
+    SKY_TRY(sky_confirm(call, "Delete the pool %s, with its %zu machine%s?", name,
+                        self.group.member_count, self.group.member_count == 1 ? "" : "s"));
+    sky_status status = pool_remove(&self, &kept);
+    if (status != SKY_SUCCESS) {
+        return sky_fail(call, status,
+                        "%s\n%s may still cost money; to try again: sky-launch pool delete %s",
+                        sky_reason(call), name, name);
+    }
+    sky_say(call, "The pool %s is deleted.%s%s", name, kept.count > 0 ? " Kept:\n  " : "",
+            sky_join(&kept, "\n  "));
+    return SKY_SUCCESS;
+}

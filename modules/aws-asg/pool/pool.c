@@ -1,0 +1,178 @@
+/* What the pool commands share: the record, the rules, and waiting for machines. */
+#include "aws-asg/pool/pool.h"
+
+#include "aws-common/group/activities.h"
+#include "aws-common/launch/tags.h"
+
+#include <sky/launch.h>
+
+#include <math.h>
+
+#define CEILING_STEP "ceiling"
+/* A group may fail in one zone, and say so, before it succeeds in the next. */
+#define TOLERATED_FAILURES 2
+
+static sky_status unpack(sky_call *call, const char *name, json_t *record, pool *self)
+{
+    *self = (pool){.call = call, .name = name, .record = record};
+    if (record == NULL) {
+        return SKY_IGNORE;
+    }
+    SKY_TRY(aws_cluster_unpack(call, record, &self->cluster));
+    sky_cluster_use_settings(call, self->cluster.record.document);
+    return SKY_SUCCESS;
+}
+
+sky_status pool_open(sky_call *call, const char *name, pool *self)
+{
+    SKY_TRY(sky_journal_open(call, POOL_KIND, name));
+    return unpack(call, name, sky_journal_read(call, POOL_STEP), self);
+}
+
+static sky_status peek(sky_call *call, const char *name, pool *self)
+{
+    json_t *steps = NULL;
+    SKY_TRY(sky_journal_peek(call, POOL_KIND, name, &steps));
+    return unpack(call, name, json_object_get(steps, POOL_STEP), self);
+}
+
+sky_status pool_find(sky_call *call, const char *name, bool lock, pool *self)
+{
+    sky_status status = lock ? pool_open(call, name, self) : peek(call, name, self);
+    sky_list names;
+    if (status != SKY_IGNORE) {
+        return status;
+    }
+    SKY_TRY(sky_journal_list(call, POOL_KIND, &names));
+    return sky_fail(call, SKY_INVALID, "there is no pool '%s'%s", name, sky_suggest(&names, name));
+}
+
+sky_status pool_look(pool *self)
+{
+    SKY_TRY(aws_cluster_connect(&self->cluster));
+    return aws_scaling_find(&self->cluster.client, asg_name(&self->cluster), &self->group);
+}
+
+sky_status pool_look_at_whole(pool *self)
+{
+    const char *problem = NULL;
+    SKY_TRY(pool_look(self));
+    if (!sky_get_flag(self->record, "made")) {
+        problem = "was left half made or half deleted";
+    } else if (self->group.arn == NULL || self->group.deleting) {
+        problem = "has lost its group";
+    } else if (!aws_tags_have_same_owner(self->group.shape.tags,
+                                         aws_cluster_tags(&self->cluster, ""))) {
+        problem = "has a group that lacks its tags";
+    }
+    return problem == NULL ? SKY_SUCCESS
+                           : sky_fail(self->call, SKY_ERROR,
+                                      "the pool '%s' %s; run `sky-launch pool delete %s`",
+                                      self->name, problem, self->name);
+}
+
+sky_list pool_busy(const pool *self)
+{
+    sky_list ids = sky_list_new(self->call);
+    for (size_t index = 0; index < self->group.member_count; index++) {
+        const aws_scaling_member *member = &self->group.members[index];
+        if (member->protected && sky_equal(member->state, "InService")) {
+            sky_list_add(&ids, member->id);
+        }
+    }
+    return ids;
+}
+
+double pool_top_price(const json_t *record)
+{
+    double top = 0;
+    size_t index = 0;
+    json_t *offer = NULL;
+    json_array_foreach(json_object_get(record, "offers"), index, offer) {
+        double price = sky_get_number(offer, "price", NAN);
+        top = isnan(price) || price > top ? price : top;
+    }
+    return top;
+}
+
+sky_status pool_admit(sky_call *call, const json_t *record, long max)
+{
+    json_t *cluster = sky_keep(call, json_copy(json_object_get(record, "cluster")));
+    size_t index = 0;
+    json_t *offer = NULL;
+
+    json_object_set_new(cluster, "num_nodes", json_integer(max));
+    json_array_foreach(json_object_get(record, "offers"), index, offer) {
+        json_object_set(cluster, "offer", offer);
+        SKY_TRY(sky_cluster_admit(call, cluster, NULL));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status pool_set_ceiling(sky_call *call, const json_t *record, long max, bool admit)
+{
+    json_t *earlier = sky_journal_read(call, CEILING_STEP);
+    json_t *dollars = sky_json_number(call, pool_top_price(record) * (double)max);
+
+    SKY_TRY(sky_journal_write(call, CEILING_STEP, sky_pack(call, "{s:O}", "dollars", dollars)));
+    sky_status verdict = admit ? pool_admit(call, record, max) : SKY_SUCCESS;
+    if (verdict != SKY_SUCCESS) {
+        SKY_TRY(earlier != NULL ? sky_journal_write(call, CEILING_STEP, earlier)
+                                : sky_journal_erase(call, CEILING_STEP));
+    }
+    return verdict;
+}
+
+sky_status pool_resume(pool *self)
+{
+    return sky_list_has(&self->group.suspended, "Launch")
+               ? aws_scaling_resume(&self->cluster.client, self->group.shape.name, "Launch")
+               : SKY_SUCCESS;
+}
+
+sky_status pool_await(pool *self, const char *mark, long size)
+{
+    return aws_activities_await(&self->cluster.client, asg_name(&self->cluster), mark, (size_t)size,
+                                NULL, TOLERATED_FAILURES, &self->group);
+}
+
+bool pool_failure_may_pass(sky_status status)
+{
+    return status == SKY_NO_CAPACITY || status == SKY_UNSUPPORTED || status == SKY_UNAVAILABLE ||
+           status == SKY_CANCELLED;
+}
+
+sky_status pool_stop_waiting(pool *self, sky_status status)
+{
+    sky_call *call = self->call;
+    const char *reason = sky_copy(call, sky_reason(call));
+
+    if (pool_failure_may_pass(status) ||
+        aws_scaling_suspend(&self->cluster.client, asg_name(&self->cluster), "Launch") !=
+            SKY_SUCCESS) {
+        return sky_fail(call, status == SKY_CANCELLED ? status : SKY_NO_CAPACITY,
+                        "%s\nThe pool goes on trying; see `sky-launch pool status %s`.", reason,
+                        self->name);
+    }
+    return sky_fail(call, SKY_ERROR,
+                    "%s\nThe pool is paused, and launches nothing until it is scaled or updated.",
+                    reason);
+}
+
+sky_status pool_read_number(sky_call *call, const char *what, const char *text, long low, long high,
+                            long *value)
+{
+    if (text != NULL && (!sky_parse_integer(text, value) || *value < low || *value > high)) {
+        return sky_fail(call, SKY_INVALID, "%s: expected a whole number from %ld to %ld, not '%s'",
+                        what, low, high, text);
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status pool_read_limits(sky_call *call, const json_t *flags, pool_sizes *sizes)
+{
+    SKY_TRY(pool_read_number(call, "--min", sky_get_text(flags, "min"), 0, POOL_MOST_MACHINES,
+                             &sizes->min));
+    return pool_read_number(call, "--max", sky_get_text(flags, "max"), 1, POOL_MOST_MACHINES,
+                            &sizes->max);
+}
