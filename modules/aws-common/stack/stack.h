@@ -33,6 +33,9 @@ SKY_MUST_USE sky_status aws_stack_describe(aws_stack *stack);
 /* Whether the described stack carries our tags, with this role unless that is NULL. */
 bool aws_stack_is_ours(const aws_stack *stack, const char *role);
 
+/* Whether an operation is in progress on the described stack. */
+bool aws_stack_is_busy(const aws_stack *stack);
+
 /* Describes it until no operation is in progress. */
 SKY_MUST_USE sky_status aws_stack_settle(aws_stack *stack);
 
@@ -45,6 +48,19 @@ const char *aws_stack_resource_id(const json_t *resources, const char *name);
 /* A list of {id, time, name, type, resource, status, reason, token}, oldest first: all that came
  * after the event `after`, or all if that is NULL. */
 SKY_MUST_USE sky_status aws_stack_events(aws_stack *stack, const char *after, json_t **events);
+
+/* Shows the events after `after` until the operation in progress has ended, gives them, and
+ * describes the stack, whose id must be known. */
+SKY_MUST_USE sky_status aws_stack_follow(aws_stack *stack, const char *after, json_t **events);
+
+/* Of all of a stack's events, those since its latest update or deletion was asked for. */
+json_t *aws_stack_last_change(const aws_stack *stack, json_t *events);
+
+/* The first of the events that tells of a failure and does not follow from another, or NULL. */
+const json_t *aws_stack_first_cause(const aws_stack *stack, const json_t *events);
+
+/* A reason, which may be NULL, without CloudFormation's wrapping and on one line. */
+const char *aws_stack_plain_reason(sky_call *call, const char *reason);
 
 /* What a stack is to be. Capabilities follow from the template, and one that is too large for a
  * request goes through S3. */
@@ -61,6 +77,15 @@ typedef struct aws_deployment {
  * and the client's `rule_out` are what that would have been in a call of our own: SKY_NO_CAPACITY,
  * SKY_QUOTA and so on. A name that is taken is SKY_INVALID. */
 SKY_MUST_USE sky_status aws_stack_create(aws_stack *stack, const aws_deployment *deployment);
+
+/* Its two halves, between which the stack's id can be journalled. */
+SKY_MUST_USE sky_status aws_stack_begin(aws_stack *stack, const aws_deployment *deployment);
+SKY_MUST_USE sky_status aws_stack_await_created(aws_stack *stack);
+
+/* A large template passes through a bucket, which a launcher that is killed at that moment leaves.
+ * The second function removes it. */
+bool aws_deployment_is_large(sky_call *call, const aws_deployment *deployment);
+SKY_MUST_USE sky_status aws_stack_unstage(aws_stack *stack);
 
 /* A change set, which the caller must apply or discard. */
 typedef struct aws_change {
@@ -93,6 +118,7 @@ typedef struct aws_deletion {
     /* Empties and deletes the stack's buckets too, retained or not, and its retained tables.
      * Otherwise a bucket that holds anything is kept. */
     bool purge;
+    bool end_machines; /* first, even if it has no bucket or zone */
     /* Runs before each attempt, to stop what writes and to clear what blocks, beyond what the
      * deletion does by itself. `resources` are as aws_stack_resources gives them. */
     sky_status (*clear)(aws_stack *stack, const json_t *resources, void *context);
@@ -102,7 +128,7 @@ typedef struct aws_deletion {
 
 /* Deletes the stack, in whatever state it is, and succeeds only once CloudFormation has confirmed
  * that, or if there is none. If it has buckets or zones, its groups and instances are ended first,
- * since they may write there. Scale-in protection is lifted, and its own hosted zones are emptied.
+ * since they may write there. So are groups that protect instances. Its own hosted zones are emptied.
  * After DELETE_FAILED it clears again and repeats, a few times. */
 SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion);
 

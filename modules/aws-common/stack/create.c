@@ -1,0 +1,78 @@
+/* Creates a stack, or leaves nothing. */
+#include "aws-common/stack/internal.h"
+
+#include <sky/output.h>
+
+#define TAKEN "AlreadyExistsException TokenAlreadyExistsException"
+
+/* After a lost reply the stack that is in the way may be the very one that was asked for. */
+static sky_status adopt(aws_stack *stack, const char *token)
+{
+    json_t *events = NULL;
+    aws_stack other = *stack;
+
+    SKY_TRY(aws_stack_describe(&other));
+    SKY_TRY(other.id != NULL ? aws_stack_events(&other, NULL, &events) : SKY_SUCCESS);
+    if (sky_equal(sky_get_text(json_array_get(events, 0), "token"), token)) {
+        stack->id = other.id;
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_stack_begin(aws_stack *stack, const aws_deployment *deployment)
+{
+    sky_call *call = stack->client->call;
+    const char *token = deployment->token != NULL
+                            ? deployment->token
+                            : sky_format(call, "sky-launch-%s", sky_random_hex(call, 24));
+
+    stack->id = NULL;
+    aws_request *request = stack_request(stack, "CreateStack");
+    json_object_update(request->parameters,
+                       sky_pack(call, "{s:s, s:s, s:b}", "ClientRequestToken", token, "OnFailure",
+                                "DELETE", "RetainExceptOnCreate", true));
+    sky_status status = stack_send_deployment(stack, deployment, request);
+    stack->in_doubt = request->in_doubt;
+    stack->id = aws_xml_text(request->reply.xml, "StackId");
+
+    if (aws_failed_with(request, TAKEN)) {
+        SKY_TRY(request->in_doubt ? adopt(stack, token) : SKY_SUCCESS);
+        stack->in_doubt = false;
+        return stack->id != NULL ? SKY_SUCCESS
+                                 : sky_fail(call, SKY_INVALID, "there is a stack %s in %s already",
+                                            stack->name, stack->client->region);
+    }
+    if (status == SKY_SUCCESS && stack->id == NULL) {
+        stack->in_doubt = true;
+        return sky_fail(call, SKY_ERROR, "cloudformation:CreateStack named no stack");
+    }
+    return aws_failed_with(request, "ValidationError") ? SKY_INVALID : status;
+}
+
+sky_status aws_stack_await_created(aws_stack *stack)
+{
+    sky_call *call = stack->client->call;
+    json_t *events = NULL;
+
+    SKY_TRY(aws_stack_follow(stack, NULL, &events));
+    if (sky_equal(stack->status, "CREATE_COMPLETE")) {
+        return SKY_SUCCESS;
+    }
+    sky_status status = stack_fail_for(stack, events, "could not be created");
+    const char *cause = sky_copy(call, sky_reason(call));
+    const char *rule_out = stack->client->rule_out;
+
+    /* Nobody has been told of this stack, so nothing in its buckets is anyone's data. */
+    if (stack->status != NULL &&
+        aws_stack_delete(stack, &(aws_deletion){.purge = true}) != SKY_SUCCESS) {
+        return sky_fail(call, status, "%s\n%s", cause, sky_reason(call));
+    }
+    stack->client->rule_out = rule_out;
+    return sky_fail(call, status, "%s", cause);
+}
+
+sky_status aws_stack_create(aws_stack *stack, const aws_deployment *deployment)
+{
+    SKY_TRY(aws_stack_begin(stack, deployment));
+    return aws_stack_await_created(stack);
+}

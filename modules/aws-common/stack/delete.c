@@ -1,0 +1,245 @@
+/* Deletes a stack: stops its writers, clears what blocks it, asks, and checks. */
+#include "aws-common/stack/internal.h"
+
+#include "aws-common/client/errors.h"
+#include "aws-common/s3/bucket.h"
+#include "aws-common/stack/blockers.h"
+#include "aws-common/stack/source.h"
+
+#include <sky/output.h>
+
+#define MOST_ATTEMPTS 4
+#define BUCKET "AWS::S3::Bucket"
+#define GROUP "AWS::AutoScaling::AutoScalingGroup"
+#define ZONE "AWS::Route53::HostedZone"
+
+typedef struct deleter {
+    aws_stack *stack;
+    const aws_deletion *order;
+    sky_call *call;
+    json_t *definitions; /* the template's Resources */
+    json_t *resources;
+    sky_list spared; /* the logical names of buckets that hold something */
+    bool repeating;
+} deleter;
+
+static sky_status read_definitions(deleter *self)
+{
+    aws_request *request = stack_request(self->stack, "GetTemplate");
+    json_t *template = NULL;
+
+    sky_set_text(request->parameters, "TemplateStage", "Processed");
+    SKY_TRY(aws_send(request));
+    const char *body = aws_xml_text(request->reply.xml, "TemplateBody");
+    SKY_TRY(aws_source_parse(self->call, "the stack's template", body ? body : "{}", &template));
+    self->definitions = json_object_get(template, "Resources");
+    return SKY_SUCCESS;
+}
+
+/* What the template does not plainly give up is not touched. */
+static bool is_retained(const deleter *self, const json_t *resource)
+{
+    const json_t *definition = json_object_get(self->definitions, sky_get_text(resource, "name"));
+    const json_t *policy = json_object_get(definition, "DeletionPolicy");
+    return definition == NULL || (policy != NULL && !sky_equal(json_string_value(policy), "Delete"));
+}
+
+/* The physical ids of the resources of a type that exist and are to go with the stack, and with
+ * `retained` of the others too. */
+static sky_list ids_of(const deleter *self, const char *type, bool retained)
+{
+    sky_list ids = sky_list_new(self->call);
+    size_t index = 0;
+    json_t *resource = NULL;
+
+    json_array_foreach(self->resources, index, resource) {
+        /* The id of one that failed may be that of somebody else's, which was in its way. */
+        if (sky_equal(sky_get_text(resource, "type"), type) &&
+            !aws_code_among(sky_get_text(resource, "status"),
+                            "CREATE_IN_PROGRESS CREATE_FAILED DELETE_COMPLETE") &&
+            (retained || !is_retained(self, resource))) {
+            SKY_LIST_ADD(&ids, sky_get_text(resource, "id"));
+        }
+    }
+    return ids;
+}
+
+static aws_bucket bucket_named(const deleter *self, const char *name)
+{
+    return (aws_bucket){.name = name, .region = self->stack->client->region};
+}
+
+static sky_status stop_writers(deleter *self)
+{
+    aws_client *client = self->stack->client;
+    sky_list groups = ids_of(self, GROUP, false);
+    sky_list instances = ids_of(self, "AWS::EC2::Instance", false);
+    bool all = self->order->end_machines ||
+               ids_of(self, BUCKET, self->order->purge).count + ids_of(self, ZONE, false).count > 0;
+
+    SKY_TRY(blockers_end_groups(client, &groups, !all));
+    return all ? blockers_end_instances(client, &instances) : SKY_SUCCESS;
+}
+
+static sky_status empty_stores(deleter *self)
+{
+    /* Records that are resources themselves are CloudFormation's to delete, in the first place. */
+    bool has_records = ids_of(self, "AWS::Route53::RecordSet", true).count > 0 ||
+                       ids_of(self, "AWS::Route53::RecordSetGroup", true).count > 0;
+    for (const char **id = ids_of(self, ZONE, false).items;
+         *id != NULL && (self->repeating || !has_records); id++) {
+        SKY_TRY(blockers_empty_zone(self->stack->client, *id));
+    }
+    for (const char **name = ids_of(self, BUCKET, true).items; *name && self->order->purge; name++) {
+        aws_bucket bucket = bucket_named(self, *name);
+        sky_progress(self->call, "Emptying the bucket %s", *name);
+        SKY_TRY(aws_bucket_purge(self->call, &bucket, ""));
+    }
+    return SKY_SUCCESS;
+}
+
+/* Under a service role the caller may have no right but to delete the stack, which may well do. */
+static sky_status if_allowed(deleter *self, sky_status status)
+{
+    if (status == SKY_DENIED) {
+        sky_warn(self->call, "%s; deleting the stack all the same", sky_reason(self->call));
+    }
+    return status == SKY_DENIED ? SKY_SUCCESS : status;
+}
+
+static sky_status clear(deleter *self)
+{
+    SKY_TRY(if_allowed(self, stop_writers(self)));
+    if (self->order->clear != NULL) {
+        SKY_TRY(self->order->clear(self->stack, self->resources, self->order->context));
+    }
+    return if_allowed(self, empty_stores(self));
+}
+
+/* Notes the buckets to spare, and says whether another attempt can go otherwise than the last. */
+static sky_status judge_failures(deleter *self, bool *hopeful)
+{
+    size_t index = 0;
+    json_t *resource = NULL;
+
+    *hopeful = self->order->clear != NULL;
+    json_array_foreach(self->resources, index, resource) {
+        const char *type = sky_get_text(resource, "type");
+        bool empty = true;
+        if (!sky_equal(sky_get_text(resource, "status"), "DELETE_FAILED")) {
+            continue;
+        }
+        *hopeful |= aws_code_among(type, BUCKET " " GROUP " " ZONE);
+        if (sky_equal(type, BUCKET) && !self->order->purge) {
+            aws_bucket bucket = bucket_named(self, sky_get_text(resource, "id"));
+            sky_status status = aws_bucket_is_empty(self->call, &bucket, &empty);
+            SKY_TRY(status == SKY_DENIED ? SKY_SUCCESS : status);
+            if (!empty || status == SKY_DENIED) {
+                sky_list_add(&self->spared, sky_get_text(resource, "name"));
+            }
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status attempt(deleter *self, json_t **events)
+{
+    aws_stack *stack = self->stack;
+    aws_request *request = stack_request(stack, "DeleteStack");
+    const char *mark = NULL;
+
+    SKY_TRY(clear(self));
+    stack_set_role(stack, request->parameters);
+    if (self->spared.count > 0) {
+        json_object_set(request->parameters, "RetainResources", sky_json_array(&self->spared));
+    }
+    SKY_TRY(stack_latest_event(stack, &mark));
+    SKY_TRY(aws_stack_describe(stack)); /* one that failed may have deleted itself meanwhile */
+    if (stack->status == NULL) {
+        return SKY_SUCCESS;
+    }
+    sky_status status = aws_send(request);
+    SKY_TRY(request->in_doubt && aws_failed_with(request, "ValidationError") ? SKY_SUCCESS : status);
+    return aws_stack_follow(stack, mark, events);
+}
+
+static sky_status purge_retained(deleter *self, const json_t *resource, bool *purged)
+{
+    const char *type = sky_get_text(resource, "type");
+    const char *id = sky_get_text(resource, "id");
+    aws_bucket bucket = bucket_named(self, id);
+
+    *purged = self->order->purge && aws_code_among(type, BUCKET " AWS::DynamoDB::Table");
+    if (!*purged || sky_equal(type, BUCKET)) {
+        return *purged ? aws_bucket_delete(self->call, &bucket) : SKY_SUCCESS;
+    }
+    return aws_send_accepting(aws_request_new(self->stack->client, &aws_dynamodb, "DeleteTable",
+                                              sky_pack(self->call, "{s:s}", "TableName", id)),
+                              "ResourceNotFoundException");
+}
+
+/* A deleted stack still lists its resources, and so has the last word on what was skipped. */
+static sky_status account_for_rest(deleter *self)
+{
+    size_t index = 0;
+    json_t *resource = NULL;
+
+    SKY_TRY(aws_stack_resources(self->stack, &self->resources));
+    json_array_foreach(self->resources, index, resource) {
+        bool purged = false;
+        if (sky_equal(sky_get_text(resource, "status"), "DELETE_COMPLETE") ||
+            sky_get_text(resource, "id") == NULL) {
+            continue;
+        }
+        SKY_TRY(purge_retained(self, resource, &purged));
+        if (!purged && self->order->kept != NULL) {
+            sky_list_add(self->order->kept,
+                         sky_format(self->order->kept->call, "%s %s in %s",
+                                    aws_type_noun(sky_get_text(resource, "type")),
+                                    sky_get_text(resource, "id"), self->stack->client->region));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+/* Only an update must end before a stack can be deleted. */
+static sky_status make_deletable(aws_stack *stack)
+{
+    SKY_TRY(aws_stack_describe(stack));
+    if (stack->status != NULL && stack->protected) {
+        return sky_fail(stack->client->call, SKY_DENIED,
+                        "the stack %s has termination protection; turn that off to delete it",
+                        stack->name);
+    }
+    if (sky_equal(stack->status, "UPDATE_IN_PROGRESS")) {
+        SKY_TRY(aws_send_accepting(stack_request(stack, "CancelUpdateStack"), "ValidationError"));
+    }
+    bool waits = aws_stack_is_busy(stack) && !sky_equal(stack->status, "CREATE_IN_PROGRESS");
+    return waits ? aws_stack_settle(stack) : SKY_SUCCESS;
+}
+
+sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
+{
+    sky_call *call = stack->client->call;
+    deleter self = {.stack = stack, .order = deletion, .call = call};
+    json_t *events = NULL;
+
+    SKY_TRY(aws_stack_describe(stack));
+    if (stack->status == NULL) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(read_definitions(&self));
+    SKY_TRY(make_deletable(stack));
+    for (int count = 0; stack->status != NULL; count++) {
+        bool hopeful = true;
+        self.spared = sky_list_new(call);
+        self.repeating = sky_equal(stack->status, "DELETE_FAILED");
+        SKY_TRY(aws_stack_resources(stack, &self.resources));
+        SKY_TRY(self.repeating ? judge_failures(&self, &hopeful) : SKY_SUCCESS);
+        if (count == MOST_ATTEMPTS || (count > 0 && !hopeful)) {
+            return stack_fail_for(stack, events, "could not be deleted");
+        }
+        SKY_TRY(attempt(&self, &events));
+    }
+    return account_for_rest(&self);
+}

@@ -1,0 +1,27 @@
+/* What the files of the stack client share. */
+#ifndef AWS_STACK_INTERNAL_H
+#define AWS_STACK_INTERNAL_H
+
+#include "aws-common/stack/stack.h"
+
+/* A request about the stack, by its id if that is known. */
+aws_request *stack_request(const aws_stack *stack, const char *action);
+
+/* Sends a request again for each further page. `*more` says whether `request` now asks for one. */
+SKY_MUST_USE sky_status stack_next_page(aws_request **request, aws_xml **result, bool *more);
+
+/* Sets the service role of a request's parameters, if there is one. */
+void stack_set_role(const aws_stack *stack, json_t *parameters);
+
+/* Sends CreateStack or CreateChangeSet with the deployment added to its parameters. */
+SKY_MUST_USE sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deployment,
+                                              aws_request *request);
+
+/* The id of the latest event, or NULL. */
+SKY_MUST_USE sky_status stack_latest_event(aws_stack *stack, const char **id);
+
+/* Fails as the first real cause among the events would have in a call of our own. `what` completes
+ * "the stack NAME ...". */
+SKY_MUST_USE sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *what);
+
+#endif
