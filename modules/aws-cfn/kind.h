@@ -14,6 +14,8 @@ typedef struct cfn_file {
     const sky_value *resources; /* of the machines whose offer the launch picks; may be NULL */
     size_t num_nodes;           /* how many of those, the head included; given as 1 */
     size_t min_nodes; /* with fewer it fails, and short of all it is degraded; 0 for all */
+    json_t *settings; /* given empty: by key, what sky_value_setting gives. Flags and rules win */
+    json_t *hooks;    /* the request's; may be NULL */
 } cfn_file;
 
 /* One stack of a kind, and the cluster that it is. */
@@ -28,6 +30,7 @@ typedef struct cfn_stack {
      * zone, and nothing may be called. */
     bool offline;
     bool updating; /* for `stack diff` and `update`: `design` is the new one */
+    void *context; /* the kind's own, for the length of one operation */
 } cfn_stack;
 
 typedef sky_status cfn_step(cfn_stack *self);
@@ -36,7 +39,7 @@ typedef sky_status cfn_report(cfn_stack *self, json_t *output);
 /* `read`, `render` and `query` are required. */
 typedef struct cfn_kind {
     const char *name;
-    const char *keys; /* of its file, separated by spaces, beside `kind` and `name` */
+    const char *keys; /* of its file, separated by spaces, beside `kind`, `name` and `config` */
     sky_status (*read)(sky_call *call, const sky_value *document, cfn_file *file);
 
     /* Looks up images, zones and sources into `values`, and walks `admit` for its sources and for
@@ -49,6 +52,8 @@ typedef struct cfn_kind {
     cfn_step *prepare;
     /* Adds its parts. What `values` lacks stays a parameter, so offline the template is whole. */
     sky_status (*render)(cfn_stack *self, json_t *template);
+    /* After a creation that was denied: succeeds if it is worth rendering and creating again. */
+    cfn_step *yield;
     /* Once the stack is complete: waits for the nodes, and gives `create`'s output, `nodes` and a
      * `receipt` with vpc_id, subnet_id, group_id and ssh_user. */
     cfn_report *created;

@@ -1,5 +1,93 @@
-/* aws-cfn: a cluster is one CloudFormation stack. */
-#include "aws-cfn/kind.h"
+/* aws-cfn: a cluster is one CloudFormation stack; and the verbs for any stack. */
+#include "aws-cfn/cluster.h"
+#include "aws-cfn/verbs/verbs.h"
+
+#include "aws-common/catalog/select.h"
+#include "aws-common/catalog/verbs.h"
+#include "aws-common/launch/instances.h"
+#include "aws-common/launch/judge.h"
+#include "aws-common/launch/reserved-offers.h"
+#include "aws-common/launch/settings.h"
+
+static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    return aws_open_ports(call, input, aws_instances_regroup);
+}
+
+/* clang-format off */
+#define REGION_FLAG {"region", 0, "REGION", "the stack's region"}
+#define FILE_FLAGS                                                                                 \
+    {"name", 'n', "NAME", "the stack's name; by default the file's `name`, or its own"},           \
+    REGION_FLAG,                                                                                   \
+    {"parameter", 'p', "KEY=VALUE", "a parameter of a template", .repeats = true},                 \
+    {"parameters", 0, "FILE", "a JSON or YAML file of them"}
+#define SOURCES_FLAG                                                                               \
+    {"ports-from", 0, "CIDR", "a range that may connect to a kind's cluster", .repeats = true}
+
+static const sky_flag file_flags[] = {FILE_FLAGS, {0}};
+
+static const sky_flag create_flags[] = {
+    FILE_FLAGS,
+    SOURCES_FLAG,
+    {"dryrun", 0, NULL, "show the plan, and call nothing"},
+    {"anyway", 0, NULL, "send a template even though AWS should refuse it"},
+    {0},
+};
+
+static const sky_flag update_flags[] = {
+    FILE_FLAGS,
+    {"replace", 0, "RESOURCE", "let this resource be replaced or removed, though it holds data",
+     .repeats = true},
+    {0},
+};
+
+static const sky_flag status_flags[] = {REGION_FLAG, {0}};
+
+static const sky_flag events_flags[] = {
+    REGION_FLAG,
+    {"follow", 'f', NULL, "go on until the operation in progress has ended"},
+    {0},
+};
+
+static const sky_flag delete_flags[] = {
+    REGION_FLAG,
+    {"purge", 0, NULL, "delete its buckets with all that they hold, and its retained tables"},
+    {0},
+};
+
+#define ONE(operand) .operands = operand, .min_operands = 1, .max_operands = 1, .uses_settings = true
+
+static const sky_verb verbs[] = {
+    {"stack render", ONE("FILE"), .summary = "print a stack's template, offline",
+     .example = "deep-learning.yaml", .flags = file_flags, .reports = true, .run = cfn_run_render},
+    {"stack create", ONE("FILE"), .summary = "create a stack from a stack file or a template",
+     .example = "queue.yaml -n jobs -p Retention=600", .flags = create_flags, .reports = true,
+     .asks = true, .run = cfn_run_create},
+    {"stack diff", ONE("FILE"), .summary = "show what an update would change",
+     .example = "slurm.yaml", .flags = file_flags, .reports = true, .run = cfn_run_diff},
+    {"stack update", ONE("FILE"), .summary = "update a stack, through a change set",
+     .example = "slurm.yaml", .flags = update_flags, .reports = true, .asks = true,
+     .run = cfn_run_update},
+    {"stack status", "[NAME]", 0, 1, .summary = "show a stack's state, resources and outputs",
+     .example = "jobs", .flags = status_flags, .reports = true, .uses_settings = true,
+     .run = cfn_run_status},
+    {"stack events", ONE("NAME"), .summary = "show a stack's events", .example = "jobs --follow",
+     .flags = events_flags, .reports = true, .run = cfn_run_events},
+    {"stack delete", ONE("NAME"), .summary = "delete a stack, and check that it is gone",
+     .example = "jobs", .flags = delete_flags, .reports = true, .asks = true,
+     .run = cfn_run_delete},
+    AWS_CATALOG_VERBS,
+    {0},
+};
+/* clang-format on */
+
+static const char *const features[] = {"ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormation stacks on AWS",
-           .cloud = "aws", .check = aws_check);
+           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
+           .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
+           .identify = aws_identify, .create = cfn_create, .query = cfn_query, .stop = cfn_stop,
+           .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
+           .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
+           .features = features);

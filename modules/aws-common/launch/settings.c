@@ -54,6 +54,13 @@ static const char *check_iam_name(sky_call *call, const char *text)
     return valid ? NULL : "expected a name, not an ARN: letters, digits and _+=,.@-";
 }
 
+static const char *check_role_arn(sky_call *call, const char *text)
+{
+    (void)call;
+    bool valid = sky_starts_with(text, "arn:") && strstr(text, ":role/") != NULL;
+    return valid ? NULL : "expected a role's ARN, such as arn:aws:iam::123456789012:role/deploy";
+}
+
 /* A role's name has 64 characters at most, of which the user's takes up to 41. */
 static const char *check_iam_prefix(sky_call *call, const char *text)
 {
@@ -112,6 +119,10 @@ const sky_setting aws_settings[] = {
      .check = check_proxy},
     {"aws.node_ca_bundle", SKY_SETTING_TEXT, "a file here, of certificates for nodes to trust"},
     {"aws.post_provision_runcmd", SKY_SETTING_COMMANDS, "commands to run as root at first boot"},
+    {"aws.stack_role", SKY_SETTING_TEXT, "the ARN of the role in which CloudFormation acts",
+     .check = check_role_arn},
+    {"aws.template_bucket", SKY_SETTING_TEXT,
+     "a bucket for large templates to pass through; by default one is made and removed"},
     AWS_BOTO3_SETTING,
     {0},
 };

@@ -74,7 +74,8 @@ sky_status blockers_end_instances(aws_client *client, const sky_list *ids)
         here.call = scratch;
         for (size_t first = 0; first < ids->count; first += IDS_IN_A_FILTER) {
             sky_list some = sky_list_new(scratch);
-            for (size_t index = first; index < ids->count && some.count < IDS_IN_A_FILTER; index++) {
+            for (size_t index = first; index < ids->count && some.count < IDS_IN_A_FILTER;
+                 index++) {
                 sky_list_add(&some, ids->items[index]);
             }
             SKY_TRY(end_some(&here, &some, &busy));
@@ -131,7 +132,8 @@ static sky_status next_deletions(aws_client *client, const char *path, const cha
                                  json_t **changes)
 {
     for (const aws_xml *page = NULL;;) {
-        aws_request *list = aws_rest_new(client, &aws_route53, "ListResourceRecordSets", "GET", path);
+        aws_request *list =
+            aws_rest_new(client, &aws_route53, "ListResourceRecordSets", "GET", path);
         if (page != NULL) {
             SKY_LIST_ADD(&list->rest->query, "name", aws_xml_text(page, "NextRecordName"), "type",
                          aws_xml_text(page, "NextRecordType"));
@@ -165,11 +167,13 @@ sky_status blockers_empty_zone(aws_client *client, const char *id)
         }
         aws_request *change = aws_rest_new(&here, &aws_route53, "ChangeResourceRecordSets", "POST",
                                            sky_format(scratch, "%s/rrset/", path));
-        change->parameters = sky_pack(scratch, "{s:{s:{s:{s:O}}}}", "ChangeResourceRecordSetsRequest",
-                                      "ChangeBatch", "Changes", "Change", changes);
+        change->parameters =
+            sky_pack(scratch, "{s:{s:{s:{s:O}}}}", "ChangeResourceRecordSetsRequest", "ChangeBatch",
+                     "Changes", "Change", changes);
         /* A record that has changed since it was listed spoils its batch. */
         sky_status status = aws_send(change);
-        SKY_TRY(aws_failed_with(change, "InvalidChangeBatch") && ++clashes < 3 ? SKY_SUCCESS : status);
+        SKY_TRY(aws_failed_with(change, "InvalidChangeBatch") && ++clashes < 3 ? SKY_SUCCESS
+                                                                               : status);
     }
     return SKY_SUCCESS;
 }

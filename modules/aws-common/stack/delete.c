@@ -41,7 +41,8 @@ static bool is_retained(const deleter *self, const json_t *resource)
 {
     const json_t *definition = json_object_get(self->definitions, sky_get_text(resource, "name"));
     const json_t *policy = json_object_get(definition, "DeletionPolicy");
-    return definition == NULL || (policy != NULL && !sky_equal(json_string_value(policy), "Delete"));
+    return definition == NULL ||
+           (policy != NULL && !sky_equal(json_string_value(policy), "Delete"));
 }
 
 /* The physical ids of the resources of a type that exist and are to go with the stack, and with
@@ -90,7 +91,8 @@ static sky_status empty_stores(deleter *self)
          *id != NULL && (self->repeating || !has_records); id++) {
         SKY_TRY(blockers_empty_zone(self->stack->client, *id));
     }
-    for (const char **name = ids_of(self, BUCKET, true).items; *name && self->order->purge; name++) {
+    for (const char **name = ids_of(self, BUCKET, true).items; *name && self->order->purge;
+         name++) {
         aws_bucket bucket = bucket_named(self, *name);
         sky_progress(self->call, "Emptying the bucket %s", *name);
         SKY_TRY(aws_bucket_purge(self->call, &bucket, ""));
@@ -159,7 +161,8 @@ static sky_status attempt(deleter *self, json_t **events)
         return SKY_SUCCESS;
     }
     sky_status status = aws_send(request);
-    SKY_TRY(request->in_doubt && aws_failed_with(request, "ValidationError") ? SKY_SUCCESS : status);
+    SKY_TRY(request->in_doubt && aws_failed_with(request, "ValidationError") ? SKY_SUCCESS
+                                                                             : status);
     return aws_stack_follow(stack, mark, events);
 }
 

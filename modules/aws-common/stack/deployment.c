@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define STAGING_ROLE "template"
+#define STAGING_ROLE "staging"
 
 static const char *body_of(sky_call *call, const aws_deployment *deployment)
 {
@@ -87,8 +87,8 @@ static sky_status send_through_s3(aws_stack *stack, const aws_deployment *deploy
     sky_call *call = stack->client->call;
     const char *named = sky_setting_text(call, "aws.template_bucket");
     aws_bucket bucket = {.name = named, .region = stack->client->region};
-    const char *key = sky_format(call, "sky-launch/%s-%s.template", stack->name,
-                                 aws_short_hash(call, body, 16));
+    const char *key =
+        sky_format(call, "sky-launch/%s-%s.template", stack->name, aws_short_hash(call, body, 16));
 
     sky_progress(call, "Sending the template, of %zu bytes, through S3", strlen(body));
     SKY_TRY(find_bucket(stack, deployment, &bucket));
@@ -97,8 +97,8 @@ static sky_status send_through_s3(aws_stack *stack, const aws_deployment *deploy
     status = status == SKY_SUCCESS ? aws_send(request) : status;
 
     const char *reason = sky_copy(call, sky_reason(call));
-    if ((named != NULL ? aws_object_delete(call, &bucket, key) : remove_own_bucket(call, &bucket)) !=
-        SKY_SUCCESS) {
+    if ((named != NULL ? aws_object_delete(call, &bucket, key)
+                       : remove_own_bucket(call, &bucket)) != SKY_SUCCESS) {
         sky_warn(call, "the template's copy stays in the bucket %s: %s", bucket.name,
                  sky_reason(call));
     }
@@ -128,8 +128,9 @@ sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deploym
 
     /* CloudFormation has no escape for this, and would put a stored secret in its place. */
     if (deployment->body == NULL && strstr(body, "{{resolve:") != NULL) {
-        return sky_fail(call, SKY_INVALID,
-                        "a label or a setting holds '{{resolve:', which a stack cannot take as text");
+        return sky_fail(
+            call, SKY_INVALID,
+            "a label or a setting holds '{{resolve:', which a stack cannot take as text");
     }
     if (strlen(body) > AWS_LARGEST_TEMPLATE) {
         return sky_fail(call, SKY_INVALID, "the template has %zu bytes, and AWS takes %lu at most",

@@ -175,7 +175,7 @@ sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *wh
         who = sky_format(call, "%s: %s (%s)", who, sky_get_text(cause, "name"),
                          sky_get_text(cause, "type"));
     }
-    const char *death = strstr(reason, "failed to stabilize") ? strstr(reason, "Reason: ") : NULL;
+    const char *death = strstr(reason, " stabilize") ? strstr(reason, "Reason: ") : NULL;
     if (death != NULL) {
         death += strlen("Reason: ");
         return aws_instances_fail_for_death(client, sky_format(call, "%s died at boot", who),
@@ -186,7 +186,9 @@ sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *wh
         client->rule_out = "region";
         return sky_fail(call, SKY_QUOTA, "%s: %s", who, reason);
     }
-    if (aws_activity_code(call, reason) != NULL) {
+    const char *type = sky_get_text(cause, "type");
+    if (aws_code_among(type, "AWS::EC2::Instance AWS::AutoScaling::AutoScalingGroup") &&
+        aws_activity_code(call, reason) != NULL) {
         return aws_activity_fail(client, who, reason);
     }
     bool denied = raw != NULL && strstr(raw, "HandlerErrorCode: AccessDenied") != NULL;
@@ -230,7 +232,8 @@ static const char *awaited(const watch *self, sky_call *call)
     if (count == 0) {
         return sky_format(call, "the stack %s", self->stack->name);
     }
-    return count == 1 ? sky_copy(call, first) : sky_format(call, "%s and %zu more", first, count - 1);
+    return count == 1 ? sky_copy(call, first)
+                      : sky_format(call, "%s and %zu more", first, count - 1);
 }
 
 sky_status aws_stack_follow(aws_stack *stack, const char *after, json_t **events)

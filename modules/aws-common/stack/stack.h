@@ -128,8 +128,8 @@ typedef struct aws_deletion {
 
 /* Deletes the stack, in whatever state it is, and succeeds only once CloudFormation has confirmed
  * that, or if there is none. If it has buckets or zones, its groups and instances are ended first,
- * since they may write there. So are groups that protect instances. Its own hosted zones are emptied.
- * After DELETE_FAILED it clears again and repeats, a few times. */
+ * since they may write there. So are groups that protect instances. Its own hosted zones are
+ * emptied. After DELETE_FAILED it clears again and repeats, a few times. */
 SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion);
 
 #endif

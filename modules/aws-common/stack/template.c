@@ -1,8 +1,6 @@
 /* Binds a part's parameters, folds its conditions, and merges it into a template. */
 #include "aws-common/stack/template.h"
 
-#include "aws-common/group/launch-template.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -419,7 +417,42 @@ json_t *aws_template_tags(sky_call *call, json_t *tags)
     return pairs;
 }
 
+static const char *property_name(const char *wire_name, bool in_interface)
+{
+    static const char *const lists[][2] = {
+        {"BlockDeviceMapping", "BlockDeviceMappings"}, {"NetworkInterface", "NetworkInterfaces"},
+        {"SecurityGroupId", "SecurityGroupIds"},       {"Tag", "Tags"},
+        {"TagSpecification", "TagSpecifications"},
+    };
+    if (in_interface && sky_equal(wire_name, "SecurityGroupId")) {
+        return "Groups";
+    }
+    for (size_t index = 0; index < SKY_COUNT(lists); index++) {
+        if (sky_equal(lists[index][0], wire_name)) {
+            return lists[index][1];
+        }
+    }
+    return wire_name;
+}
+
+static json_t *renamed(sky_call *call, json_t *value, bool in_interface)
+{
+    json_t *copy = sky_pack(call, json_is_array(value) ? "[]" : "{}");
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+
+    json_array_foreach(value, index, member) {
+        json_array_append(copy, renamed(call, member, in_interface));
+    }
+    json_object_foreach(value, key, member) {
+        json_object_set(copy, property_name(key, in_interface),
+                        renamed(call, member, sky_equal(key, "NetworkInterface")));
+    }
+    return json_is_array(value) || json_is_object(value) ? copy : value;
+}
+
 json_t *aws_template_launch_data(sky_call *call, json_t *specification)
 {
-    return aws_launch_template_for_stack(call, specification);
+    return renamed(call, specification, false);
 }

@@ -19,7 +19,7 @@ json_t *aws_template_new(sky_call *call, const char *description);
  *
  * Conditions that the data decides are folded away, with the resources, outputs, DependsOn entries
  * and branches of Fn::If that they rule out. In Fn::Equals, null is "", true is "true" and 1 is
- * "1".
+ * "1"; data that is a map or a list with members equals no scalar.
  *
  * `suffix` (letters and digits, or NULL) is appended to the names of the part's own resources,
  * conditions and outputs, so that it can be added more than once. */

@@ -1,0 +1,57 @@
+/* A cluster that is a stack: the module's operations, which call its kind. */
+#ifndef AWS_CFN_CLUSTER_H
+#define AWS_CFN_CLUSTER_H
+
+#include "aws-cfn/kind.h"
+
+/* The role tags of a cluster's stack, and of one from a user's template. */
+#define CFN_CLUSTER_ROLE "stack"
+#define CFN_TEMPLATE_ROLE "template"
+
+/* The member of a design that is not the kind's: {num_nodes, resources, replace}. */
+#define CFN_LAUNCH "launch"
+
+/* The name under which `destroy` remembers what it has kept, for the verb that caused it. */
+#define CFN_KEPT "kept by aws-cfn"
+
+extern const cfn_kind *const cfn_kinds[]; /* up to a NULL */
+extern const cfn_kind cfn_plain;          /* of a launch, which has no design */
+
+/* NULL if there is none. */
+const cfn_kind *cfn_kind_named(const char *name);
+
+/* Unpacks a cluster document. Its values are those of its receipt. It calls nothing. */
+SKY_MUST_USE sky_status cfn_stack_unpack(sky_call *call, json_t *cluster, cfn_stack *self,
+                                         const cfn_kind **kind);
+
+/* Connects, and describes the stack. One of that name which is not the cluster's counts as none. */
+SKY_MUST_USE sky_status cfn_stack_find(cfn_stack *self);
+
+SKY_MUST_USE sky_status cfn_stack_render(cfn_stack *self, const cfn_kind *kind,
+                                         aws_deployment *deployment);
+
+/* Works out what a new design would change in a stack that has been unpacked. */
+SKY_MUST_USE sky_status cfn_stack_plan(cfn_stack *self, const cfn_kind *kind, json_t *design,
+                                       aws_change *change);
+
+/* Shows a change, refuses what would lose data and is not `named`, and asks. Otherwise it discards
+ * the change. */
+SKY_MUST_USE sky_status cfn_change_approve(aws_stack *stack, const aws_change *change,
+                                           const sky_list *named);
+
+sky_operation cfn_create;
+sky_operation cfn_query;
+sky_operation cfn_stop;
+sky_operation cfn_start;
+sky_operation cfn_update;
+sky_operation cfn_destroy;
+
+/* The journal's steps: {id, large, sent_by}, and what the kind has resolved. */
+#define CFN_STACK_STEP "stack"
+#define CFN_VALUES_STEP "values"
+
+/* cfn_stack_unpack for an operation's input, with what the journal knows. */
+SKY_MUST_USE sky_status cfn_stack_load(sky_call *call, json_t *input, cfn_stack *self,
+                                       const cfn_kind **kind);
+
+#endif

@@ -1,0 +1,56 @@
+/* `stack delete`. */
+#include "aws-cfn/verbs/verbs.h"
+
+#include "aws-common/memo.h"
+
+static sky_status delete_cluster(sky_call *call, const cfn_target *target, sky_list *kept)
+{
+    SKY_TRY(sky_confirm(call, "Delete the stack %s, with its machines and disks?", target->name));
+    SKY_TRY(sky_cluster_down(call, target->name));
+    *kept = sky_json_texts(call, aws_recall(CFN_KEPT));
+    return SKY_SUCCESS;
+}
+
+/* A cluster's stack whose record is lost can be deleted by its own name. */
+static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, sky_list *kept)
+{
+    aws_stack *stack = &target->self.stack;
+
+    SKY_TRY(sky_journal_open(call, CFN_JOURNAL, target->name));
+    SKY_TRY(cfn_target_describe(target));
+    if (stack->status != NULL || !target->on_record) {
+        SKY_TRY(cfn_target_require_ours(target, CFN_TEMPLATE_ROLE " " CFN_CLUSTER_ROLE));
+        SKY_TRY(sky_confirm(call, "Delete the stack %s in %s%s?", target->name,
+                            stack->client->region,
+                            purge ? ", and all that its buckets and tables hold" : ""));
+        SKY_TRY(aws_stack_delete(stack, &(aws_deletion){.purge = purge, .kept = kept}));
+    }
+    /* Not being allowed to look for a template's bucket means that none was made. */
+    stack->client->optional = true;
+    if (aws_stack_unstage(stack) != SKY_SUCCESS) {
+        SKY_TRY(sky_check_interrupt(call));
+        sky_trace(call, "%s", sky_reason(call));
+    }
+    SKY_TRY(target->on_record ? sky_journal_erase(call, "ceiling") : SKY_SUCCESS);
+    return target->on_record ? sky_journal_erase(call, CFN_STACK_STEP) : SKY_SUCCESS;
+}
+
+sky_status cfn_run_delete(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    json_t *flags = json_object_get(input, "flags");
+    const char *name = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
+    sky_list kept = sky_list_new(call);
+    cfn_target target;
+
+    SKY_TRY(cfn_target_locate(call, name, flags, &target));
+    SKY_TRY(target.kind != NULL ? delete_cluster(call, &target, &kept)
+                                : delete_other(call, &target, sky_get_flag(flags, "purge"), &kept));
+    sky_say(call, "%s is deleted.%s%s", target.name, kept.count > 0 ? " Kept on purpose: " : "",
+            sky_join(&kept, ", "));
+    if (sky_wants_json(call)) {
+        sky_print_json(
+            call, sky_pack(call, "{s:s, s:O}", "name", target.name, "kept", sky_json_array(&kept)));
+    }
+    return SKY_SUCCESS;
+}
