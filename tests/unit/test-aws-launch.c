@@ -1,6 +1,7 @@
 /* The parts of a launch that need no AWS. */
 #include "tests/unit/unit.h"
 
+#include "aws-common/group/activities.h"
 #include "aws-common/launch/plan.h"
 #include "aws-common/launch/sources.h"
 #include "aws-common/launch/tags.h"
@@ -102,11 +103,58 @@ static void doubts_an_empty_list_for_a_bounded_time(sky_call *call)
     CU_ASSERT(unsettled(call, 301, true) == 0);
 }
 
+static void reads_failed_activities_as_ec2s_errors(sky_call *call)
+{
+    const struct {
+        const char *failure;
+        sky_status status;
+        const char *rule_out;
+    } cases[] = {
+        {"There is no Spot capacity available that matches your request.", SKY_NO_CAPACITY},
+        {"Could not launch Spot Instances. UnfulfillableCapacity - Unable to fulfill capacity due "
+         "to "
+         "your request configuration.",
+         SKY_NO_CAPACITY},
+        {"Your Spot request price of 0.01 is lower than the minimum required Spot request "
+         "fulfillment "
+         "price of 0.15.",
+         SKY_NO_CAPACITY},
+        {"Could not launch On-Demand Instances. Unsupported - Your requested instance type "
+         "(p4d.24xlarge) is not supported in your requested Availability Zone (us-east-1e).",
+         SKY_UNSUPPORTED, "zone"},
+        {"The specified instance type is not eligible for Free Tier.", SKY_UNSUPPORTED, "type"},
+        {"You have requested more instances (1) than your current instance limit of 0 allows for "
+         "the "
+         "specified instance type.",
+         SKY_QUOTA},
+        {"You've reached your quota for maximum Fleet Requests for this account.", SKY_QUOTA},
+        {"Instance became unhealthy while waiting for instance to be in InService state. "
+         "Termination "
+         "Reason: Client.VolumeLimitExceeded: Volume limit exceeded",
+         SKY_QUOTA, "region"},
+        {"The provided credentials do not have permission to create the service-linked role for "
+         "EC2 "
+         "Spot Instances.",
+         SKY_DENIED, "market"},
+        {"The image id 'ami-12345678' does not exist.", SKY_ERROR},
+    };
+    for (size_t index = 0; index < SKY_COUNT(cases); index++) {
+        aws_client client = {.call = call, .region = "us-east-1"};
+        const char *text =
+            sky_format(call, "%s Launching EC2 instance failed.", cases[index].failure);
+        CU_ASSERT(aws_activity_fail(&client, "the group", text) == cases[index].status);
+        ASSERT_TEXT(client.rule_out, cases[index].rule_out);
+        CU_ASSERT(!aws_activity_may_pass(text));
+    }
+    CU_ASSERT(aws_activity_may_pass("The security group 'sg-1' does not exist in VPC 'vpc-1'."));
+}
+
 const unit_test unit_tests[] = {
     UNIT_TEST(writes_ranges_as_aws_stores_them),
     UNIT_TEST(sizes_disks_within_what_ebs_allows),
     UNIT_TEST(limits_user_data),
     UNIT_TEST(refuses_labels_that_cannot_be_tags),
     UNIT_TEST(doubts_an_empty_list_for_a_bounded_time),
+    UNIT_TEST(reads_failed_activities_as_ec2s_errors),
     {0},
 };
