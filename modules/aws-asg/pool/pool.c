@@ -85,7 +85,7 @@ sky_list pool_busy(const pool *self)
 
 double pool_top_price(const json_t *record)
 {
-    double top = 0;
+    double top = sky_get_number(record, "older_price", 0);
     size_t index = 0;
     json_t *offer = NULL;
     json_array_foreach(json_object_get(record, "offers"), index, offer) {

@@ -7,8 +7,8 @@
 
 #define POOL_KIND "pools"
 
-/* The journal's step: {cluster, source, offers, sources, profile, made}. `cluster` is the fleet's
- * document, and `offers` has one for each type and market. */
+/* The journal's step: {cluster, source, offers, sources, profile, older_price, made}. `cluster` is
+ * the fleet's document, and `offers` has one for each type and market. */
 #define POOL_STEP "pool"
 
 typedef struct pool {
@@ -34,7 +34,8 @@ SKY_MUST_USE sky_status pool_look_at_whole(pool *self);
 /* The ids of the busy machines. */
 sky_list pool_busy(const pool *self);
 
-/* The highest price among the record's offers; NaN if one is unknown. */
+/* The highest price among the record's offers and the machines from before them; NaN if an offer's
+ * is unknown. */
 double pool_top_price(const json_t *record);
 
 /* Walks the admit stack for each of the record's offers, `max` times over. */

@@ -6,6 +6,8 @@
 #include "aws-common/launch/rules.h"
 #include "aws-common/launch/tags.h"
 
+#include <math.h>
+
 static void compare(sky_list *changes, const char *what, const char *now, const char *wanted)
 {
     if (!sky_equal(now, wanted)) {
@@ -74,10 +76,31 @@ static sky_status regroup(pool_change *self)
                : aws_instances_regroup(cluster, group->id, &leave);
 }
 
+/* Machines of a type that is dropped go on running, and go on counting toward the dollar cap. */
+static double price_of_present_machines(const pool *self)
+{
+    double top = 0;
+    for (const aws_scaling_member *member = self->group.members;
+         member < self->group.members + self->group.member_count; member++) {
+        double price = sky_get_number(self->record, "older_price", 0);
+        size_t index = 0;
+        json_t *offer = NULL;
+        json_array_foreach(json_object_get(self->record, "offers"), index, offer) {
+            if (sky_equal(sky_get_text(offer, "instance_type"), member->type)) {
+                price = sky_get_number(offer, "price", 0);
+            }
+        }
+        top = fmax(top, price);
+    }
+    return top;
+}
+
 /* The record changes last, so that the same command finishes an update that was cut short. */
 static sky_status update(pool_change *self)
 {
     sky_call *call = self->pool.call;
+    json_object_set(self->record, "older_price",
+                    sky_json_number(call, price_of_present_machines(&self->pool)));
     SKY_TRY(pool_set_ceiling(call, self->record, self->wanted.sizes.max, true));
     SKY_TRY(forget_old_sources(self));
     SKY_TRY(aws_fleet_prepare(&self->wanted.fleet));

@@ -166,6 +166,9 @@ def test_the_rules_bind_a_pool_at_its_maximum(pools, aws, bed):
     assert pools.status()["instance_types"] == ["g4dn.xlarge"]
     assert {each["tags"].get("team") for each in bed.inventory().values()} == {"ml"}
     assert "$2.10 is running" in pools.run("create", *T4, name="other", code=None)
+    pools.run("update", "--instance-type", "m5.large")
+    assert "$2.10 is running" in pools.run("create", *T4, name="other", code=None)
+    pools.run("update", *T4)
     assert "caps spending" in pools.run("scale", "2", "--max", "5", code=1)
     assert pools.status()["max"] == 4
     pools.rules(deny={"accelerators": ["T4"]})
