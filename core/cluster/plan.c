@@ -95,10 +95,10 @@ static void move_forward(sky_call *call, struct offers *offers, const json_t *pl
 /* Whatever can be refused without the network is refused before it is used. */
 sky_status plan_make(sky_call *call, struct plan *plan, bool live)
 {
-    struct offer_query query = {.limit = MOST_OFFERS, .may_be_empty = live};
+    struct offer_query query = {.limit = 1, .may_be_empty = live};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     if (plan->offers.count == 0) { /* the account may have more than can be assumed offline */
-        query = (struct offer_query){.live = true, .limit = MOST_OFFERS};
+        query = (struct offer_query){.live = true, .limit = 1};
         SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     }
     SKY_TRY(request_prepare(call, plan->request, plan->offers.items[0].document));

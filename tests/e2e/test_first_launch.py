@@ -82,7 +82,7 @@ def test_a_lost_worker_fails_the_job_and_a_lost_cluster_is_noticed(sky, nodes):
     started = "test -e ~ubuntu/started"
     wait_until(lambda: nodes.run_on_node(worker, started, check=False).returncode == 0)
     nodes.run_on_node(worker, "pkill -f '^sshd: ubuntu'")
-    assert "code 255 on node 1, or the node was lost" in sky.run("logs", "dev", code=100)
+    assert "node 1 was lost during run" in sky.run("logs", "dev", code=100)
 
     nodes.client("ec2").terminate_instances(InstanceIds=[worker])
     nodes.wait_for_state(worker, "terminated")

@@ -1,17 +1,23 @@
-/* Looks up the prices of the few types that a launch is about, once in a process. */
+/* Looks up the prices of the few types that a launch is about: spot prices once in a process,
+ * and list prices once an hour. */
 #include "aws-common/catalog/search.h"
 
 #include "aws-common/catalog/listing.h"
 #include "aws-common/memo.h"
 
+#include <sky/file.h>
 #include <sky/output.h>
 #include <sky/process.h>
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
 #define MOST_TYPES 6 /* in one round */
 #define MOST_ROUNDS 4
+#define FRESH_SECONDS 3600
+#define LARGEST_ANSWER (1024UL * 1024)
 
 /* Lists to fetch, and the keys under which their answers are remembered. */
 typedef struct questions {
@@ -72,6 +78,38 @@ static const char *price_key(sky_call *call, const char *type)
     return sky_format(call, "the prices of %s", type);
 }
 
+static const char *price_path(sky_call *call, const char *region, const char *type)
+{
+    const char *partition = aws_partition_of(region)->first_region;
+    return sky_cache_path(call, sky_format(call, "prices/%s/%s.json", partition, type));
+}
+
+static void recall_price(sky_call *call, const char *region, const char *type)
+{
+    const char *path = price_path(call, region, type);
+    struct stat facts;
+    sky_buffer content;
+    json_t *prices = NULL;
+    if (aws_recall(price_key(call, type)) == NULL && stat(path, &facts) == 0 &&
+        fabs(difftime(time(NULL), facts.st_mtime)) < FRESH_SECONDS &&
+        sky_read_file(call, path, LARGEST_ANSWER, &content) == SKY_SUCCESS &&
+        sky_json_parse(call, path, content.data, content.size, &prices) == SKY_SUCCESS &&
+        json_is_object(prices)) {
+        aws_remember(price_key(call, type), prices);
+    }
+}
+
+static void keep_price(sky_call *call, const char *region, const char *type)
+{
+    const json_t *prices = aws_recall(price_key(call, type));
+    const char *text = json_is_object(prices) ? sky_json_dump(call, prices, false) : NULL;
+    if (text != NULL && strchr(type, '/') == NULL &&
+        sky_write_file(call, price_path(call, region, type), text, strlen(text), 0600) !=
+            SKY_SUCCESS) {
+        sky_trace(call, "%s", sky_reason(call));
+    }
+}
+
 /* One list has a type's price in every region. */
 static sky_status look_up_prices(const search *self, const sky_list *names, const char *region)
 {
@@ -80,6 +118,7 @@ static sky_status look_up_prices(const search *self, const sky_list *names, cons
     questions asked = {call, "prices", SKY_NEW(call, listing, names->count), sky_list_new(call)};
 
     for (const char **name = names->items; *name != NULL; name++) {
+        recall_price(call, region, *name);
         add_question(&asked, price_key(call, *name),
                      listing_of_prices(call, region, "instanceType", *name,
                                        strstr(*name, ".metal") != NULL));
@@ -88,6 +127,9 @@ static sky_status look_up_prices(const search *self, const sky_list *names, cons
 
     uint32_t source = catalog_source_of_today(catalog, "list price");
     for (const char **name = names->items; *name != NULL; name++) {
+        if (sky_list_has(&asked.keys, price_key(call, *name))) {
+            keep_price(call, region, *name);
+        }
         aws_type *type = aws_catalog_type(catalog, *name);
         const json_t *prices = json_object_get(aws_recall(price_key(call, *name)), *name);
         for (size_t index = 0; index < catalog->region_count; index++) {
