@@ -60,19 +60,19 @@ read -r size || exit 143
 exec 3<&0 </dev/null
 trap : TERM
 
-# Output goes through a file, so that a daemon which the script leaves behind neither holds the
-# connection open nor dies with it.
-(
-    trap '' TERM
-    tail -c +1 -s 0.02 --pid=$$ -f "$folder/output"
-    rm -rf "$folder"
-) 2>/dev/null 3<&- &
 (
     trap '' TERM
     bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
     end_processes
 ) >/dev/null 2>&1 &
 watcher=$!
+
+# Output goes through a file, so that a daemon which the script leaves behind neither holds the
+# connection open nor dies with it.
+(
+    trap '' TERM
+    exec tail -c +1 -s 0.02 --pid="$watcher" -f "$folder/output"
+) 2>/dev/null 3<&- &
 
 # Stock .bashrc files do nothing unless the shell is interactive. But some then exit, or become
 # another shell, and the script has not run.
@@ -85,9 +85,11 @@ if [ -e "$folder/variables" ] && [ ! -e "$folder/ending" ]; then
     code=$?
 fi
 if [ -e "$folder/ending" ]; then
-    wait "$watcher"
-    exit $((code == 0 ? 143 : code))
+    code=$((code == 0 ? 143 : code))
+else
+    [ "$code" -eq 0 ] || end_processes 2>/dev/null
+    kill -s KILL "$watcher"
 fi
-kill -s KILL "$watcher"
-[ "$code" -eq 0 ] || end_processes 2>/dev/null
+until wait 2>/dev/null; do :; done # for the last of the output
+rm -rf "$folder"
 exit "$code"
