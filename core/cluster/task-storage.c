@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define STORAGE_KEYS "name source store persistent mode config"
+#define STORAGE_KEYS "name source store persistent mode type config"
 
 static const char *scheme_of(sky_call *call, const char *text)
 {
@@ -79,6 +79,8 @@ static sky_status read_options(const struct work_reader *reader, const struct va
     sky_set_text(entry, "name", value != NULL ? value->text : NULL);
     SKY_TRY(read_text(reader, map, "store", &value));
     sky_set_text(entry, "store", value != NULL ? sky_lower(call, value->text) : NULL);
+    SKY_TRY(read_text(reader, map, "type", &value));
+    sky_set_text(entry, "type", value != NULL ? value->text : NULL);
     SKY_TRY(read_text(reader, map, "mode", &value));
     if (value != NULL) {
         SKY_TRY(value_choice(call, value, "mode", "MOUNT COPY MOUNT_CACHED", &mode));

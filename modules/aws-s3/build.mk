@@ -1,0 +1,23 @@
+module_LTLIBRARIES += aws-s3.la
+aws_s3_la_CPPFLAGS = $(AWS_CPPFLAGS)
+aws_s3_la_LDFLAGS = $(MODULE_LDFLAGS)
+aws_s3_la_LIBADD = libsky-launch-aws.la $(MODULE_LIBS)
+aws_s3_la_SOURCES = \
+	modules/aws-s3/hooks.c \
+	modules/aws-s3/module.c \
+	modules/aws-s3/mount.c modules/aws-s3/mount.h \
+	modules/aws-s3/options.c \
+	modules/aws-s3/policy.c \
+	modules/aws-s3/sources.c \
+	modules/aws-s3/stage.c \
+	modules/aws-s3/store.c modules/aws-s3/store.h \
+	modules/aws-s3/survey.c \
+	modules/aws-s3/verb-delete.c \
+	modules/aws-s3/verb-ls.c
+
+BUILT_SOURCES += modules/aws-s3/mounts.sh.inc modules/aws-s3/rclone.sh.inc
+EXTRA_DIST += modules/aws-s3/mounts.sh modules/aws-s3/rclone.sh
+modules/aws-s3/mounts.sh.inc: modules/aws-s3/mounts.sh
+	$(EMBED) $(srcdir)/modules/aws-s3/mounts.sh $@
+modules/aws-s3/rclone.sh.inc: modules/aws-s3/rclone.sh
+	$(EMBED) $(srcdir)/modules/aws-s3/rclone.sh $@

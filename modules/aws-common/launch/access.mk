@@ -12,6 +12,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/node-identity.c modules/aws-common/launch/node-identity.h \
 	modules/aws-common/launch/ports.c modules/aws-common/launch/ports.h \
 	modules/aws-common/launch/reach.c modules/aws-common/launch/reach.h \
+	modules/aws-common/launch/role.c modules/aws-common/launch/role.h \
 	modules/aws-common/launch/rules.c modules/aws-common/launch/rules.h \
 	modules/aws-common/launch/settings.c modules/aws-common/launch/settings.h \
 	modules/aws-common/launch/sources.c modules/aws-common/launch/sources.h \

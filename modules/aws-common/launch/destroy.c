@@ -5,6 +5,7 @@
 #include "aws-common/launch/group.h"
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/named-group.h"
+#include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/placement.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
@@ -81,9 +82,11 @@ sky_status aws_destroy(sky_call *call, json_t *input, json_t *output)
                     aws_instances_known(&cluster).count > 0;
 
     if (launched || aws_group_journaled(&cluster) || aws_placement_journaled(&cluster) ||
-        aws_address_journaled(&cluster) || aws_named_group_journaled(&cluster)) {
+        aws_address_journaled(&cluster) || aws_named_group_journaled(&cluster) ||
+        aws_node_identity_journaled(&cluster)) {
         SKY_TRY(aws_cluster_connect(&cluster));
         SKY_TRY(launched ? aws_instances_terminate(&cluster) : SKY_SUCCESS);
+        SKY_TRY(aws_node_identity_sweep(&cluster));
         SKY_TRY(aws_address_sweep(&cluster, &kept));
         SKY_TRY(aws_placement_sweep(&cluster));
         SKY_TRY(aws_group_sweep(&cluster));

@@ -1,110 +1,98 @@
-/* Finds or makes the nodes' role and instance profile. */
+/* Chooses the nodes' role: none, the user's, the one for Session Manager, or the cluster's own. */
 #include "aws-common/launch/node-identity.h"
 
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/reach.h"
+#include "aws-common/launch/role.h"
 #include "aws-common/launch/tags.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #define KEPT_AS "IAM role and instance profile"
+#define STEP "node-role"
+#define SSM_POLICY "session-manager"
+#define TASK_POLICY "task"
 
 static const char role_documents[] = {
 #include "modules/aws-common/launch/ssm-role.json.inc"
 };
 
-static bool is_ours(const aws_xml *thing)
+static const char *chosen_for(const aws_cluster *cluster)
 {
-    const aws_xml *tag = aws_xml_items(thing, "Tags");
-    while (tag != NULL && !sky_equal(aws_xml_text(tag, "Key"), AWS_TAG_USER)) {
-        tag = tag->next;
-    }
-    return tag != NULL;
+    const char *chosen = json_string_value(aws_cluster_setting(cluster, "aws.remote_identity"));
+    return chosen != NULL ? chosen : "SERVICE_ACCOUNT";
 }
 
-/* `kind` is "Role" or "InstanceProfile". Gives NULL if there is none of that name. */
-static sky_status get(aws_cluster *cluster, const char *kind, const char *name,
-                      const aws_xml **thing)
+static json_t *statements_of(const aws_cluster *cluster)
+{
+    return json_object_get(cluster->record.permissions, "aws");
+}
+
+bool aws_node_identity_is_own(const aws_cluster *cluster)
+{
+    return sky_equal(chosen_for(cluster), "SERVICE_ACCOUNT") &&
+           json_array_size(statements_of(cluster)) > 0;
+}
+
+/* `ending` follows the prefix. It has the policy for Session Manager if the cluster needs that. */
+static sky_status describe(aws_cluster *cluster, const char *ending, aws_role *role)
 {
     sky_call *call = cluster->call;
-    aws_request *request =
-        aws_request_new(&cluster->client, &aws_iam, sky_format(call, "Get%s", kind),
-                        sky_pack(call, "{s:s}", sky_format(call, "%sName", kind), name));
-    SKY_TRY(aws_send_accepting(request, "NoSuchEntity"));
-    *thing = aws_xml_find(request->reply.xml, kind);
-    if (*thing != NULL && !is_ours(*thing)) {
-        return sky_fail(call, SKY_ERROR, "IAM's %s %s has a name of ours but not our tag", kind,
-                        name);
-    }
+    const char *prefix = sky_setting_text(call, "aws.iam_prefix");
+    json_t *documents = NULL;
+    SKY_TRY(sky_json_parse(call, "the role", role_documents, strlen(role_documents), &documents));
+    *role = (aws_role){
+        .name = sky_format(call, "%s%s", prefix != NULL ? prefix : "sky-launch-", ending),
+        .trust = json_object_get(documents, "trust"),
+        .policies =
+            sky_pack(call, "{s:O*}", SSM_POLICY,
+                     aws_reach_is_by_ssm(cluster) ? json_object_get(documents, "policy") : NULL),
+    };
     return SKY_SUCCESS;
 }
 
-/* That it exists already is fine if it is ours: a reply was lost, or another launch was first. */
-static sky_status create(aws_cluster *cluster, const char *kind, const char *name,
-                         json_t *parameters)
+static sky_status ensure_shared(aws_cluster *cluster, const char **profile)
+{
+    aws_role role;
+    bool whole = false;
+    SKY_TRY(describe(cluster, sky_format(cluster->call, "ssm-%s", cluster->user), &role));
+    role.tags = aws_lasting_tags(cluster, "node-role");
+    *profile = role.name;
+    SKY_TRY(aws_role_is_whole(&cluster->client, role.name, &whole));
+    SKY_TRY(aws_kept_add(cluster, KEPT_AS, role.name));
+    return whole ? SKY_SUCCESS : aws_role_put(&cluster->client, &role);
+}
+
+static sky_status ensure_own(aws_cluster *cluster, const char **profile)
 {
     sky_call *call = cluster->call;
-    json_t *specification =
-        aws_tag_specification(call, "any", aws_lasting_tags(cluster, "node-role"));
-    json_object_set(parameters, "Tags", json_object_get(json_array_get(specification, 0), "Tag"));
-    sky_set_text(parameters, sky_format(call, "%sName", kind), name);
-    sky_set_text(parameters, "Path", sky_setting_text(call, "aws.iam_path"));
+    const char *earlier = sky_get_text(sky_journal_read(call, STEP), "name");
+    aws_role role;
+    SKY_TRY(describe(cluster, cluster->record.cloud_name, &role));
+    *profile = role.name = earlier != NULL ? earlier : role.name;
+    role.tags = aws_cluster_tags(cluster, "node-role");
+    json_object_set(
+        role.policies, TASK_POLICY,
+        sky_pack(call, "{s:s, s:O}", "Version", "2012-10-17", "Statement", statements_of(cluster)));
 
-    aws_request *request =
-        aws_request_new(&cluster->client, &aws_iam, sky_format(call, "Create%s", kind), parameters);
-    SKY_TRY(aws_send_accepting(request, "EntityAlreadyExists"));
-    const aws_xml *existing = NULL;
-    return aws_failed_with(request, "EntityAlreadyExists") ? get(cluster, kind, name, &existing)
-                                                           : SKY_SUCCESS;
-}
-
-static sky_status change(aws_cluster *cluster, const char *action, json_t *parameters,
-                         const char *harmless)
-{
-    aws_request *request = aws_request_new(&cluster->client, &aws_iam, action, parameters);
-    request->too_new = "NoSuchEntity";
-    return aws_send_accepting(request, harmless);
-}
-
-/* The role goes into the profile last, so a profile that has one is complete. */
-static sky_status make(aws_cluster *cluster, const char *name)
-{
-    sky_call *call = cluster->call;
-    json_t *documents = NULL;
-    SKY_TRY(sky_json_parse(call, "the role", role_documents, strlen(role_documents), &documents));
-    json_t *role =
-        sky_pack(call, "{s:s, s:s*}", "AssumeRolePolicyDocument",
-                 sky_json_dump(call, json_object_get(documents, "trust"), false),
-                 "PermissionsBoundary", sky_setting_text(call, "aws.iam_permissions_boundary"));
-    json_t *policy = sky_pack(call, "{s:s, s:s, s:s}", "RoleName", name, "PolicyName",
-                              "session-manager", "PolicyDocument",
-                              sky_json_dump(call, json_object_get(documents, "policy"), false));
-
-    SKY_TRY(create(cluster, "Role", name, role));
-    SKY_TRY(change(cluster, "PutRolePolicy", policy, ""));
-    SKY_TRY(create(cluster, "InstanceProfile", name, sky_pack(call, "{}")));
-    return change(cluster, "AddRoleToInstanceProfile",
-                  sky_pack(call, "{s:s, s:s}", "InstanceProfileName", name, "RoleName", name),
-                  "LimitExceeded");
-}
-
-static sky_status ensure(aws_cluster *cluster, const char *name)
-{
-    const aws_xml *profile = NULL;
-    SKY_TRY(get(cluster, "InstanceProfile", name, &profile));
-    SKY_TRY(aws_kept_add(cluster, KEPT_AS, name));
-    return aws_xml_items(profile, "Roles") != NULL ? SKY_SUCCESS : make(cluster, name);
+    SKY_TRY(sky_journal_write(call, STEP, sky_pack(call, "{s:s}", "name", role.name)));
+    sky_status status = aws_role_put(&cluster->client, &role);
+    /* Whoever may not make a role may not delete one either, and `down` must not depend on that. */
+    if (status != SKY_SUCCESS && earlier == NULL && !role.touched) {
+        SKY_TRY(sky_journal_erase(call, STEP));
+    }
+    return status;
 }
 
 sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile)
 {
     sky_call *call = cluster->call;
-    const char *chosen = json_string_value(aws_cluster_setting(cluster, "aws.remote_identity"));
-    bool automatic = chosen == NULL || sky_equal(chosen, "SERVICE_ACCOUNT") ||
-                     sky_equal(chosen, "LOCAL_CREDENTIALS");
+    const char *chosen = chosen_for(cluster);
+    bool automatic = sky_equal(chosen, "SERVICE_ACCOUNT") || sky_equal(chosen, "LOCAL_CREDENTIALS");
+    bool own = aws_node_identity_is_own(cluster);
     *profile = automatic || sky_equal(chosen, "NO_UPLOAD") ? NULL : chosen;
-    if (*profile != NULL || !aws_reach_is_by_ssm(cluster)) {
+    if (*profile != NULL || !(own || aws_reach_is_by_ssm(cluster))) {
         return SKY_SUCCESS;
     }
     if (!automatic) {
@@ -113,18 +101,65 @@ sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile)
                  "turned on its Default Host Management Configuration");
         return SKY_SUCCESS;
     }
-    const char *prefix = sky_setting_text(call, "aws.iam_prefix");
-    *profile = sky_format(call, "%sssm-%s", prefix != NULL ? prefix : "sky-launch-", cluster->user);
-    sky_status status = ensure(cluster, *profile);
+    sky_status status = own ? ensure_own(cluster, profile) : ensure_shared(cluster, profile);
     if (status != SKY_SUCCESS && status != SKY_CANCELLED) {
         cluster->client.rule_out = "all"; /* IAM is the same in every region */
         return sky_fail(
             call, status,
-            "%s\naws.use_ssm needs a role for the nodes. aws.remote_identity can name an instance "
+            "%s\n%s needs a role for the nodes. aws.remote_identity can name an instance "
             "profile that exists, and then IAM is not called.",
-            sky_reason(call));
+            sky_reason(call), own ? "The task" : "aws.use_ssm");
     }
     return status;
+}
+
+/* Each as "ACTION, ACTION on RESOURCE". */
+static sky_list grants_of(const aws_cluster *cluster)
+{
+    sky_call *call = cluster->call;
+    sky_list grants = sky_list_new(call);
+    size_t index = 0;
+    json_t *statement = NULL;
+    json_array_foreach(statements_of(cluster), index, statement) {
+        const char *parts[] = {"Action", "Resource"};
+        for (size_t part = 0; part < SKY_COUNT(parts); part++) {
+            const json_t *value = json_object_get(statement, parts[part]);
+            sky_list texts = sky_json_texts(call, value);
+            parts[part] = json_is_string(value) ? json_string_value(value) : sky_join(&texts, ", ");
+        }
+        sky_list_add_once(&grants, sky_format(call, "%s on %s", parts[0], parts[1]));
+    }
+    return grants;
+}
+
+const char *aws_node_identity_growth(const aws_cluster *before, const aws_cluster *after)
+{
+    sky_list held =
+        aws_node_identity_is_own(before) ? grants_of(before) : sky_list_new(after->call);
+    sky_list wanted = grants_of(after);
+    sky_buffer text = sky_buffer_new(after->call);
+    sky_buffer_add(&text, "the nodes' role gains:");
+    for (size_t index = 0; index < wanted.count; index++) {
+        if (!sky_list_has(&held, wanted.items[index])) {
+            sky_buffer_format(&text, "\n    %s", wanted.items[index]);
+        }
+    }
+    return text.data;
+}
+
+bool aws_node_identity_journaled(const aws_cluster *cluster)
+{
+    return sky_journal_read(cluster->call, STEP) != NULL;
+}
+
+sky_status aws_node_identity_sweep(aws_cluster *cluster)
+{
+    const char *name = sky_get_text(sky_journal_read(cluster->call, STEP), "name");
+    if (name == NULL) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(aws_role_delete(&cluster->client, name));
+    return sky_journal_erase(cluster->call, STEP);
 }
 
 sky_status aws_node_identity_files(sky_call *call, const char *chosen, json_t *identity)

@@ -1,4 +1,5 @@
-/* Plans and applies a change of autostop, aws.security_group_name or aws.remote_identity. */
+/* Plans and applies a change of autostop, permissions, aws.security_group_name or
+ * aws.remote_identity. */
 #include "aws-common/launch/update.h"
 
 #include "aws-common/client/errors.h"
@@ -22,6 +23,7 @@ struct update {
     aws_cluster new; /* the same, but for the settings that change */
     bool group_changes;
     bool identity_changes;
+    bool permissions_grow;
     aws_group old_base;
     aws_group old_ports;
     aws_access access; /* of `new` */
@@ -73,6 +75,10 @@ static sky_status unpack(sky_call *call, json_t *input, struct update *update, j
     }
     json_object_set(output, "keys", sky_json_array(&keys));
     SKY_TRY(unpack_with(call, input, &keys, today, &update->new));
+    json_t *permissions = json_object_get(input, "permissions");
+    json_object_set(update->new.record.document, "permissions", permissions);
+    update->new.record.permissions = json_object_get(update->new.record.document, "permissions");
+    update->permissions_grow = permissions != NULL && aws_node_identity_is_own(&update->new);
     update->identity_changes = !sky_equal(text_of(&update->old, IDENTITY_KEY, "SERVICE_ACCOUNT"),
                                           text_of(&update->new, IDENTITY_KEY, "SERVICE_ACCOUNT"));
     return SKY_SUCCESS;
@@ -229,7 +235,7 @@ sky_status aws_update(sky_call *call, json_t *input, json_t *output, aws_regroup
         return SKY_SUCCESS;
     }
     SKY_TRY(unpack(call, input, &update, output));
-    if (!update.group_changes && !update.identity_changes) {
+    if (!update.group_changes && !update.identity_changes && !update.permissions_grow) {
         return SKY_SUCCESS;
     }
     SKY_TRY(aws_cluster_connect(&update.old));
@@ -247,10 +253,14 @@ sky_status aws_update(sky_call *call, json_t *input, json_t *output, aws_regroup
                     ? " (the copy of ~/.aws/credentials on the nodes stays until you delete it)"
                     : ""));
     }
+    if (update.permissions_grow) {
+        sky_list_add(&changes, aws_node_identity_growth(&update.old, &update.new));
+    }
     json_object_set(output, "changes", sky_json_array(&changes));
 
     if (sky_get_flag(input, "apply")) {
-        SKY_TRY(update.identity_changes ? change_identity(&update.new) : SKY_SUCCESS);
+        SKY_TRY(update.identity_changes || update.permissions_grow ? change_identity(&update.new)
+                                                                   : SKY_SUCCESS);
         SKY_TRY(update.group_changes ? change_group(&update, regroup) : SKY_SUCCESS);
         json_object_set(output, "receipt", update.new.record.receipt);
         json_object_set(output, "identity", update.new.record.identity);

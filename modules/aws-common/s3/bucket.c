@@ -136,16 +136,22 @@ sky_status aws_bucket_create(sky_call *call, const aws_bucket *bucket, json_t *t
     return made && untagged ? add_tags(call, bucket, tags) : SKY_SUCCESS;
 }
 
+json_t *aws_bucket_read_tags(const aws_request *request)
+{
+    json_t *tags = sky_pack(request->client->call, "{}");
+    for (aws_xml *tag = aws_xml_items(request->reply.xml, "TagSet"); tag != NULL; tag = tag->next) {
+        const char *key = aws_xml_text(tag, "Key");
+        const char *value = aws_xml_text(tag, "Value");
+        sky_set_text(tags, key != NULL ? key : "", value != NULL ? value : "");
+    }
+    return tags;
+}
+
 sky_status aws_bucket_tags(sky_call *call, const aws_bucket *bucket, json_t **tags)
 {
     aws_request *request =
         aws_bucket_request(call, bucket, "GetBucketTagging", "GET", NULL, "tagging");
     SKY_TRY(aws_send_accepting(request, "NoSuchTagSet NoSuchBucket"));
-    *tags = sky_pack(call, "{}");
-    for (aws_xml *tag = aws_xml_items(request->reply.xml, "TagSet"); tag != NULL; tag = tag->next) {
-        const char *key = aws_xml_text(tag, "Key");
-        const char *value = aws_xml_text(tag, "Value");
-        sky_set_text(*tags, key != NULL ? key : "", value != NULL ? value : "");
-    }
+    *tags = aws_bucket_read_tags(request);
     return SKY_SUCCESS;
 }

@@ -35,6 +35,7 @@ SKY_MUST_USE sky_status aws_bucket_create(sky_call *call, const aws_bucket *buck
 
 /* A map, which is empty if it has none. */
 SKY_MUST_USE sky_status aws_bucket_tags(sky_call *call, const aws_bucket *bucket, json_t **tags);
+json_t *aws_bucket_read_tags(const aws_request *request); /* from a reply to GetBucketTagging */
 
 /* The rest do not ask whose the bucket is, and take a missing one for an empty one. */
 

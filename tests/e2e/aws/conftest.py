@@ -1,7 +1,9 @@
 """The fixture `aws`: sky-launch with aws-ec2 alone and no session, so that no node need boot."""
 
+import hashlib
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -45,3 +47,13 @@ def aws(bed, build_dir, tmp_path, monkeypatch):
 def boto3_source(nodes, downloads):
     """A value for aws.boto3_source: a mirror that nodes with a way out can reach."""
     return downloads(os.environ["SKY_LAUNCH_SUPPLY_BOTO3"]).url
+
+
+@pytest.fixture
+def rclone_source(fuse, downloads):
+    """A value for the settings under `storage`: a mirror of rclone, and the sum of its build."""
+    folder = Path(os.environ["SKY_LAUNCH_SUPPLY_RCLONE"])
+    [archive] = folder.glob("*.zip")
+    with archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"rclone_url": downloads(folder).url, "rclone_sha256": digest}

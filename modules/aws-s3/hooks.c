@@ -1,0 +1,105 @@
+/* Writes the hooks: the scripts, followed by calls of their functions with quoted arguments. */
+#include "aws-common/client/encode.h"
+#include "aws-s3/mount.h"
+
+#include <string.h>
+
+static const char rclone_script[] = {
+#include "modules/aws-s3/rclone.sh.inc"
+};
+static const char mounts_script[] = {
+#include "modules/aws-s3/mounts.sh.inc"
+};
+
+/* Where `ready` leaves the scripts for the other two hooks. */
+#define LIBRARY ". \"$HOME/.sky-launch/storage/library.sh\"\n"
+
+static void add_call(sky_buffer *script, const char *const *words)
+{
+    for (; *words != NULL; words++) {
+        sky_buffer_format(script, "%s%s", sky_shell_quote(script->call, *words),
+                          words[1] != NULL ? " " : "\n");
+    }
+}
+#define ADD_CALL(script, ...) add_call(script, (const char *const[]){__VA_ARGS__, NULL})
+
+static const char *or_empty(const char *text)
+{
+    return text != NULL ? text : "";
+}
+
+/* The setting is one sum, or a map of them by architecture. */
+static const char *sum_for(sky_call *call, const char *architecture)
+{
+    const json_t *sums = sky_setting_value(call, RCLONE_SUM_KEY);
+    return sky_lower(call, or_empty(json_is_string(sums) ? json_string_value(sums)
+                                                         : sky_get_text(sums, architecture)));
+}
+
+static void add_setup(sky_buffer *script, const mounts *all)
+{
+    static const char *const kinds[] = {
+        [KEYS_OWN_ROLE] = "own-role",    [KEYS_NAMED_ROLE] = "role", [KEYS_COPIED] = "copied",
+        [KEYS_OF_LAUNCHER] = "launcher", [KEYS_OF_NODE] = "node",
+    };
+    sky_call *call = all->call;
+    const char *detail = all->keys == KEYS_OF_LAUNCHER ? sky_home(call)
+                         : all->keys == KEYS_COPIED    ? sky_getenv("AWS_PROFILE")
+                                                       : NULL;
+    ADD_CALL(script, "use_keys", kinds[all->keys], or_empty(detail));
+    ADD_CALL(script, "provide_rclone", or_empty(sky_setting_text(call, RCLONE_URL_KEY)),
+             sum_for(call, "amd64"), sum_for(call, "arm64"));
+}
+
+/* A file whose destination ends in a slash goes inside it. */
+static const char *target_of(sky_call *call, const mount *self)
+{
+    const char *typed = sky_get_text(self->entry, "destination");
+    bool inside = sky_ends_with(typed, "/") || sky_equal(typed, "~") || sky_equal(typed, ".");
+    const char *slash = strrchr(self->path, '/');
+    return self->is_file && inside ? sky_format(call, "%s/%s", self->destination,
+                                                slash != NULL ? slash + 1 : self->path)
+                                   : self->destination;
+}
+
+static void add_mount(sky_buffer *script, const mount *self, const char *launch)
+{
+    sky_call *call = script->call;
+    const char *target = target_of(call, self);
+    const char *source =
+        sky_format(call, "%s%s%s", self->bucket.name, self->path[0] != '\0' ? "/" : "", self->path);
+    sky_list words = sky_list_new(call);
+
+    SKY_LIST_ADD(&words, self->mode == MODE_COPY ? "copy_bucket" : "mount_bucket",
+                 aws_short_hash(call, target, 16), target, source, self->bucket.region);
+    if (self->mode == MODE_COPY) {
+        SKY_LIST_ADD(&words, self->is_file ? "file" : "folder", launch);
+    } else {
+        SKY_LIST_ADD(&words, self->mode == MODE_MOUNT ? "minimal" : "full",
+                     sky_join(&self->flags, " "));
+    }
+    add_call(script, words.items);
+}
+
+/* Copies come first, since a mount may lie inside one. */
+json_t *mounts_hooks(const mounts *all)
+{
+    sky_call *call = all->call;
+    const char *launch = sky_random_hex(call, 16);
+    const char *library = sky_format(call, "%s\n%s", rclone_script, mounts_script);
+    sky_buffer ready = sky_buffer_new(call);
+
+    sky_buffer_format(&ready, "mark=\nlibrary=%s\neval \"$library\"\nkeep_library \"$library\"\n",
+                      sky_shell_quote(call, library));
+    add_setup(&ready, all);
+    for (int mounted = 0; mounted <= 1; mounted++) {
+        FOR_EACH_MOUNT(each, all) {
+            if ((each->mode != MODE_COPY) == mounted) {
+                add_mount(&ready, each, launch);
+            }
+        }
+    }
+    ADD_CALL(&ready, "for_each_mount", "bring_up");
+    return sky_pack(call, "{s:s, s:s, s:s}", "ready", sky_scrub(call, ready.data), "before",
+                    LIBRARY "for_each_mount refresh\n", "after", LIBRARY "for_each_mount finish\n");
+}

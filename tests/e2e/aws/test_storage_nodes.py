@@ -1,0 +1,227 @@
+"""Buckets on real nodes, with the real rclone, FUSE and the bed's IAM."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from bed.api import wait_until
+
+ODD_NAMES = ["a b+c", 'it\'s "$(x)"', "é\nnew\t", "per%20cent?#*", "-rf", "sub/&<deep>"]
+ODD_NAMES.append("\uff0f\u240a\u201b")  # what rclone would put for a slash, a newline and a quote
+LIST_FILES = """python3 -c '
+import json, pathlib, sys
+top = pathlib.Path(sys.argv[1])
+files = [path for path in top.rglob("*") if path.is_file()]
+print("FILES", json.dumps({str(path.relative_to(top)): path.read_text() for path in files}))
+' """
+
+
+@pytest.fixture
+def s3(bed):
+    client = bed.client("s3", "eu-west-1")
+    where = {"LocationConstraint": "eu-west-1"}
+    client.create_bucket(Bucket="data", CreateBucketConfiguration=where)
+    return client
+
+
+@pytest.fixture
+def cloud(sky, rclone_source):
+    sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
+    return sky
+
+
+def contents_of(s3, bucket="data"):
+    listed = s3.list_objects_v2(Bucket=bucket).get("Contents", ())
+    keys = [each["Key"] for each in listed if not each["Key"].endswith("/")]
+    return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read().decode() for key in keys}
+
+
+def files_in(output):
+    return [
+        json.loads(line.partition("FILES ")[2]) for line in output.splitlines() if "FILES {" in line
+    ]
+
+
+def test_every_mode_keeps_names_and_content(cloud, fuse, s3):
+    given = {name: name for name in ODD_NAMES}
+    for name in ODD_NAMES:
+        s3.put_object(Bucket="data", Key=f"in $(x)/{name}", Body=name)
+    cached = '~/it\'s "$(cached)"'
+    mounts = {
+        "/copy": "s3://data/in $(x)",
+        "/etc/one file": "s3://data/in $(x)/a b+c",
+        "/mounted": {"source": "s3://data/in $(x)", "config": {"mount": {"read_only": True}}},
+        "out": {"source": "s3://data/runs/1"},
+        cached: {"name": "cache", "mode": "MOUNT_CACHED"},
+    }
+    run = f"""set -e
+        {LIST_FILES} /copy; {LIST_FILES} /mounted; echo "one: $(cat '/etc/one file')"
+        ! touch /mounted/new 2>/dev/null
+        cp -r /copy/. out; cp -r /copy/. ~/it*
+        mkdir out/later; echo 1 >>out/later/log; echo 2 >>out/later/log
+        echo whole >out/draft; mv out/draft out/final; sudo test -f out/final
+    """
+    said = cloud.launch(cloud.task(file_mounts=mounts, run=run))
+    assert files_in(said) == [given, given] and "one: a b+c" in said
+    written = {k.removeprefix("runs/1/"): v for k, v in contents_of(s3).items() if k[0] == "r"}
+    assert written == given | {"later/log": "1\n2\n", "final": "whole\n"}
+    assert contents_of(s3, "cache") == given
+    assert fuse.denials() == [] and "sky-launch: s3://" not in said
+
+
+def test_a_job_ends_only_when_its_cached_writes_are_saved(cloud, fuse, s3):
+    options = {"mount_cached": {"vfs_write_back": "1h"}}
+    mounts = {"/out": {"source": "s3://data", "mode": "MOUNT_CACHED", "config": options}}
+    held = fuse.inject("PutObject", params={"Key": "result"}, hold="before")
+    cloud.launch("-d", cloud.task(file_mounts=mounts, run="echo 42 >/out/result"))
+    held.wait(timeout=90)
+    wait_until(
+        lambda: "waiting for 1 file" in cloud.run("logs", "--no-follow", "dev", code=None),
+        "word of the wait",
+    )
+    assert [job["status"] for job in cloud.json("queue", "dev")] == ["RUNNING"]
+    held.release()
+    cloud.run("logs", "dev")
+    assert contents_of(s3) == {"result": "42\n"}
+
+
+@pytest.mark.slow
+def test_writes_that_cannot_be_saved_fail_the_job_and_are_not_lost(cloud, fuse, s3):
+    mounts = {"/out": {"source": "s3://data", "mode": "MOUNT_CACHED"}}
+    refusal = fuse.inject("PutObject", error="AccessDenied")
+    said = cloud.launch(cloud.task(file_mounts=mounts, run="echo 42 >/out/result"), code=100)
+    assert "cannot save to s3://data" in said and "AccessDenied" in said
+    cloud.run("stop", "-y", "dev")
+    refusal.remove()
+    cloud.run("start", "-y", "dev")
+    wait_until(lambda: contents_of(s3) == {"result": "42\n"}, "the write to arrive", 90)
+
+
+@pytest.mark.slow
+def test_a_file_that_another_job_holds_open_does_not_hold_a_job_up(cloud, fuse, s3):
+    mounts = {"/out": {"source": "s3://data", "mode": "MOUNT_CACHED"}}
+    holder = "exec >/out/log; echo begun; touch ~/begun; until [ -e ~/end ]; do sleep 0.1; done"
+    cloud.launch("-d", cloud.task(file_mounts=mounts, run=holder))
+    said = cloud.run("exec", "dev", "until [ -e ~/begun ]; do sleep 0.1; done; echo 1 >/out/mine")
+    assert "still open" in said and contents_of(s3) == {"mine": "1\n"}
+    cloud.run("exec", "dev", "touch ~/end")
+    cloud.run("logs", "dev", "1")
+    assert contents_of(s3)["log"] == "begun\n"
+
+
+@pytest.mark.slow
+def test_mounts_come_back_and_copies_are_not_made_again(cloud, fuse, s3):
+    s3.put_object(Bucket="data", Key="file", Body="old")
+    mounts = {"/data": {"source": "s3://data"}, "/copy": "s3://data"}
+    cloud.launch("--num-nodes", "2", cloud.task(file_mounts=mounts, run="printf mine >/copy/file"))
+    head, worker = cloud.node_ids()
+
+    def seen(node):
+        return fuse.run_on_node(node, "cat /data/file /copy/file", check=False).stdout
+
+    cloud.run("stop", "-y", "dev")
+    cloud.run("start", "-y", "dev")
+    assert [seen(head), seen(worker)] == ["oldmine"] * 2
+
+    fuse.run_on_node(worker, "touch /run/before")
+    fuse.client("ec2").reboot_instances(InstanceIds=[worker])
+    wait_until(
+        lambda: fuse.run_on_node(worker, "test -e /run/before", check=False).returncode,
+        "the reboot",
+    )
+    wait_until(lambda: seen(worker) == "oldmine", "the mount", 90)
+
+    fuse.run_on_node(head, "kill -9 $(cat /home/*/.sky-launch/storage/mounts/*/pid)")
+    s3.put_object(Bucket="data", Key="file", Body="newer")
+    assert (
+        cloud.run("exec", "--num-nodes", "2", "dev", "echo $(cat /data/file)").count("newer") == 2
+    )
+
+
+@pytest.mark.slow
+def test_a_live_cluster_gains_and_changes_buckets(cloud, fuse, s3):
+    s3.put_object(Bucket="data", Key="first")
+    cloud.launch("true")
+    said = cloud.launch(cloud.task(file_mounts={"/m": {"source": "s3://data"}}, run="ls /m"))
+    assert "first" in said
+    cloud.launch(cloud.task(file_mounts={"/m": {"name": "second"}}, run="echo 2 >/m/x"))
+    cloud.launch(cloud.task(file_mounts={"/m": "s3://data"}, run="test -f /m/first && touch /m/y"))
+    assert (contents_of(s3), contents_of(s3, "second")) == ({"first": ""}, {"x": "2\n"})
+
+    said = cloud.launch(cloud.task(file_mounts={"/m": {"name": "second"}}), code=1)
+    assert "which is not empty" in said
+    cloud.run("exec", "dev", "true")
+
+
+@pytest.mark.slow
+def test_a_large_file_and_the_limit_of_mount(cloud, fuse, s3):
+    run = "head -c 40000000 /dev/zero >/m/large && { echo 1; /bin/true; /bin/echo 2; } >/m/log"
+    said = cloud.launch(cloud.task(file_mounts={"/m": {"source": "s3://data"}}, run=run), code=100)
+    large = s3.head_object(Bucket="data", Key="large")
+    assert large["ContentLength"] == 40000000 and large["ETag"].endswith('-2"')
+    assert "Append to it, or use mode: MOUNT_CACHED" in said and fuse.denials() == []
+
+
+@pytest.mark.slow
+def test_stray_keys_on_a_node_do_not_outvote_its_role(cloud, fuse, s3, rclone_source):
+    stray = "printf 'AWS_ACCESS_KEY_ID=AKIABOGUS\\nAWS_SECRET_ACCESS_KEY=x\\n' >>/etc/environment"
+    cloud.write(
+        ".sky.yaml",
+        json.dumps({"storage": rclone_source, "aws": {"post_provision_runcmd": [stray]}}),
+    )
+    cloud.write("keys", "[default]\naws_access_key_id = AKIABOGUS\naws_secret_access_key = x\n")
+    mounts = {"/m": {"source": "s3://data"}, "~/.aws/credentials": "keys"}
+    cloud.launch(cloud.task(file_mounts=mounts, run="echo 1 >/m/x"))
+    [line] = fuse.requests("PutObject")
+    assert line.caller.endswith(cloud.node_ids()[0])
+
+
+@pytest.mark.slow
+def test_copied_keys_and_no_keys(cloud, fuse, s3, rclone_source):
+    key = fuse.add_key(user="copied")
+    (cloud.home / ".aws").mkdir()
+    (cloud.home / ".aws/credentials").write_text(
+        f"[default]\naws_access_key_id = {key.access_key}\n"
+        f"aws_secret_access_key = {key.secret_key}\n"
+    )
+    s3.put_object(Bucket="data", Key="file", Body="content")
+    task = cloud.task(file_mounts={"/m": {"source": "s3://data"}}, run="cat /m/file")
+
+    def launch_as(identity, code=0):
+        cloud.write(
+            ".sky.yaml",
+            json.dumps({"storage": rclone_source, "aws": {"remote_identity": identity}}),
+        )
+        return cloud.launch(task, name=identity, code=code)
+
+    assert "content" in launch_as("LOCAL_CREDENTIALS")
+    assert {line.caller for line in fuse.requests("GetObject")} == {key.arn}
+    assert "can read only public buckets" in launch_as("NO_UPLOAD", code=1).splitlines()[-1]
+    s3.delete_public_access_block(Bucket="data")
+    statement = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": "*"}
+    s3.put_bucket_policy(Bucket="data", Policy=json.dumps({"Statement": [statement]}))
+    assert "content" in launch_as("NO_UPLOAD")
+
+
+@pytest.mark.slow
+def test_only_the_pinned_rclone_is_installed(sky, fuse, s3, rclone_source):
+    sky.write(".sky.yaml", json.dumps({"storage": {"rclone_url": rclone_source["rclone_url"]}}))
+    said = sky.launch(sky.task(file_mounts={"/copy": "s3://data"}), code=1)
+    assert f"its SHA-256 is {rclone_source['rclone_sha256']}, not 231841f8" in said
+    found = fuse.run_on_node(sky.node_ids()[0], "find /home /usr -name 'rclone*'")
+    assert found.stdout == ""
+
+
+def test_on_this_machine_the_users_keys_and_rclone_serve(sky, fuse, s3, monkeypatch):
+    monkeypatch.setenv("PATH", os.environ["SKY_LAUNCH_SUPPLY_RCLONE"] + "/bin", prepend=os.pathsep)
+    outside = sky.task(file_mounts={"/m": "s3://data"})
+    assert "outside a node's home" in sky.launch("--infra", "local", outside, code=2)
+    s3.put_object(Bucket="data", Key="kept", Body="1")
+    task = sky.task(file_mounts={"~/m": {"source": "s3://data"}}, run="cp ~/m/kept ~/m/new")
+    sky.launch("--infra", "local", task)
+    sky.down()
+    assert contents_of(s3) == {"kept": "1", "new": "1"}
+    assert "s3://data" not in subprocess.check_output(["findmnt"], text=True)
+    assert "iam" not in {line.service for line in fuse.requests()}
