@@ -1,8 +1,12 @@
 /* Creating a cluster's stack, and the operations that its kind carries out. */
 #include "aws-cfn/cluster.h"
 
+#include "aws-common/group/activities.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
+#include "aws-common/memo.h"
+
+#define MOST_ATTEMPTS 3
 
 sky_status cfn_stack_unpack(sky_call *call, json_t *cluster, cfn_stack *self, const cfn_kind **kind)
 {
@@ -88,6 +92,16 @@ static sky_status deploy(cfn_stack *self, const cfn_kind *kind)
     return aws_stack_await_created(&self->stack);
 }
 
+static bool may_try_again(cfn_stack *self, const cfn_kind *kind, sky_status status)
+{
+    if (self->stack.status != NULL || self->stack.id == NULL) {
+        return false;
+    }
+    /* What was made just before the stack, such as a profile, may have been too new for EC2. */
+    return (status == SKY_ERROR && aws_activity_may_pass(sky_reason(self->call))) ||
+           (status == SKY_DENIED && kind->yield != NULL && kind->yield(self) == SKY_SUCCESS);
+}
+
 static sky_status create(cfn_stack *self, const cfn_kind *kind, json_t *output)
 {
     sky_call *call = self->call;
@@ -100,9 +114,7 @@ static sky_status create(cfn_stack *self, const cfn_kind *kind, json_t *output)
     sky_set_text(output, "zone", sky_get_text(self->values, "zone_name"));
 
     sky_status status = deploy(self, kind);
-    if (status == SKY_DENIED && kind->yield != NULL && self->stack.status == NULL &&
-        !self->stack.in_doubt) {
-        SKY_TRY(kind->yield(self));
+    for (int attempt = 1; attempt < MOST_ATTEMPTS && may_try_again(self, kind, status); attempt++) {
         status = deploy(self, kind);
     }
     SKY_TRY(status);
@@ -110,9 +122,9 @@ static sky_status create(cfn_stack *self, const cfn_kind *kind, json_t *output)
     SKY_TRY(sky_journal_write(call, CFN_VALUES_STEP, self->values));
 
     json_object_update_missing(output, sky_pack(call, "{s:{}}", "receipt"));
-    json_object_update(
-        json_object_get(output, "receipt"),
-        sky_pack(call, "{s:s, s:O}", "stack_id", self->stack.id, "values", self->values));
+    json_object_update(json_object_get(output, "receipt"),
+                       sky_pack(call, "{s:s, s:O*}", "stack_id", self->stack.id, "values",
+                                kind != &cfn_plain ? self->values : NULL));
     return SKY_SUCCESS;
 }
 
@@ -125,6 +137,7 @@ sky_status cfn_create(sky_call *call, json_t *input, json_t *output)
     sky_status status = create(&self, kind, output);
     if (status != SKY_SUCCESS) {
         sky_set_text(output, "rule_out", self.cluster.client.rule_out);
+        aws_remember(CFN_GIVEN_UP, sky_pack(call, "s", self.cluster.record.id));
     }
     return status;
 }

@@ -14,6 +14,10 @@
 /* The name under which `destroy` remembers what it has kept, for the verb that caused it. */
 #define CFN_KEPT "kept by aws-cfn"
 
+/* And that under which `create` remembers the id of the cluster that it has just failed to make. A
+ * stack that an earlier process left may have been in use since. */
+#define CFN_GIVEN_UP "given up by aws-cfn"
+
 extern const cfn_kind *const cfn_kinds[]; /* up to a NULL */
 extern const cfn_kind cfn_plain;          /* of a launch, which has no design */
 
@@ -45,6 +49,7 @@ sky_operation cfn_stop;
 sky_operation cfn_start;
 sky_operation cfn_update;
 sky_operation cfn_destroy;
+sky_operation cfn_replace;
 
 /* The journal's steps: {id, large, sent_by}, and what the kind has resolved. */
 #define CFN_STACK_STEP "stack"

@@ -62,7 +62,12 @@ static sky_status delete_stack(removal *job, json_t *step, sky_list *kept)
     cfn_stack *self = &job->self;
     bool plain = job->kind == &cfn_plain;
     aws_deletion deletion = {
-        .end_machines = !plain, .clear = plain ? NULL : clear, .context = job, .kept = kept};
+        .unused = sky_equal(json_string_value(aws_recall(CFN_GIVEN_UP)), self->cluster.record.id),
+        .end_machines = !plain,
+        .clear = plain ? NULL : clear,
+        .context = job,
+        .kept = kept,
+    };
 
     SKY_TRY(find_settled(self, step));
     if (self->stack.id != NULL && json_object_get(step, "id") == NULL) {

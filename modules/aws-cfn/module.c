@@ -90,4 +90,4 @@ SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormat
            .identify = aws_identify, .create = cfn_create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
-           .features = features);
+           .replace = cfn_replace, .features = features);

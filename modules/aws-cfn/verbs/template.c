@@ -120,6 +120,20 @@ static const char *describe_plan(const cfn_input *self, const cfn_target *target
     return text.data;
 }
 
+static void give_up(void *context)
+{
+    aws_stack *stack = context;
+    sky_call *call = stack->client->call;
+    sky_list kept = sky_list_new(call);
+
+    sky_say(call, "Deleting %s again.", stack->name);
+    if (aws_stack_delete(stack, &(aws_deletion){.unused = true, .kept = &kept}) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    } else if (kept.count > 0) {
+        sky_warn(call, "its template retains %s", sky_join(&kept, ", "));
+    }
+}
+
 /* Stacks side by side count each other, as each is admitted again with its cost on record. */
 static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
 {
@@ -130,17 +144,15 @@ static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
     SKY_TRY(record(self, target, dollars));
     sky_status status = cfn_template_admit(&self->template, self->request, &dollars);
     status = status == SKY_SUCCESS ? aws_stack_begin(stack, &deployment) : status;
-    bool exists = stack->id != NULL || stack->in_doubt;
-    if (status == SKY_SUCCESS) {
-        stack->status = "CREATE_IN_PROGRESS";
-        status = aws_stack_await_created(stack);
-        exists = stack->status != NULL;
-    }
+    status = status == SKY_SUCCESS ? aws_stack_await_created(stack) : status;
     if (status == SKY_SUCCESS) {
         return SKY_SUCCESS;
     }
+    if (status == SKY_CANCELLED && stack->id != NULL) {
+        sky_undo(call, give_up, stack);
+    }
     const char *reason = sky_copy(call, sky_reason(call));
-    if (exists || status == SKY_CANCELLED) {
+    if (stack->id != NULL ? stack->status != NULL : stack->in_doubt) {
         return sky_fail(call, status,
                         "%s\nThe stack may exist and cost money. See: sky-launch stack events %s "
                         "--follow   Delete: sky-launch stack delete %s",
@@ -149,7 +161,7 @@ static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
     SKY_TRY(sky_journal_erase(call, "ceiling"));
     SKY_TRY(sky_journal_erase(call, CFN_STACK_STEP));
     return sky_fail(call, status == SKY_UNSUPPORTED ? SKY_ERROR : status, "%s%s", reason,
-                    stack->id != NULL ? "\nAll that it had made is deleted." : "");
+                    stack->id != NULL ? "\nThe stack is deleted." : "");
 }
 
 sky_status cfn_template_create(cfn_input *self)

@@ -6,6 +6,7 @@
 #include "aws-common/stack/source.h"
 
 #include <sky/output.h>
+#include <sky/process.h>
 
 #include <string.h>
 
@@ -178,6 +179,21 @@ sky_status aws_change_check(sky_call *call, const aws_change *change, const sky_
     return SKY_SUCCESS;
 }
 
+static void cancel(void *context)
+{
+    aws_stack *stack = context;
+    sky_call *call = stack->client->call;
+
+    sky_say(call, "Cancelling the update of %s.", stack->name);
+    if (aws_send_accepting(stack_request(stack, "CancelUpdateStack"), "ValidationError") !=
+            SKY_SUCCESS ||
+        aws_stack_settle(stack) != SKY_SUCCESS) {
+        sky_warn(call, "the update may go on: %s", sky_reason(call));
+    } else {
+        sky_say(call, "%s is %s.", stack->name, stack->status != NULL ? stack->status : "gone");
+    }
+}
+
 sky_status aws_change_apply(aws_stack *stack, const aws_change *change)
 {
     sky_call *call = stack->client->call;
@@ -194,11 +210,15 @@ sky_status aws_change_apply(aws_stack *stack, const aws_change *change)
     status = status == SKY_SUCCESS ? aws_send(request) : status;
     bool begun = request->in_doubt &&
                  aws_failed_with(request, "TokenAlreadyExistsException InvalidChangeSetStatus");
-    if (status != SKY_SUCCESS && !begun) {
+    if (status != SKY_SUCCESS && !begun && !request->in_doubt) {
         aws_change_discard(stack, change);
         return status;
     }
-    SKY_TRY(aws_stack_follow(stack, mark, &events));
+    status = status == SKY_SUCCESS || begun ? aws_stack_follow(stack, mark, &events) : status;
+    if (status == SKY_CANCELLED) {
+        sky_undo(call, cancel, stack);
+    }
+    SKY_TRY(status);
     if (json_array_size(events) == 0 || !sky_equal(stack->status, "UPDATE_COMPLETE")) {
         bool undone = sky_equal(stack->status, "UPDATE_ROLLBACK_COMPLETE");
         return stack_fail_for(stack, events,
@@ -209,16 +229,20 @@ sky_status aws_change_apply(aws_stack *stack, const aws_change *change)
     return SKY_SUCCESS;
 }
 
+static void discard(void *context)
+{
+    aws_request *request = context;
+    sky_call *call = request->client->call;
+    if (aws_send_accepting(request, "ChangeSetNotFound") != SKY_SUCCESS) {
+        sky_warn(call, "a change set stays, at no cost, until the stack's next update: %s",
+                 sky_reason(call));
+    }
+}
+
 void aws_change_discard(aws_stack *stack, const aws_change *change)
 {
-    sky_call *call = stack->client->call;
-    const char *reason = sky_copy(call, sky_reason(call));
-
-    if (change->id != NULL &&
-        aws_send_accepting(change_request(stack, "DeleteChangeSet", change->id),
-                           "ChangeSetNotFound") != SKY_SUCCESS) {
-        sky_warn(call, "the change set %s stays, at no cost, until the stack's next update: %s",
-                 change->id, sky_reason(call));
+    if (change->id != NULL) {
+        sky_undo(stack->client->call, discard,
+                 change_request(stack, "DeleteChangeSet", change->id));
     }
-    sky_set_reason(call, "%s", reason);
 }

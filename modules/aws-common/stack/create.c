@@ -49,14 +49,31 @@ sky_status aws_stack_begin(aws_stack *stack, const aws_deployment *deployment)
     return aws_failed_with(request, "ValidationError") ? SKY_INVALID : status;
 }
 
+/* While our machine slept, others may have gone on to use and change the stack. */
+static bool has_completed(const aws_stack *stack, const json_t *events)
+{
+    size_t index = 0;
+    json_t *event = NULL;
+    json_array_foreach(events, index, event) {
+        if (sky_equal(sky_get_text(event, "resource"), stack->id) &&
+            sky_equal(sky_get_text(event, "status"), "CREATE_COMPLETE")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 sky_status aws_stack_await_created(aws_stack *stack)
 {
     sky_call *call = stack->client->call;
     json_t *events = NULL;
 
+    stack->status = "CREATE_IN_PROGRESS";
     SKY_TRY(aws_stack_follow(stack, NULL, &events));
-    if (sky_equal(stack->status, "CREATE_COMPLETE")) {
-        return SKY_SUCCESS;
+    if (sky_equal(stack->status, "CREATE_COMPLETE") || has_completed(stack, events)) {
+        return stack->status != NULL
+                   ? SKY_SUCCESS
+                   : sky_fail(call, SKY_ERROR, "somebody has deleted the stack %s", stack->name);
     }
     sky_status status = stack_fail_for(stack, events, "could not be created");
     const char *cause = sky_copy(call, sky_reason(call));
@@ -64,7 +81,7 @@ sky_status aws_stack_await_created(aws_stack *stack)
 
     /* Nobody has been told of this stack, so nothing in its buckets is anyone's data. */
     if (stack->status != NULL &&
-        aws_stack_delete(stack, &(aws_deletion){.purge = true}) != SKY_SUCCESS) {
+        aws_stack_delete(stack, &(aws_deletion){.unused = true}) != SKY_SUCCESS) {
         return sky_fail(call, status, "%s\n%s", cause, sky_reason(call));
     }
     stack->client->rule_out = rule_out;

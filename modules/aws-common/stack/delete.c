@@ -11,6 +11,7 @@
 #define MOST_ATTEMPTS 4
 #define BUCKET "AWS::S3::Bucket"
 #define GROUP "AWS::AutoScaling::AutoScalingGroup"
+#define FILE_SYSTEM "AWS::EFS::FileSystem"
 #define ZONE "AWS::Route53::HostedZone"
 
 typedef struct deleter {
@@ -29,11 +30,14 @@ static sky_status read_definitions(deleter *self)
     json_t *template = NULL;
 
     sky_set_text(request->parameters, "TemplateStage", "Processed");
-    SKY_TRY(aws_send(request));
+    sky_status status = aws_send_accepting(request, "ValidationError");
     const char *body = aws_xml_text(request->reply.xml, "TemplateBody");
-    SKY_TRY(aws_source_parse(self->call, "the stack's template", body ? body : "{}", &template));
+    if (body != NULL) {
+        status = aws_source_parse(self->call, "the stack's template", body, &template);
+    }
     self->definitions = json_object_get(template, "Resources");
-    return SKY_SUCCESS;
+    /* Without it nothing is cleared, and most stacks go all the same. */
+    return status == SKY_DENIED || status == SKY_INVALID ? SKY_SUCCESS : status;
 }
 
 /* What the template does not plainly give up is not touched. */
@@ -172,6 +176,13 @@ static sky_status purge_retained(deleter *self, const json_t *resource, bool *pu
     const char *id = sky_get_text(resource, "id");
     aws_bucket bucket = bucket_named(self, id);
 
+    if (self->order->unused && sky_equal(type, FILE_SYSTEM)) {
+        const char *path = sky_format(self->call, "/2015-02-01/file-systems/%s", id);
+        aws_request *request =
+            aws_rest_new(self->stack->client, &aws_efs, "DeleteFileSystem", "DELETE", path);
+        *purged = aws_send_accepting(request, "FileSystemNotFound") == SKY_SUCCESS;
+        return sky_check_interrupt(self->call);
+    }
     *purged = self->order->purge && aws_code_among(type, BUCKET " AWS::DynamoDB::Table");
     if (!*purged || sky_equal(type, BUCKET)) {
         return *purged ? aws_bucket_delete(self->call, &bucket) : SKY_SUCCESS;
@@ -224,9 +235,11 @@ static sky_status make_deletable(aws_stack *stack)
 sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
 {
     sky_call *call = stack->client->call;
-    deleter self = {.stack = stack, .order = deletion, .call = call};
+    aws_deletion order = *deletion;
+    deleter self = {.stack = stack, .order = &order, .call = call};
     json_t *events = NULL;
 
+    order.purge |= order.unused;
     SKY_TRY(aws_stack_describe(stack));
     if (stack->status == NULL) {
         return SKY_SUCCESS;

@@ -80,6 +80,23 @@ static sky_status find_bucket(aws_stack *stack, const aws_deployment *deployment
                           sky_reason(call));
 }
 
+typedef struct template_copy {
+    sky_call *call;
+    const aws_bucket *bucket;
+    const char *key; /* NULL if the bucket is to go too */
+} template_copy;
+
+static void remove_copy(void *context)
+{
+    const template_copy *copy = context;
+    sky_status status = copy->key != NULL ? aws_object_delete(copy->call, copy->bucket, copy->key)
+                                          : remove_own_bucket(copy->call, copy->bucket);
+    if (status != SKY_SUCCESS) {
+        sky_warn(copy->call, "the template's copy stays in the bucket %s: %s", copy->bucket->name,
+                 sky_reason(copy->call));
+    }
+}
+
 /* CloudFormation has taken its own copy by the time that it answers. */
 static sky_status send_through_s3(aws_stack *stack, const aws_deployment *deployment,
                                   const char *body, aws_request *request)
@@ -96,13 +113,8 @@ static sky_status send_through_s3(aws_stack *stack, const aws_deployment *deploy
     sky_status status = aws_object_put(call, &bucket, key, body, strlen(body));
     status = status == SKY_SUCCESS ? aws_send(request) : status;
 
-    const char *reason = sky_copy(call, sky_reason(call));
-    if ((named != NULL ? aws_object_delete(call, &bucket, key)
-                       : remove_own_bucket(call, &bucket)) != SKY_SUCCESS) {
-        sky_warn(call, "the template's copy stays in the bucket %s: %s", bucket.name,
-                 sky_reason(call));
-    }
-    return sky_fail(call, status, "%s", reason);
+    sky_undo(call, remove_copy, &(template_copy){call, &bucket, named != NULL ? key : NULL});
+    return status;
 }
 
 static json_t *parameter_list(sky_call *call, json_t *parameters)
@@ -117,6 +129,18 @@ static json_t *parameter_list(sky_call *call, json_t *parameters)
                                          keep ? json_true() : value));
     }
     return list;
+}
+
+/* Unlike EC2, CloudFormation takes no tag without a value. */
+static json_t *tag_list(sky_call *call, json_t *tags)
+{
+    json_t *valued = sky_pack(call, "{}");
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(tags, key, value) {
+        json_object_set(valued, key, json_string_length(value) > 0 ? value : NULL);
+    }
+    return aws_template_tags(call, valued);
 }
 
 sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deployment,
@@ -136,11 +160,10 @@ sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deploym
         return sky_fail(call, SKY_INVALID, "the template has %zu bytes, and AWS takes %lu at most",
                         strlen(body), AWS_LARGEST_TEMPLATE);
     }
-    json_object_update(request->parameters,
-                       sky_pack(call, "{s:O, s:O, s:O}", "Capabilities",
-                                sky_json_array(&capabilities), "Parameters",
-                                parameter_list(call, deployment->parameters), "Tags",
-                                aws_template_tags(call, deployment->tags)));
+    json_object_update(request->parameters, sky_pack(call, "{s:O, s:O, s:O}", "Capabilities",
+                                                     sky_json_array(&capabilities), "Parameters",
+                                                     parameter_list(call, deployment->parameters),
+                                                     "Tags", tag_list(call, deployment->tags)));
     stack_set_role(stack, request->parameters);
     if (strlen(body) > AWS_LARGEST_TEMPLATE_BODY) {
         return send_through_s3(stack, deployment, body, request);

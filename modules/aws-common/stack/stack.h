@@ -107,7 +107,8 @@ char *aws_change_text(sky_call *call, const aws_change *change);
 SKY_MUST_USE sky_status aws_change_check(sky_call *call, const aws_change *change,
                                          const sky_list *named);
 
-/* Executes it and waits. After a failure the stack has rolled back, and the reason is the cause. */
+/* Executes it and waits. After a failure the stack has rolled back, and the reason is the cause.
+ * Ctrl-C rolls it back too. */
 SKY_MUST_USE sky_status aws_change_apply(aws_stack *stack, const aws_change *change);
 
 /* Leaves the call's reason as it is, and only warns if it fails. */
@@ -118,6 +119,7 @@ typedef struct aws_deletion {
     /* Empties and deletes the stack's buckets too, retained or not, and its retained tables.
      * Otherwise a bucket that holds anything is kept. */
     bool purge;
+    bool unused; /* it has just been made and given up: purges, and deletes file systems too */
     bool end_machines; /* first, even if it has no bucket or zone */
     /* Runs before each attempt, to stop what writes and to clear what blocks, beyond what the
      * deletion does by itself. `resources` are as aws_stack_resources gives them. */

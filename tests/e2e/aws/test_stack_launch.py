@@ -99,6 +99,14 @@ def test_a_failure_is_named_and_leaves_nothing(bed, cfn, fault, attempts, saying
     assert (len(bed.requests("CreateStack")), left(bed), cfn.clusters()) == (attempts, [], {})
 
 
+def test_a_profile_that_is_too_new_gets_another_attempt(bed, cfn):
+    message = "Value (nodes) is invalid. Invalid IAM Instance Profile name"
+    bed.inject("RunInstances", error="InvalidParameterValue", message=message, count=1)
+    cfn.settings(labels={"no-value": ""})
+    cfn.launch(*SMALL)
+    assert (len(bed.requests("CreateStack")), len(stacks(bed))) == (2, 1)
+
+
 def test_a_lost_reply_makes_no_second_stack(bed, cfn):
     bed.inject("CreateStack", lose_reply=True)
     cfn.launch(*SMALL)

@@ -1,6 +1,7 @@
 """The `stack` verbs on users' own templates."""
 
 import json
+import signal
 
 import pytest
 
@@ -161,6 +162,28 @@ def test_a_failed_creation_names_its_first_cause_and_leaves_nothing(bed, stack):
     said = stack("create", file, code=1).splitlines()
     assert "could not be created: Clash (AWS::SSM::Parameter): The parameter already" in said[-2]
     assert (bed.inventory(), stack.json("status")) == (before, [])
+
+
+def interrupt(bed, aws, verb, file):
+    """Presses Ctrl-C while the stack waits for an instance."""
+    bed.configure(pending=60)
+    with aws.started("stack", verb, "-y", file) as process:
+        wait_until(bed.instances, "the instance")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
+def test_ctrl_c_undoes_a_creation(bed, aws, stack):
+    home = {"Type": "AWS::EFS::FileSystem", "DeletionPolicy": "Retain"}
+    file = stack.file(Home=home, Slow=instance() | {"DependsOn": "Home"})
+    interrupt(bed, aws, "create", file)
+    assert (bed.inventory(), stack.json("status")) == ({}, [])
+
+
+def test_ctrl_c_undoes_an_update(bed, aws, stack):
+    stack("create", stack.file(Note=note("old")))
+    interrupt(bed, aws, "update", stack.file(Note=note("new"), Slow=instance()))
+    assert (value_of(bed), bed.instances()) == ("old", [])
 
 
 def test_a_failed_update_is_rolled_back_and_status_tells_why(bed, stack):
