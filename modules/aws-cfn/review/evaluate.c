@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-/* Conditions may refer to each other, in a circle even, and each to several. */
 #define DEEPEST 64
 
 typedef struct scope {
@@ -11,6 +10,7 @@ typedef struct scope {
     sky_call *call;
     json_t *verdicts; /* by condition: true, false, or null while it is unknown */
     int depth;
+    bool in_range; /* one range may be written in terms of another, or of itself */
 } scope;
 
 static json_t *evaluate(scope *self, json_t *value);
@@ -168,9 +168,13 @@ static json_t *attribute(scope *self, json_t *argument)
 {
     const json_t *resource = entry_of(self, "Resources", text_at(self, argument, 0));
     json_t *range = json_object_get(json_object_get(resource, "Properties"), "CidrBlock");
-    return range != NULL && sky_equal(text_at(self, argument, 1), "CidrBlock")
-               ? evaluate(self, range)
-               : NULL;
+    if (range == NULL || self->in_range || !sky_equal(text_at(self, argument, 1), "CidrBlock")) {
+        return NULL;
+    }
+    self->in_range = true;
+    range = evaluate(self, range);
+    self->in_range = false;
+    return range;
 }
 
 static json_t *substitution(scope *self, json_t *argument)
@@ -242,7 +246,7 @@ static json_t *evaluate(scope *self, json_t *value)
 
 void cfn_template_evaluate(cfn_template *self)
 {
-    scope here = {self, self->call, sky_pack(self->call, "{}"), 0};
+    scope here = {self, self->call, sky_pack(self->call, "{}"), 0, false};
     const char *name = NULL;
     json_t *resource = NULL;
 

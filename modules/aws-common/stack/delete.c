@@ -7,6 +7,7 @@
 #include "aws-common/stack/source.h"
 
 #include <sky/output.h>
+#include <sky/process.h>
 
 #define MOST_ATTEMPTS 4
 #define BUCKET "AWS::S3::Bucket"

@@ -18,7 +18,10 @@ class IamResource(Resource):
     service = "iam"
 
     def put(self, role, policy):
-        name, document = policy["PolicyName"], _document(policy["PolicyDocument"])
+        name, document = policy["PolicyName"], policy["PolicyDocument"]
+        if isinstance(document, dict):  # moto wants a version, which AWS asks only of managed ones
+            document = {"Version": "2012-10-17"} | document
+        document = _document(document)
         self.call("PutRolePolicy", RoleName=role, PolicyName=name, PolicyDocument=document)
 
     def reconcile(self, old, member, add, remove):
