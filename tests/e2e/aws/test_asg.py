@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from launcher import wait_until
+from launcher import SOURCE, wait_until
+from scripted import build_module
 
 CONF = """\
 config     requisite  config-matcher
@@ -21,6 +22,13 @@ def asg(aws, bed):
     bed.configure(pending=0.05, stopping=0.05, shutting_down=0.05)
     aws.use_conf(CONF)
     return aws
+
+
+@pytest.fixture(scope="module")
+def replacer(build_dir, tmp_path_factory):
+    target = tmp_path_factory.mktemp("modules") / "replacer.so"
+    module = build_module(build_dir / "prefix", SOURCE / "tests/e2e/aws/replacer.c", target)
+    return f"{CONF}verbs optional {module}\n"
 
 
 def groups(bed, region="us-east-1"):
@@ -176,6 +184,51 @@ def test_a_group_that_cannot_be_deleted_keeps_the_record_but_no_machine(asg, bed
     denial.remove()
     asg.down()
     assert asg.left() == ["key"]
+
+
+def test_a_lost_node_gets_a_successor_at_its_rank_only_when_asked(asg, bed, replacer):
+    asg.use_conf(replacer)
+    asg.launch("--use-spot", "--num-nodes", "3", "--region", "us-east-1")
+    asg.run("ports", "open", "dev", "80")
+    head, lost, last = asg.node_ids()
+    bed.reclaim(lost)
+    bed.wait_for_state(lost, "terminated")
+
+    shortage = bed.inject("RunInstances", error="InsufficientInstanceCapacity")
+    assert "InsufficientInstanceCapacity" in asg.run("replace", "dev", code=1)
+    assert "Launch" in [each["ProcessName"] for each in groups(bed)[0]["SuspendedProcesses"]]
+    shortage.remove()
+    held = bed.inject("ResumeProcesses", hold="after")
+    with asg.started("replace", "dev") as supervisor:
+        held.wait()
+        supervisor.kill()
+    held.release()
+    asg.run("replace", "dev")
+
+    first, successor, third = asg.node_ids()
+    assert (first, third) == (head, last) and successor != lost
+    running = bed.instances(state="running")
+    assert len(bed.instances()) == len(running) == 3
+    assert (
+        len({frozenset(group["GroupId"] for group in each["SecurityGroups"]) for each in running})
+        == 1
+    )
+    asg.down()
+    assert asg.left() == ["key", "shared-group"]
+
+
+@pytest.mark.slow
+def test_a_node_that_halts_itself_is_not_replaced(nodes, asg):
+    asg.launch()
+    [node] = asg.node_ids()
+    nodes.wait_for_boot(node)
+    nodes.run_on_node(node, "poweroff", check=False)
+    nodes.wait_for_state(node, "stopped")
+    asg.run("status", "-r")
+    assert asg.clusters()["dev"]["status"] == "STOPPED"
+    asg.run("start", "-y", "dev")
+    assert [each["InstanceId"] for each in nodes.instances()] == [node]
+    assert len(nodes.requests("RunInstances")) == 1
 
 
 @pytest.mark.slow
