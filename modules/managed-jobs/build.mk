@@ -1,0 +1,24 @@
+module_LTLIBRARIES += managed-jobs.la
+managed_jobs_la_CPPFLAGS = $(MODULE_CPPFLAGS) -I$(srcdir)/modules
+managed_jobs_la_LDFLAGS = $(MODULE_LDFLAGS)
+managed_jobs_la_LIBADD = $(MODULE_LIBS) -lm
+managed_jobs_la_SOURCES = \
+	modules/managed-jobs/attempt.c modules/managed-jobs/attempt.h \
+	modules/managed-jobs/job.c modules/managed-jobs/job.h \
+	modules/managed-jobs/log.c modules/managed-jobs/log.h \
+	modules/managed-jobs/module.c \
+	modules/managed-jobs/recovery.c modules/managed-jobs/recovery.h \
+	modules/managed-jobs/request.c modules/managed-jobs/request.h \
+	modules/managed-jobs/role.c modules/managed-jobs/role.h \
+	modules/managed-jobs/snapshot.c modules/managed-jobs/snapshot.h \
+	modules/managed-jobs/supervisor.c \
+	modules/managed-jobs/verb-cancel.c \
+	modules/managed-jobs/verb-launch.c \
+	modules/managed-jobs/verb-logs.c \
+	modules/managed-jobs/verb-queue.c \
+	modules/managed-jobs/verbs.h
+
+BUILT_SOURCES += modules/managed-jobs/setup-once.sh.inc
+EXTRA_DIST += modules/managed-jobs/setup-once.sh
+modules/managed-jobs/setup-once.sh.inc: modules/managed-jobs/setup-once.sh
+	$(EMBED) $(srcdir)/modules/managed-jobs/setup-once.sh $@

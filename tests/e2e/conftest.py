@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from launcher import SOURCE, Launcher
+from managed import Jobs
 from scripted import Script, answer, build_module, nodes, offer
 
 
@@ -27,6 +28,14 @@ def sky(build_dir, tmp_path, monkeypatch):
     launcher = Launcher(build_dir / "prefix", tmp_path, monkeypatch)
     yield launcher
     launcher.end_local_nodes()
+
+
+@pytest.fixture
+def jobs(sky):
+    """Ask for it after `nodes`, so that no supervisor outlives its cloud."""
+    managed = Jobs(sky)
+    yield managed
+    managed.kill_all()
 
 
 @pytest.fixture

@@ -1,0 +1,16 @@
+/* A job's output, kept on this machine since its nodes may go at any time. */
+#ifndef MANAGED_JOBS_LOG_H
+#define MANAGED_JOBS_LOG_H
+
+#include "managed-jobs/job.h"
+
+off_t log_size(const struct job *job);
+
+/* Adds a line of our own, while no attendant runs. */
+void log_remark(const struct job *job, const char *text);
+
+/* Adds the output of the job `id` on the cluster, less what the log has of it since the offset
+ * `start`. With `follow` it returns when that job has ended. */
+SKY_MUST_USE sky_status log_collect(const struct job *job, long id, off_t start, bool follow);
+
+#endif

@@ -1,0 +1,327 @@
+/* The supervisor. Each step starts from what is on disk and leaves its result there, so a new
+ * supervisor goes on wherever the last one was killed. */
+#include "managed-jobs/recovery.h"
+#include "managed-jobs/request.h"
+#include "managed-jobs/role.h"
+#include "managed-jobs/snapshot.h"
+#include "managed-jobs/verbs.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+#define TICK 0.2
+#define LONGEST_DOUBT 10      /* seconds for which a provider may not yet list a node as lost */
+#define MOST_POLLS_TO_WAIT 20 /* for machines; for anything else, a fifth of that */
+
+/* All that is not on disk: when to do things, on sky_clock, and what was last seen. */
+struct pace {
+    double look;   /* when the provider is next asked */
+    double start;  /* before which no attendant is started */
+    double resume; /* before which nothing is done, after a step has failed */
+    double attempt;
+    long failures;
+    bool attended;
+    bool ended;
+};
+
+static double poll_seconds(const struct job *job)
+{
+    return sky_get_number(job->task, POLL_SECONDS, 1);
+}
+
+/* `trouble` is what holds the job up, or NULL. */
+static sky_status note_trouble(const struct job *job, const char *trouble, bool refused)
+{
+    const char *before = sky_get_text(job->record, "trouble");
+    if (before == trouble || sky_equal(before, trouble)) {
+        return SKY_SUCCESS;
+    }
+    job_say(job, "%s", trouble != NULL ? trouble : "Going on");
+    sky_set_text(job->record, "trouble", trouble);
+    json_object_set(job->record, "refused", json_boolean(refused));
+    return job_save(job);
+}
+
+static sky_status finish_chore(const struct job *job)
+{
+    static const char *const members[] = {"chore", "doomed", "trouble", "refused"};
+    for (size_t index = 0; index < SKY_COUNT(members); index++) {
+        json_object_del(job->record, members[index]);
+    }
+    return job_save(job);
+}
+
+static sky_status replace(struct job *job)
+{
+    sky_cluster cluster;
+    sky_status status = sky_cluster_refresh(job->call, job_cluster(job), &cluster);
+    SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    if (status == SKY_SUCCESS && count_nodes(&cluster, "state", "running") == 0) {
+        return after_failed_replacement(job, "the other nodes have gone too");
+    }
+    status = sky_cluster_replace(job->call, job_cluster(job));
+    if (status == SKY_SUCCESS) {
+        return finish_chore(job);
+    }
+    SKY_TRY(sky_check_interrupt(job->call));
+    return after_failed_replacement(job, sky_reason(job->call));
+}
+
+static sky_status do_chore(struct job *job, const char *chore)
+{
+    if (sky_equal(chore, CHORE_SUBMIT)) {
+        return job_decide(job, "CANCELLED", "`jobs launch` was ended before it had submitted it");
+    }
+    if (sky_equal(chore, CHORE_REPLACE)) {
+        return replace(job);
+    }
+    const char *doomed = sky_get_text(job->record, "doomed");
+    SKY_TRY(job_is_decided(job) ? requests_remove(job) : SKY_SUCCESS);
+    if (sky_get_text(job->record, "trouble") == NULL) {
+        job_say(job, "Deleting %s", doomed);
+    }
+    SKY_TRY(sky_cluster_down(job->call, doomed));
+    if (!job_is_decided(job)) {
+        set_number(job->task, "cluster_since", wall_clock());
+    }
+    return finish_chore(job);
+}
+
+static sky_status clean_up(const struct job *job)
+{
+    SKY_TRY(requests_remove(job));
+    SKY_TRY(snapshot_remove(job));
+    sky_status status = sky_release(job->call, sky_get_text(job->record, "keeper"));
+    SKY_TRY(sky_check_interrupt(job->call));
+    if (status != SKY_SUCCESS) { /* what is left costs little, and its module has it on record */
+        sky_list lines = sky_split(job->call, sky_reason(job->call), "\n");
+        SKY_LIST_ADD(&lines, sky_get_text(job->task, "details"));
+        sky_set_text(job->task, "details", sky_join(&lines, "; "));
+        sky_warn(job->call, "%s", sky_reason(job->call));
+    }
+    job_say(job, "The job has ended");
+    json_object_set(job->record, "ended", json_true());
+    return finish_chore(job);
+}
+
+static sky_status note_progress(const struct job *job, const struct report *report)
+{
+    const char *status = job_status(job);
+    sky_cluster cluster;
+    if (report->job != 0 && !sky_equal(status, "RUNNING")) {
+        status = "RUNNING";
+        json_object_del(job->task, "details");
+        json_object_update_missing(job->task,
+                                   sky_pack(job->call, "{s:f}", "started_at", wall_clock()));
+        if (sky_cluster_find(job->call, job_cluster(job), &cluster) == SKY_SUCCESS) {
+            sky_set_text(job->task, "instance_type", cluster.instance_type);
+            sky_set_text(job->task, "infra",
+                         sky_format(job->call, "%s%s%s", cluster.cloud, cluster.region ? "/" : "",
+                                    cluster.region ? cluster.region : ""));
+        }
+    } else if (sky_equal(status, "PENDING")) {
+        status = "STARTING";
+    } else {
+        return SKY_SUCCESS;
+    }
+    job_say(job, "%s on %s", status, job_cluster(job));
+    sky_set_text(job->task, "status", status);
+    json_object_del(job->record, "trouble");
+    json_object_del(job->record, "refused");
+    return job_save(job);
+}
+
+/* A head that still runs may know that the job ended before the loss, and has its last output. */
+static sky_status deal_with_loss(struct job *job, const sky_cluster *cluster)
+{
+    struct report report;
+    SKY_TRY(role_take(job->call, job, ROLE_ATTENDANT, true));
+    SKY_TRY(report_read(job, &report));
+    if (cluster != NULL &&
+        sky_equal(sky_get_text(json_array_get(cluster->nodes, 0), "state"), "running")) {
+        sky_status status = attempt_catch_up(job, &report);
+        SKY_TRY(status == SKY_CANCELLED || !attempt_was_watched(job) ? status : SKY_SUCCESS);
+    }
+    return after_loss(job, cluster, &report);
+}
+
+/* A program may die of a node's loss before the provider lists that. */
+static double seconds_of_doubt(const struct job *job, const sky_cluster *cluster,
+                               const struct report *report)
+{
+    bool doubtful = report->lost || report->exit_code > 128 || sky_get_flag(cluster->offer, "spot");
+    double age = fabs(wall_clock() - report->ended_at);
+    return doubtful ? fmin(poll_seconds(job), LONGEST_DOUBT) - age : 0;
+}
+
+static sky_status note_setback(const struct job *job, const struct report *report)
+{
+    if (report->failure == SKY_SUCCESS) {
+        return note_trouble(job, NULL, false);
+    }
+    const char *plan = report->lacks_machines ? "waiting for machines" : "will try again";
+    return note_trouble(job, sky_format(job->call, "%s: %s", plan, report->reason),
+                        report->failure == SKY_DENIED);
+}
+
+static sky_status start_attendant(struct job *job, const sky_cluster *cluster,
+                                  const struct report *report, struct pace *pace)
+{
+    if (report->failure != SKY_SUCCESS) {
+        SKY_SCRATCH(scratch, job->call);
+        SKY_TRY(role_take(scratch, job, ROLE_ATTENDANT, true));
+        sky_status status = after_setback(job, cluster, report);
+        if (status != SKY_IGNORE) {
+            return status;
+        }
+    }
+    SKY_TRY(note_setback(job, report));
+    if (sky_clock() < pace->start) {
+        return SKY_SUCCESS;
+    }
+    double most = report->lacks_machines ? MOST_POLLS_TO_WAIT : MOST_POLLS_TO_WAIT / 5.0;
+    pace->start = sky_clock() + poll_seconds(job) * fmin(exp2((double)report->failures), most);
+    return role_start(job, ROLE_ATTENDANT, false);
+}
+
+/* Only the provider's word makes a node lost. While it cannot be asked, nothing is concluded. */
+static sky_status look(struct job *job, const struct report *report, bool attended,
+                       struct pace *pace)
+{
+    sky_cluster found;
+    sky_status status = sky_cluster_refresh(job->call, job_cluster(job), &found);
+    SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    bool deleted = status == SKY_IGNORE || sky_equal(found.status, "TERMINATING");
+    const sky_cluster *cluster = deleted ? NULL : &found;
+    pace->look = sky_clock() + poll_seconds(job);
+
+    if (deleted ? report->offered : count_nodes(cluster, "state", "gone") > 0) {
+        return deal_with_loss(job, cluster);
+    }
+    if (report->offered && count_nodes(cluster, "ended_by", "itself") > 0 &&
+        !sky_get_flag(job->task, "halted")) { /* which a start makes the provider forget */
+        json_object_set(job->task, "halted", json_true());
+        SKY_TRY(job_save(job));
+    }
+    if (attended) {
+        if (report->failure == SKY_SUCCESS) {
+            attempt_mark_watched(job);
+        }
+        return note_setback(job, report);
+    }
+    if (report->status == NULL || cluster == NULL) {
+        return start_attendant(job, cluster, report, pace);
+    }
+    double doubt = seconds_of_doubt(job, cluster, report);
+    if (doubt > 0) {
+        pace->look = sky_clock() + doubt;
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(role_take(job->call, job, ROLE_ATTENDANT, true));
+    return after_failure(job, cluster, report);
+}
+
+/* The attendant holds the cluster's lock while it launches, and the supervisor must not wait. */
+static bool is_launching(const struct job *job, const struct report *report)
+{
+    sky_cluster cluster;
+    return !report->offered &&
+           sky_cluster_find_up(job->call, job_cluster(job), &cluster) != SKY_SUCCESS;
+}
+
+static sky_status watch(struct job *job, struct pace *pace)
+{
+    bool attended = role_is_taken(job, ROLE_ATTENDANT);
+    struct report report;
+    SKY_TRY(report_read(job, &report));
+    SKY_TRY(note_progress(job, &report));
+    if (sky_equal(report.status, "SUCCEEDED")) {
+        SKY_TRY(role_take(job->call, job, ROLE_ATTENDANT, false)); /* it is about to leave */
+        return after_success(job);
+    }
+    if (pace->attempt != sky_get_number(job->record, "attempt", 0)) {
+        *pace = (struct pace){.attempt = sky_get_number(job->record, "attempt", 0)};
+    }
+    /* An attendant may have come and gone between two ticks. */
+    bool news = !attended && (pace->attended || pace->failures != report.failures ||
+                              pace->ended != (report.status != NULL));
+    pace->attended = attended;
+    pace->failures = report.failures;
+    pace->ended = report.status != NULL;
+    if ((!news && sky_clock() < pace->look) || (attended && is_launching(job, &report))) {
+        return SKY_SUCCESS;
+    }
+    return look(job, &report, attended, pace);
+}
+
+static sky_status step(struct job *job, struct pace *pace)
+{
+    const char *chore = sky_get_text(job->record, "chore");
+    bool cancelling = !job_is_decided(job) && job_is_cancelled(job);
+    if (!cancelling && sky_clock() < pace->resume) {
+        return SKY_SUCCESS;
+    }
+    if (!cancelling && chore == NULL && !job_is_decided(job)) {
+        return watch(job, pace);
+    }
+    SKY_TRY(role_take(job->call, job, ROLE_ATTENDANT, true));
+    if (cancelling) {
+        pace->resume = 0;
+        return job_decide(job, "CANCELLED", NULL);
+    }
+    return chore != NULL ? do_chore(job, sky_copy(job->call, chore)) : clean_up(job);
+}
+
+/* A step that has failed is taken again later, from what is on disk. */
+static sky_status put_off(sky_call *call, long id, sky_status failure, struct pace *pace)
+{
+    struct job job;
+    const char *trouble =
+        sky_format(call, "will try again: %s", first_line(call, sky_reason(call)));
+    SKY_TRY(job_read(call, id, &job));
+    pace->resume = sky_clock() + poll_seconds(&job);
+    pace->look = 0;
+    /* A teardown sums up all its failures as an error. */
+    if (note_trouble(&job, trouble, failure != SKY_UNAVAILABLE) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status supervise(sky_call *call, long id)
+{
+    for (struct pace pace = {0};;) {
+        SKY_SCRATCH(scratch, call); /* with it goes the attendant's role, if a step takes that */
+        struct job job;
+        SKY_TRY(job_read(scratch, id, &job));
+        if (job_has_ended(&job)) {
+            return SKY_SUCCESS;
+        }
+        json_t *before = sky_keep(scratch, json_deep_copy(job.record));
+        sky_status status = step(&job, &pace);
+        SKY_TRY(sky_check_interrupt(call));
+        if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+            SKY_TRY(put_off(scratch, id, status, &pace));
+        }
+        while (waitpid(-1, NULL, WNOHANG) > 0) { /* attendants that have ended */
+        }
+        if (status != SKY_SUCCESS || json_equal(before, job.record)) {
+            SKY_TRY(sky_sleep(call, TICK));
+        }
+    }
+}
+
+sky_status run_supervise(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct job job;
+    sky_status status = take_role_of_operand(call, input, ROLE_SUPERVISOR, &job);
+    if (status == SKY_SUCCESS && !job_has_ended(&job)) {
+        job_say(&job, "Supervising job %ld", job.id);
+        status = supervise(call, job.id);
+    }
+    if (status == SKY_CANCELLED) {
+        job_say(&job, "This supervisor was asked to leave");
+    }
+    return status == SKY_IGNORE || status == SKY_CANCELLED ? SKY_SUCCESS : status;
+}

@@ -1,0 +1,85 @@
+/* `jobs cancel`. It leaves a mark for the supervisor, and waits until that has cleaned up. */
+#include "managed-jobs/role.h"
+#include "managed-jobs/verbs.h"
+
+/* For so long, trouble may be that of a supervisor which is giving way to a new one. */
+#define SECONDS_OF_PATIENCE 3
+
+static sky_status choose(sky_call *call, const json_t *input, struct jobs *chosen)
+{
+    const json_t *flags = json_object_get(input, "flags");
+    const char *name = sky_get_text(flags, "name");
+    bool all = sky_get_flag(flags, "all");
+    sky_list ids = sky_json_texts(call, json_object_get(input, "operands"));
+    if ((ids.count > 0) + (name != NULL) + all != 1) {
+        return sky_fail(call, SKY_INVALID, "give the jobs' ids, or -n NAME, or --all");
+    }
+    struct jobs jobs;
+    SKY_TRY(jobs_read_and_revive(call, &jobs));
+    size_t count = all ? jobs.count : ids.count + (name != NULL);
+    *chosen = (struct jobs){.items = SKY_NEW(call, struct job, count + 1)};
+    for (size_t index = 0; index < count; index++) {
+        struct job *job = &chosen->items[chosen->count];
+        if (all) {
+            *job = jobs.items[index];
+        } else {
+            SKY_TRY(jobs_find(call, &jobs, ids.items[index], name, job));
+        }
+        if (!job_is_decided(job)) {
+            chosen->count++;
+        } else if (!all) {
+            sky_say(call, "Managed job %ld has ended already: %s.", job->id, job_status(job));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status await_end(sky_call *call, long id)
+{
+    for (double start = sky_clock(), checked = start;;) {
+        SKY_SCRATCH(scratch, call);
+        struct job job;
+        SKY_TRY(job_await_change(scratch, id, &checked, &job));
+        if (job_has_ended(&job)) {
+            sky_say(call, "Managed job %ld %s.", id, job_status(&job));
+            return SKY_SUCCESS;
+        }
+        if (job_is_decided(&job) && sky_get_text(job.record, "trouble") != NULL &&
+            sky_clock() - start > SECONDS_OF_PATIENCE) {
+            return sky_fail(call, SKY_ERROR,
+                            "job %ld is cancelled, but %s may still cost money. Its supervisor %s",
+                            id, job_cluster(&job), job_details(&job));
+        }
+        sky_progress(call, "Deleting %s", job_cluster(&job));
+    }
+}
+
+sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct jobs chosen;
+    sky_list names = sky_list_new(call);
+    SKY_TRY(choose(call, input, &chosen));
+    const struct job *end = chosen.items + chosen.count;
+    if (chosen.count == 0) {
+        sky_say(call, "No managed job was left to cancel.");
+        return SKY_SUCCESS;
+    }
+    for (const struct job *job = chosen.items; job < end; job++) {
+        sky_list_add(&names,
+                     sky_format(call, "%ld (%s)", job->id, sky_get_text(job->record, "name")));
+    }
+    SKY_TRY(sky_confirm(call, "Cancel the managed job%s %s?", names.count > 1 ? "s" : "",
+                        sky_join(&names, ", ")));
+    for (const struct job *job = chosen.items; job < end; job++) {
+        SKY_TRY(sky_write_file(call, job_path(job, JOB_CANCEL), "", 0, 0600));
+    }
+    for (const struct job *job = chosen.items; job < end; job++) {
+        sky_status status = await_end(call, job->id);
+        if (status == SKY_CANCELLED) {
+            return sky_fail(call, status, "interrupted; the cancellation goes on");
+        }
+        SKY_TRY(status);
+    }
+    return SKY_SUCCESS;
+}
