@@ -2,6 +2,7 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA += conf/examples/gpu.yaml conf/examples/hello.yaml conf/examples/rules.yaml
 dist_examples_DATA += conf/examples/pool.yaml
 dist_examples_DATA += conf/examples/ecs.yaml
+dist_examples_DATA += conf/examples/batch.yaml
 dist_doc_DATA = conf/sky-launch.conf
 
 installed_conf = $(DESTDIR)$(sysconfdir)/sky-launch.conf

@@ -2,6 +2,7 @@
 #include "aws-asg/cluster.h"
 #include "aws-asg/pool/verbs.h"
 
+#include "aws-asg/batch/batch.h"
 #include "aws-asg/ecs/ecs.h"
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
@@ -27,6 +28,7 @@ static const char *const features[] = {"ttl", "watchdog", NULL};
 /* clang-format off */
 static const sky_verb verbs[] = {
     AWS_CATALOG_VERBS,
+    BATCH_VERBS,
     POOL_VERBS,
     ECS_VERBS,
     {0},

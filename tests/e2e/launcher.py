@@ -16,11 +16,11 @@ def lines_of(done, prefix):
     return [line[len(prefix) :] for line in done.stdout.split("\n") if line.startswith(prefix)]
 
 
-def wait_until(condition, what="the condition", seconds=60):
+def wait_until(condition, what="the condition", seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 

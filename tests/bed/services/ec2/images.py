@@ -69,9 +69,14 @@ def _amazon_linux():
         yield f"ecs/optimized-ami/amazon-linux-2023/{folder}recommended/image_id", spec
 
 
+def _windows():
+    name = "Windows_Server-2022-English-Full-Base"
+    yield f"ami-windows-latest/{name}", Spec(f"{name}-2026.09.01", AMAZON, size=30)
+
+
 PARAMETERS = {
     f"/aws/service/{path}": spec
-    for family in (_ubuntu, _deep_learning, _neuron, _amazon_linux)
+    for family in (_ubuntu, _deep_learning, _neuron, _amazon_linux, _windows)
     for path, spec in family()
 }
 
