@@ -3,6 +3,7 @@ dist_examples_DATA += conf/examples/gpu.yaml conf/examples/hello.yaml conf/examp
 dist_examples_DATA += conf/examples/pool.yaml
 dist_examples_DATA += conf/examples/ecs.yaml
 dist_examples_DATA += conf/examples/batch.yaml
+dist_examples_DATA += conf/examples/deep-learning.yaml
 dist_doc_DATA = conf/sky-launch.conf
 
 installed_conf = $(DESTDIR)$(sysconfdir)/sky-launch.conf

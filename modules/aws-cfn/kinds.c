@@ -3,6 +3,7 @@
 
 /* clang-format off */
 const cfn_kind *const cfn_kinds[] = {
+    &cfn_deep_learning,
     NULL,
 };
 /* clang-format on */

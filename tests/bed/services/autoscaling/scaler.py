@@ -101,9 +101,11 @@ class Scaler:
         return False if on_demand > wanted else True if spot > count - wanted else None
 
     def _victim(self, count):
-        """The default termination policy, for going down to `count` members."""
+        """The default termination policy or NewestInstance, for going down to `count` members."""
         capacity, surplus = self.group.capacity, self._surplus_market(count)
         filled = Counter(member.zone for member in capacity)
+
+        newest_first = self.group.config["TerminationPolicies"][0] == "NewestInstance"
 
         def order(member):
             return (
@@ -111,7 +113,7 @@ class Scaler:
                 member.spot != surplus,
                 member.zone in self.group.config["AvailabilityZones"],
                 -filled[member.zone],
-                int(member.template["Version"]),
+                -capacity.index(member) if newest_first else int(member.template["Version"]),
             )
 
         return min((each for each in capacity if not each.protected), key=order, default=None)
