@@ -99,6 +99,7 @@ def test_a_failed_activity_moves_to_the_next_zone_with_no_machine_left_behind(as
         ({"error": "LimitExceeded", "action": "CreateAutoScalingGroup"}, ()),
     ],
 )
+@pytest.mark.slow
 def test_what_rules_out_a_region_is_tried_once_there(asg, bed, fault, market):
     bed.inject(**{"action": "RunInstances", "region": "us-east-1"} | fault)
     places = [{"region": "us-east-1"}, {"region": "us-east-2"}]
@@ -113,6 +114,7 @@ def test_what_rules_out_a_region_is_tried_once_there(asg, bed, fault, market):
 @pytest.mark.parametrize(
     ("reason", "tries"), [("Client.InternalError", 1), ("Server.InternalError", 3)]
 )
+@pytest.mark.slow
 def test_instances_that_die_at_boot_are_not_launched_without_end(asg, bed, reason, tries):
     bed.inject("RunInstances", die=reason)
     said = asg.launch(*T4, "--retry-until-up", code=1)
@@ -134,6 +136,7 @@ def test_a_denied_template_names_what_is_denied(asg, bed):
     assert "the disks get no tags" in asg.launch()
 
 
+@pytest.mark.slow
 def test_lost_replies_and_late_visibility_make_nothing_twice(asg, bed):
     made = ("CreateLaunchTemplate", "CreateAutoScalingGroup")
     lost = [bed.inject(action, lose_reply=True, hide=0.5) for action in made]
