@@ -22,14 +22,11 @@ static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
     REGION_FLAG,                                                                                   \
     {"parameter", 'p', "KEY=VALUE", "a parameter of a template", .repeats = true},                 \
     {"parameters", 0, "FILE", "a JSON or YAML file of them"}
-#define SOURCES_FLAG                                                                               \
-    {"ports-from", 0, "CIDR", "a range that may connect to a kind's cluster", .repeats = true}
 
 static const sky_flag file_flags[] = {FILE_FLAGS, {0}};
 
 static const sky_flag create_flags[] = {
     FILE_FLAGS,
-    SOURCES_FLAG,
     {"dryrun", 0, NULL, "show the plan, and call nothing"},
     {"anyway", 0, NULL, "send a template even though AWS should refuse it"},
     {0},

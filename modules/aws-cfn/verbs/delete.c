@@ -11,6 +11,16 @@ static sky_status delete_cluster(sky_call *call, const cfn_target *target, sky_l
     return SKY_SUCCESS;
 }
 
+static sky_status ask(sky_call *call, aws_stack *stack, bool purge)
+{
+    sky_list data;
+    SKY_TRY(aws_stack_data_at_stake(stack, purge, &data));
+    if (data.count > 0) {
+        sky_say(call, "The data of these goes with the stack: %s.", sky_join(&data, ", "));
+    }
+    return sky_confirm(call, "Delete the stack %s in %s?", stack->name, stack->client->region);
+}
+
 /* A cluster's stack whose record is lost can be deleted by its own name. */
 static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, sky_list *kept)
 {
@@ -20,9 +30,7 @@ static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, s
     SKY_TRY(cfn_target_describe(target));
     if (stack->status != NULL || !target->on_record) {
         SKY_TRY(cfn_target_require_ours(target, CFN_TEMPLATE_ROLE " " CFN_CLUSTER_ROLE));
-        SKY_TRY(sky_confirm(call, "Delete the stack %s in %s%s?", target->name,
-                            stack->client->region,
-                            purge ? ", and all that its buckets and tables hold" : ""));
+        SKY_TRY(ask(call, stack, purge));
         SKY_TRY(aws_stack_delete(stack, &(aws_deletion){.purge = purge, .kept = kept}));
     }
     /* Not being allowed to look for a template's bucket means that none was made. */

@@ -63,7 +63,8 @@ static sky_status find_cause(aws_stack *stack, const char **text)
     sky_call *call = stack->client->call;
     json_t *events = NULL;
 
-    if (strstr(stack->status, "FAILED") == NULL && strstr(stack->status, "ROLLBACK") == NULL) {
+    if (strstr(stack->status, "FAILED") == NULL && strstr(stack->status, "ROLLBACK") == NULL &&
+        !sky_equal(stack->status, "DELETE_COMPLETE")) {
         return SKY_SUCCESS;
     }
     SKY_TRY(aws_stack_events(stack, NULL, &events));
@@ -104,6 +105,16 @@ static sky_status find(sky_call *call, json_t *input, cfn_target *target)
 {
     SKY_TRY(cfn_target_locate(call, operand_of(input), json_object_get(input, "flags"), target));
     SKY_TRY(cfn_target_describe(target));
+
+    /* A stack on record that has failed while nobody watched still tells why, by its id. */
+    aws_stack *stack = &target->self.stack;
+    const char *id =
+        target->kind == NULL && target->on_record ? sky_get_text(target->self.values, "id") : NULL;
+    if (stack->status == NULL && id != NULL) {
+        stack->id = id;
+        SKY_TRY(aws_stack_describe(stack));
+        stack->status = stack->created != NULL ? "DELETE_COMPLETE" : NULL;
+    }
     return cfn_target_require(target);
 }
 

@@ -92,8 +92,9 @@ static sky_status record(cfn_input *self, const cfn_target *target, double dolla
 {
     sky_call *call = self->call;
     SKY_TRY(sky_journal_write(call, CFN_STACK_STEP,
-                              sky_pack(call, "{s:s, s:s}", "region", self->template.region,
-                                       "account", sky_get_text(target->identity, "account"))));
+                              sky_pack(call, "{s:s, s:s, s:s*}", "region", self->template.region,
+                                       "account", sky_get_text(target->identity, "account"), "id",
+                                       target->self.stack.id)));
     return sky_journal_write(call, "ceiling",
                              sky_pack(call, "{s:O}", "dollars", sky_json_number(call, dollars)));
 }
@@ -144,6 +145,7 @@ static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
     SKY_TRY(record(self, target, dollars));
     sky_status status = cfn_template_admit(&self->template, self->request, &dollars);
     status = status == SKY_SUCCESS ? aws_stack_begin(stack, &deployment) : status;
+    status = status == SKY_SUCCESS ? record(self, target, dollars) : status;
     status = status == SKY_SUCCESS ? aws_stack_await_created(stack) : status;
     if (status == SKY_SUCCESS) {
         return SKY_SUCCESS;

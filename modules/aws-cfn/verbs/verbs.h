@@ -5,7 +5,8 @@
 #include "aws-cfn/cluster.h"
 #include "aws-cfn/review/review.h"
 
-/* The kind of the journal of a stack from a user's template. Its step "stack" is {region, account}.
+/* The kind of the journal of a stack from a user's template. Its step "stack" is {region, account,
+ * id}.
  */
 #define CFN_JOURNAL "stacks"
 

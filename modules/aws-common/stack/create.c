@@ -15,6 +15,7 @@ static sky_status adopt(aws_stack *stack, const char *token)
     SKY_TRY(other.id != NULL ? aws_stack_events(&other, NULL, &events) : SKY_SUCCESS);
     if (sky_equal(sky_get_text(json_array_get(events, 0), "token"), token)) {
         stack->id = other.id;
+        stack->status = other.status;
     }
     return SKY_SUCCESS;
 }
@@ -34,6 +35,7 @@ sky_status aws_stack_begin(aws_stack *stack, const aws_deployment *deployment)
     sky_status status = stack_send_deployment(stack, deployment, request);
     stack->in_doubt = request->in_doubt;
     stack->id = aws_xml_text(request->reply.xml, "StackId");
+    stack->status = stack->id != NULL ? "CREATE_IN_PROGRESS" : NULL;
 
     if (aws_failed_with(request, TAKEN)) {
         SKY_TRY(request->in_doubt ? adopt(stack, token) : SKY_SUCCESS);
@@ -68,7 +70,6 @@ sky_status aws_stack_await_created(aws_stack *stack)
     sky_call *call = stack->client->call;
     json_t *events = NULL;
 
-    stack->status = "CREATE_IN_PROGRESS";
     SKY_TRY(aws_stack_follow(stack, NULL, &events));
     if (sky_equal(stack->status, "CREATE_COMPLETE") || has_completed(stack, events)) {
         return stack->status != NULL

@@ -13,6 +13,7 @@
 #define BUCKET "AWS::S3::Bucket"
 #define GROUP "AWS::AutoScaling::AutoScalingGroup"
 #define FILE_SYSTEM "AWS::EFS::FileSystem"
+#define PURGED BUCKET " AWS::DynamoDB::Table"
 #define ZONE "AWS::Route53::HostedZone"
 
 typedef struct deleter {
@@ -184,7 +185,7 @@ static sky_status purge_retained(deleter *self, const json_t *resource, bool *pu
         *purged = aws_send_accepting(request, "FileSystemNotFound") == SKY_SUCCESS;
         return sky_check_interrupt(self->call);
     }
-    *purged = self->order->purge && aws_code_among(type, BUCKET " AWS::DynamoDB::Table");
+    *purged = self->order->purge && aws_code_among(type, PURGED);
     if (!*purged || sky_equal(type, BUCKET)) {
         return *purged ? aws_bucket_delete(self->call, &bucket) : SKY_SUCCESS;
     }
@@ -212,6 +213,29 @@ static sky_status account_for_rest(deleter *self)
                          sky_format(self->order->kept->call, "%s %s in %s",
                                     aws_type_noun(sky_get_text(resource, "type")),
                                     sky_get_text(resource, "id"), self->stack->client->region));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_stack_data_at_stake(aws_stack *stack, bool purge, sky_list *texts)
+{
+    deleter self = {.stack = stack, .call = stack->client->call};
+    size_t index = 0;
+    json_t *resource = NULL;
+
+    *texts = sky_list_new(self.call);
+    SKY_TRY(read_definitions(&self));
+    SKY_TRY(aws_stack_resources(stack, &self.resources));
+    json_array_foreach(self.resources, index, resource) {
+        const char *type = sky_get_text(resource, "type");
+        bool given_up = self.definitions == NULL || !is_retained(&self, resource);
+        bool goes =
+            (purge && aws_code_among(type, PURGED)) || (given_up && !sky_equal(type, BUCKET));
+        if (goes && aws_type_holds_data(type) && sky_get_text(resource, "id") != NULL &&
+            !sky_equal(sky_get_text(resource, "status"), "DELETE_COMPLETE")) {
+            sky_list_add(texts, sky_format(self.call, "%s %s", aws_type_noun(type),
+                                           sky_get_text(resource, "name")));
         }
     }
     return SKY_SUCCESS;

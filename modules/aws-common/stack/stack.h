@@ -128,6 +128,9 @@ typedef struct aws_deletion {
     sky_list *kept; /* receives texts that name what outlives the stack */
 } aws_deletion;
 
+/* Texts that name what holds data and would go with a described stack. */
+SKY_MUST_USE sky_status aws_stack_data_at_stake(aws_stack *stack, bool purge, sky_list *texts);
+
 /* Deletes the stack, in whatever state it is, and succeeds only once CloudFormation has confirmed
  * that, or if there is none. If it has buckets or zones, its groups and instances are ended first,
  * since they may write there. So are groups that protect instances. Its own hosted zones are

@@ -164,6 +164,21 @@ def test_a_failed_creation_names_its_first_cause_and_leaves_nothing(bed, stack):
     assert (bed.inventory(), stack.json("status")) == (before, [])
 
 
+def test_a_creation_that_fails_after_a_kill_deletes_itself_and_still_tells_why(bed, aws, stack):
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity")
+    held = bed.inject("DescribeStackEvents", hold="before")
+    with aws.started("stack", "create", "-y", stack.file(Note=note(), Node=instance())) as process:
+        held.wait()
+        process.kill()
+    held.release()
+    wait_until(lambda: bed.inventory() == {}, "the stack to delete itself")
+    status = stack.json("status", "app")
+    assert status["status"] == "DELETE_COMPLETE"
+    assert status["cause"].startswith("Node: We currently do not have sufficient m5.large")
+    stack("delete", "app")
+    assert stack.json("status") == []
+
+
 def interrupt(bed, aws, verb, file):
     """Presses Ctrl-C while the stack waits for an instance."""
     bed.configure(pending=60)
@@ -195,7 +210,7 @@ def test_a_failed_update_is_rolled_back_and_status_tells_why(bed, stack):
     assert stack.json("status", "app")["cause"].startswith("Clash: The parameter already exists")
 
 
-def test_a_file_system_is_not_replaced_until_it_is_named(bed, stack):
+def test_a_file_system_is_not_replaced_until_it_is_named(bed, aws, stack):
     def file(encrypted):
         return stack.file(
             Home={"Type": "AWS::EFS::FileSystem", "Properties": {"Encrypted": encrypted}}
@@ -217,6 +232,7 @@ def test_a_file_system_is_not_replaced_until_it_is_named(bed, stack):
     stack("update", file(True), "--replace", "Home")
     assert len(systems()) == 1
     assert systems() != [first]
+    assert "goes with the stack: file system Home" in aws.run("stack", "delete", "app", code=2)
 
 
 @pytest.mark.parametrize("named", [False, True], ids=["own-bucket", "users-bucket"])
