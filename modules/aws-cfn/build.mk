@@ -10,6 +10,8 @@ aws_cfn_la_SOURCES = \
 	modules/aws-cfn/kinds.c \
 	modules/aws-cfn/module.c \
 	modules/aws-cfn/plain.c \
+	modules/aws-cfn/plain.h \
+	modules/aws-cfn/replace.c \
 	modules/aws-cfn/review/admit.c \
 	modules/aws-cfn/review/check.c \
 	modules/aws-cfn/review/evaluate.c \

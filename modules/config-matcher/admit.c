@@ -36,6 +36,9 @@ static sky_status check_name(sky_call *call, const json_t *rule, const char *key
 static sky_status check_offer(sky_call *call, const json_t *rule, const json_t *offer)
 {
     SKY_TRY(check_name(call, rule, "regions", "region", sky_get_text(offer, "region")));
+    if (sky_get_text(offer, "instance_type") == NULL) { /* it is a place, and buys no machine */
+        return SKY_SUCCESS;
+    }
     SKY_TRY(check_name(call, rule, "markets", "market",
                        sky_get_flag(offer, "spot") ? "spot" : "on-demand"));
     const char *name = NULL;

@@ -2,7 +2,6 @@
 #include "aws-cfn/review/review.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A count that cannot be known is above any cap. */
 #define MANY 100000
@@ -58,21 +57,13 @@ static sky_status admit(const hearing *self, json_t *request, json_t *offer, con
     return sky_admit_sources(self->call, &cluster, &self->sources);
 }
 
-/* Without machines no market is used, so either will do. */
+/* The region, the ports and the sources, which a template without machines has too. */
 static sky_status admit_place(const hearing *self)
 {
-    sky_status status = SKY_DENIED;
-    for (int spot = 0; spot <= 1 && status == SKY_DENIED; spot++) {
-        json_t *offer = bare_offer(self, NULL, spot);
-        const char *reason = sky_copy(self->call, sky_reason(self->call));
-        json_object_set_new(offer, "price", json_integer(0));
-        status = admit(self, request_for(self, NULL), offer,
-                       sky_pack(self->call, "{s:i}", "num_nodes", 0));
-        if (spot && status == SKY_DENIED && strstr(sky_reason(self->call), "market") != NULL) {
-            sky_set_reason(self->call, "%s", reason);
-        }
-    }
-    return status;
+    json_t *offer = bare_offer(self, NULL, false);
+    json_object_set_new(offer, "price", json_integer(0));
+    return admit(self, request_for(self, NULL), offer,
+                 sky_pack(self->call, "{s:i}", "num_nodes", 0));
 }
 
 static double count_of(const json_t *machine)

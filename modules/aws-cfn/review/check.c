@@ -26,7 +26,8 @@ static sky_status check_entry(const cfn_template *self, size_t row, const char *
                         "%s: '%s' cannot be a name under %s, which has only letters and digits",
                         self->path, name, sections[row].name);
     }
-    if (json_object_get(entry, sections[row].required) == NULL) {
+    const json_t *required = json_object_get(entry, sections[row].required);
+    if (required == NULL || json_is_null(required)) {
         return sky_fail(self->call, SKY_INVALID, "%s: %s under %s has no %s", self->path, name,
                         sections[row].name, sections[row].required);
     }

@@ -143,10 +143,11 @@ def test_a_template_through_its_whole_life(bed, aws, stack):
         (APP.replace("Outputs", "Output"), [], "no section 'Output' (did you mean 'Outputs'?)"),
         (APP.replace("  Note:", "  my-note:"), [], "'my-note' cannot be a name"),
         ('{"Resources": {\n"A": }}', [], "app.yaml:2: this is not JSON"),
+        (APP.replace("AWS::SSM::Parameter", ""), [], "Note under Resources has no Type"),
         ("run: echo hello", [], "has no `kind`"),
         ("", [], "app.yaml"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_input_costs_no_call(bed, aws, stack, text, arguments, saying):
     assert saying in stack("create", aws.write("app.yaml", text), *arguments, code=2)
