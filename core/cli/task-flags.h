@@ -25,6 +25,8 @@
 
 #define WORK_FLAGS                                                                                 \
     {"workdir", 0, "FOLDER", "what to sync to ~/sky_workdir"},                                     \
+    {"git-url", 0, "URL", "a git repository to put there instead"},                                \
+    {"git-ref", 0, "REF", "its branch, tag or commit"},                                            \
     {"env", 0, "NAME[=VALUE]", "a variable; without a value, yours", true},                        \
     {"env-file", 0, "FILE", "variables, as NAME=VALUE lines"},                                     \
     {"secret", 0, "NAME[=VALUE]", "a variable that is never shown or recorded", true}

@@ -41,7 +41,13 @@ static sky_status read_image(sky_call *call, const struct value *value, const ch
                              json_t **result)
 {
     if (value->kind == VALUE_MAP) {
-        return value_text_map(call, value, key, result);
+        SKY_TRY(value_text_map(call, value, key, result));
+        const char *container = sky_get_text(*result, "docker");
+        if (container != NULL && json_object_size(*result) == 1) { /* it names no region */
+            *result = sky_pack(call, "s+",
+                               sky_starts_with(container, "docker:") ? "" : "docker:", container);
+        }
+        return SKY_SUCCESS;
     }
     SKY_TRY(value_expect(call, value, VALUE_TEXT, key));
     const char *image = sky_trim(call, value->text);

@@ -71,16 +71,65 @@ sky_status work_read_path(const struct work_reader *reader, const struct value *
     return SKY_SUCCESS;
 }
 
-static sky_status read_workdir(const struct work_reader *reader, const struct value *workdir)
+/* Git would take a text that starts with a dash for an option. */
+static sky_status read_git_word(const struct work_reader *reader, const struct value *value,
+                                const char *what, const char **word)
 {
-    if (workdir->kind == VALUE_MAP) {
-        sky_list keys = sky_split(reader->call, "url ref", " ");
-        SKY_TRY(value_check_keys(reader->call, workdir, "workdir", &keys));
-        work_need(reader, "git-workdir", "a workdir from git", workdir->origin);
-        return SKY_SUCCESS;
+    SKY_TRY(value_expect(reader->call, value, VALUE_TEXT, what));
+    *word = sky_trim(reader->call, work_substitute(reader, value->text));
+    if (**word == '\0' || **word == '-' || strpbrk(*word, "\r\n") != NULL) {
+        return value_fail(reader->call, value, "%s must be one line, which starts with no dash",
+                          what);
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status read_repository(const struct work_reader *reader, const struct value *url,
+                                  const struct value *ref)
+{
+    const char *place = NULL;
+    const char *name = NULL;
+    SKY_TRY(read_git_word(reader, url, "the url of workdir", &place));
+    SKY_TRY(ref != NULL ? read_git_word(reader, ref, "the ref of workdir", &name) : SKY_SUCCESS);
+    if (place[strcspn(place, ":/")] != ':') {
+        SKY_TRY(work_read_path(reader, url, "the url of workdir", false, &place));
+    }
+    json_object_set(reader->work, "git",
+                    sky_pack(reader->call, "{s:s, s:s*, s:s}", "url", place, "ref", name, "origin",
+                             url->origin));
+    work_need(reader, "git-workdir", "a workdir from git", url->origin);
+    return SKY_SUCCESS;
+}
+
+static sky_status read_workdir(const struct work_reader *reader, const struct value *task,
+                               const json_t *flags)
+{
+    sky_call *call = reader->call;
+    const struct value *url = flag_value(call, flags, "git-url");
+    const struct value *ref = flag_value(call, flags, "git-ref");
+    const struct value *workdir = flag_value(call, flags, "workdir");
+    if (workdir != NULL && url != NULL) {
+        return value_fail(call, url, "--workdir names the workdir too; keep one");
+    }
+    workdir = workdir != NULL ? workdir : value_get(task, "workdir");
+    if (workdir != NULL && workdir->kind == VALUE_MAP) {
+        sky_list keys = sky_split(call, "url ref", " ");
+        SKY_TRY(value_check_keys(call, workdir, "workdir", &keys));
+        url = url != NULL ? url : value_get(workdir, "url");
+        ref = ref != NULL ? ref : value_get(workdir, "ref");
+        if (url == NULL) {
+            return value_fail(call, workdir, "a workdir from git needs a url");
+        }
+    }
+    if (url != NULL) {
+        return read_repository(reader, url, ref);
+    }
+    if (ref != NULL) {
+        return value_fail(call, ref, "there is no repository; name one with --git-url");
     }
     const char *path = NULL;
-    SKY_TRY(work_read_path(reader, workdir, "workdir", true, &path));
+    SKY_TRY(workdir != NULL ? work_read_path(reader, workdir, "workdir", true, &path)
+                            : SKY_SUCCESS);
     sky_set_text(reader->work, "workdir", path);
     return SKY_SUCCESS;
 }
@@ -134,7 +183,7 @@ static bool is_container(json_t *image)
     const char *region = NULL;
     json_t *value = NULL;
     json_object_foreach(image, region, value) {
-        found |= is_container(value);
+        found |= is_container(value) || sky_equal(region, "docker");
     }
     return found;
 }
@@ -174,11 +223,7 @@ sky_status task_read_work(sky_call *call, const struct value *task, const json_t
     SKY_TRY(read_script(&reader, task, "setup"));
     SKY_TRY(read_script(&reader, task, "run"));
     SKY_TRY(task_read_envs(call, task, flags, reader.work));
-    const struct value *workdir = flag_value(call, flags, "workdir");
-    workdir = workdir != NULL ? workdir : value_get(task, "workdir");
-    if (workdir != NULL) {
-        SKY_TRY(read_workdir(&reader, workdir));
-    }
+    SKY_TRY(read_workdir(&reader, task, flags));
     if (value_get(task, "file_mounts") != NULL) {
         SKY_TRY(read_mounts(&reader, value_get(task, "file_mounts")));
     }

@@ -66,3 +66,5 @@ BUILT_SOURCES += modules/runner/watchdog.sh.inc
 EXTRA_DIST += modules/runner/watchdog.sh
 modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh
 	$(EMBED) $(srcdir)/modules/runner/watchdog.sh $@
+
+include modules/runner/nodes.mk

@@ -76,7 +76,9 @@ static sky_status add_common(sky_buffer *script, const sky_cluster *cluster)
         SCRIPT_ADD(script, "await_boot");
     }
     add_scripts(script, false);
-    return peers_install(script, cluster);
+    tools_install(script, cluster);
+    SKY_TRY(peers_install(script, cluster));
+    return container_install(script, cluster);
 }
 
 static void add_head(sky_buffer *script, const sky_cluster *cluster)

@@ -63,9 +63,15 @@ if [ -n "$gpus" ]; then
 fi
 [ -z "$neurons" ] || check_neurons || exit 1
 [ "$devices" = all ] || [ -z "$variable" ] || show_devices
+if [ -f "$root/container.sh" ]; then
+    sh "$root/container.sh" ready 3>&- || exit 1
+    set -- "$root/container.sh" step "$step" "$rank" "$variable"
+else
+    set -- "$root/step.sh" "$step" "$rank"
+fi
 echo "@ ready $rank" >&3
 
-sh "$root/step.sh" "$step" "$rank" 3>&-
+sh "$@" 3>&-
 code=$?
 if has_hooks after && ! sh "$root/hooks.sh" after 3>&- && [ "$code" -eq 0 ]; then
     code=1

@@ -39,7 +39,9 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
     }
     const json_t *task = json_object_get(json_object_get(input, "request"), "task");
     SKY_TRY(check_variables(call, task));
-    return sync_check(call, task, offer);
+    SKY_TRY(sync_check(call, task, offer));
+    SKY_TRY(container_prepare(call, request));
+    return git_prepare(call, request);
 }
 
 static sky_status run(sky_call *call, json_t *input, json_t *output)
@@ -58,6 +60,7 @@ static sky_status run(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(sync_files(call, &cluster, task, launching));
     SKY_TRY(launching ? hooks_install(call, &cluster, request) : SKY_SUCCESS);
     if (!job_is_wanted(request)) {
+        SKY_TRY(container_start(call, &cluster));
         return autostop_begin(call, &cluster);
     }
     long id = 0;
@@ -101,10 +104,15 @@ static const char *check_version(sky_call *call, const char *text)
 static const sky_setting settings[] = {
     {"runner.min_cuda", SKY_SETTING_TEXT, "the oldest CUDA version that the task can use",
      .check = check_version},
+    {"runner.conda_channel", SKY_SETTING_TEXT, "a mirror of conda-forge, for the nodes' Python",
+     .check = tools_check_channel},
+    {"runner.python", SKY_SETTING_TEXT, "the nodes' Python: a version (3.10), or `image`",
+     .check = tools_check_python},
+    {"docker.run_options", SKY_SETTING_LIST, "more options for the container, as for `docker run`"},
     {0},
 };
 
-static const char *const features[] = {"autostop", NULL};
+static const char *const features[] = {"autostop", "containers", "git-workdir", NULL};
 
 SKY_MODULE(.name = "runner", .version = MODULE_VERSION,
            .summary = "syncs a task's files, runs it on the nodes and follows its output",

@@ -2,7 +2,9 @@
 #ifndef RUNNER_RUNNER_H
 #define RUNNER_RUNNER_H
 
-#include <sky/module.h>
+#include "container.h"
+#include "git.h"
+#include "tools.h"
 
 /* The exit codes that tell of a job, as in SkyPilot. */
 #define EXIT_JOB_FAILED 100

@@ -39,6 +39,7 @@ run_script() {
     SKY_LAUNCH_STEP=$folder SKY_LAUNCH_RANK=$rank setsid -w bash "$@" -c '
         exec >>"$SKY_LAUNCH_STEP/output" 2>&1
         echo $$ >|"$SKY_LAUNCH_STEP/group"
+        [ ! -f ~/.sky-launch/tools-profile.sh ] || . ~/.sky-launch/tools-profile.sh
         for sky_function in $(compgen -A function); do
             case $sky_function in
             __conda* | __mamba* | _module* | [!_]*) export -f -- "$sky_function" 2>/dev/null ;;

@@ -13,20 +13,24 @@ struct mount {
     bool is_folder;
 };
 
+/* As in SkyPilot, a relative destination starts in the workdir. */
+static const char *resolve(sky_call *call, const char *typed)
+{
+    if (sky_equal(typed, "~") || sky_starts_with(typed, "~/")) {
+        return sky_format(call, "./%s", typed + 1 + (typed[1] == '/'));
+    }
+    return typed[0] == '/' ? typed : sky_format(call, "./" WORKDIR "/%s", typed);
+}
+
 /* A file whose destination ends in a slash goes inside it. */
 static struct mount make_mount(sky_call *call, const char *source, const char *typed,
                                const char *origin)
 {
     struct stat facts;
     bool is_folder = stat(source, &facts) == 0 && S_ISDIR(facts.st_mode);
-    const char *path = sky_equal(typed, "~") ? "~/" : typed;
-    if (!is_folder && (sky_ends_with(path, "/") || sky_equal(path, "."))) {
+    const char *path = resolve(call, typed);
+    if (!is_folder && (sky_ends_with(path, "/") || sky_equal(typed, "."))) {
         path = sky_format(call, "%s/%s", path, strrchr(source, '/') + 1);
-    }
-    /* As in SkyPilot, a relative destination starts in the workdir. */
-    if (path[0] != '/') {
-        path = sky_starts_with(path, "~/") ? sky_format(call, "./%s", path + 2)
-                                           : sky_format(call, "./" WORKDIR "/%s", path);
     }
     return (struct mount){source, path, origin, is_folder};
 }
@@ -131,14 +135,51 @@ static sky_status copy_file(sky_call *call, const sky_cluster *cluster, const st
                    mount);
 }
 
+static sky_status copy_mount(sky_call *call, const sky_cluster *cluster, const struct mount *mount)
+{
+    sky_progress(call, "Syncing %s", mount->source);
+    return mount->is_folder ? copy_folder(call, cluster, mount) : copy_file(call, cluster, mount);
+}
+
+/* What a container will not see where it is waits for it in a folder of ours. */
+static sky_status sync_for_container(sky_call *call, const sky_cluster *cluster, const json_t *task,
+                                     const json_t *identity)
+{
+    sky_list copies = sky_list_new(call);
+    for (struct mount *mount = list_mounts(call, task, identity); mount->source != NULL; mount++) {
+        const char *staging = container_staging(call, mount->destination);
+        if (staging != NULL) {
+            sky_list_add(&copies, mount->destination);
+            mount->destination = staging;
+        }
+        SKY_TRY(copy_mount(call, cluster, mount));
+    }
+    sky_list buckets = sky_list_new(call);
+    const json_t *storage = json_object_get(task, "storage");
+    for (size_t index = 0; index < json_array_size(storage); index++) {
+        sky_list_add(&buckets,
+                     resolve(call, sky_get_text(json_array_get(storage, index), "destination")));
+    }
+    return container_describe(call, cluster, task, &copies, &buckets);
+}
+
 sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
                       bool launching)
 {
-    for (const struct mount *mount = list_mounts(call, task, launching ? cluster->identity : NULL);
-         mount->source != NULL; mount++) {
-        sky_progress(call, "Syncing %s", mount->source);
-        SKY_TRY(mount->is_folder ? copy_folder(call, cluster, mount)
-                                 : copy_file(call, cluster, mount));
+    const json_t *identity = launching ? cluster->identity : NULL;
+    bool contained = container_image(cluster) != NULL;
+    if (contained &&
+        (json_object_get(task, "workdir") || json_object_get(task, "git") || launching)) {
+        SKY_TRY(container_reclaim(call, cluster));
+    }
+    SKY_TRY(git_sync(call, cluster, task));
+    if (contained && launching) {
+        SKY_TRY(sync_for_container(call, cluster, task, identity));
+        task = NULL; /* the node's own mounts need the identity's files too */
+    }
+    for (const struct mount *mount = list_mounts(call, task, identity); mount->source != NULL;
+         mount++) {
+        SKY_TRY(copy_mount(call, cluster, mount));
     }
     return SKY_SUCCESS;
 }

@@ -34,7 +34,6 @@ BAD = [
     (["-y", "volumes.yaml"], "volumes.yaml:2: no module here supports volumes"),
     (["-y", "idle.yaml"], "idle.yaml:2: autostop cannot be 'soon'"),
     (["-y", "bucket.yaml"], "bucket.yaml:2: no module here supports gs://"),
-    (["-y", "--image-id", "docker:x"], "--image-id: no module here supports a docker: image"),
     (["-y", "--env", "UID=5"], "the task cannot set UID"),
     (["-y", "python", "train.py", "--lr", "3"], "Put -- before a command"),
     (["-y", "down", "dev"], "the command goes before its flags"),

@@ -40,8 +40,10 @@ static bool may_be_chosen(const aws_type *type, const sky_resources *wanted)
     if (wanted->accelerator != NULL || (maker != NULL && !sky_equal(maker, "nvidia"))) {
         return true;
     }
+    bool own_image =
+        wanted->image != NULL && !sky_starts_with(json_string_value(wanted->image), "docker:");
     return !type->arm64 && sky_equal(type->machine.accelerator_maker, "nvidia") &&
-           (wanted->image != NULL || aws_family_driver(type->name) == AWS_DRIVER_NVIDIA);
+           (own_image || aws_family_driver(type->name) == AWS_DRIVER_NVIDIA);
 }
 
 /* A type of which it is not known is taken only on the user's word. */

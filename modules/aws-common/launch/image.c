@@ -9,12 +9,13 @@
 #include <string.h>
 
 #define SKYPILOT_TAG "skypilot:"
+#define CONTAINER "docker:"
 #define UBUNTU(release, architecture, volume)                                                      \
     "canonical/ubuntu/server/" release "/stable/current/" architecture "/hvm/" volume "/ami-id"
 #define DEEP_LEARNING(release, architecture)                                                       \
     "deeplearning/ami/" architecture "/base-oss-nvidia-driver-gpu-ubuntu-" release "/latest/"      \
     "ami-id"
-#define ECS(hardware) "ecs/optimized-ami/amazon-linux-2023/" hardware "/recommended/image_id"
+#define ECS(hardware) "ecs/optimized-ami/amazon-linux-2023/" hardware "recommended/image_id"
 
 typedef struct stock_image {
     aws_driver driver;
@@ -38,14 +39,20 @@ static const stock_image stock_images[] = {
      "neuron/dlami/multi-framework/ubuntu-24.04/latest/image_id"},
 };
 
+/* Canonical's image has no Docker; those with a driver do. */
+static const stock_image container_hosts[] = {
+    {AWS_DRIVER_NONE, "x86_64", "AWS's ECS image", ECS(""), .for_ecs = true},
+    {AWS_DRIVER_NONE, "arm64", "AWS's ECS image", ECS("arm64/"), .for_ecs = true},
+};
+
 /* Hardware that the Ubuntu images have dropped, and that ECS's images still drive. */
 static const stock_image ecs_gpu = {.architecture = "x86_64",
                                     .name = "AWS's ECS GPU image",
-                                    .parameter = ECS("gpu"),
+                                    .parameter = ECS("gpu/"),
                                     .for_ecs = true};
 static const stock_image ecs_neuron = {.architecture = "x86_64",
                                        .name = "AWS's ECS Neuron image",
-                                       .parameter = ECS("neuron"),
+                                       .parameter = ECS("neuron/"),
                                        .for_ecs = true};
 static const struct {
     const char *prefix;
@@ -72,23 +79,29 @@ static const char *offer_datum(const json_t *offer, const char *key)
     return sky_get_text(json_object_get(offer, "data"), key);
 }
 
-static const stock_image *stock_for(const json_t *offer)
+static const stock_image *first_fit(const stock_image *images, size_t count, const json_t *offer)
 {
-    const char *type = sky_get_text(offer, "instance_type");
-    aws_driver driver = aws_family_driver(type);
-
-    for (size_t index = 0; index < SKY_COUNT(older_families); index++) {
-        if (sky_starts_with(type, older_families[index].prefix)) {
-            return older_families[index].image;
-        }
-    }
-    for (size_t index = 0; index < SKY_COUNT(stock_images); index++) {
-        if (stock_images[index].driver == driver &&
-            sky_equal(stock_images[index].architecture, offer_datum(offer, "architecture"))) {
-            return &stock_images[index];
+    aws_driver driver = aws_family_driver(sky_get_text(offer, "instance_type"));
+    for (size_t index = 0; index < count; index++) {
+        if (images[index].driver == driver &&
+            sky_equal(images[index].architecture, offer_datum(offer, "architecture"))) {
+            return &images[index];
         }
     }
     return NULL;
+}
+
+static const stock_image *stock_for(const json_t *offer)
+{
+    for (size_t index = 0; index < SKY_COUNT(older_families); index++) {
+        if (sky_starts_with(sky_get_text(offer, "instance_type"), older_families[index].prefix)) {
+            return older_families[index].image;
+        }
+    }
+    const stock_image *host = sky_starts_with(offer_datum(offer, "image_id"), CONTAINER)
+                                  ? first_fit(container_hosts, SKY_COUNT(container_hosts), offer)
+                                  : NULL;
+    return host != NULL ? host : first_fit(stock_images, SKY_COUNT(stock_images), offer);
 }
 
 bool aws_image_is_shared(const json_t *offer, const json_t *other)
@@ -103,9 +116,11 @@ sky_status aws_image_check(sky_call *call, const json_t *offer)
     if (sky_starts_with(asked, "ami-")) {
         return SKY_SUCCESS;
     }
-    if (asked != NULL && !sky_starts_with(asked, SKYPILOT_TAG)) {
-        return sky_fail(call, SKY_INVALID,
-                        "image_id '%s' is no AWS image: expected ami-ID or skypilot:TAG", asked);
+    if (asked != NULL && !sky_starts_with(asked, SKYPILOT_TAG) &&
+        !sky_starts_with(asked, CONTAINER)) {
+        return sky_fail(
+            call, SKY_INVALID,
+            "image_id '%s' is no AWS image: expected ami-ID, skypilot:TAG or docker:IMAGE", asked);
     }
     if (stock_for(offer) == NULL) {
         const char *accelerator =
@@ -113,8 +128,10 @@ sky_status aws_image_check(sky_call *call, const json_t *offer)
         return sky_fail(
             call, SKY_INVALID,
             "no stock image has a driver for the %s of %s. Name an image that does with "
-            "image_id (--image-id ami-ID), or ask for another accelerator",
-            accelerator != NULL ? accelerator : "hardware", sky_get_text(offer, "instance_type"));
+            "image_id (%s), or ask for another accelerator",
+            accelerator != NULL ? accelerator : "hardware", sky_get_text(offer, "instance_type"),
+            sky_starts_with(asked, CONTAINER) ? "{REGION: ami-ID, docker: IMAGE}"
+                                              : "--image-id ami-ID");
     }
     return SKY_SUCCESS;
 }
@@ -129,7 +146,7 @@ static sky_status find_stock(aws_client *client, const stock_image *stock, const
     const char *name =
         sky_format(call, "/aws/service/%s", older ? stock->older_parameter : stock->parameter);
 
-    if (stock->for_ecs) {
+    if (stock == &ecs_gpu || stock == &ecs_neuron) {
         sky_note(call, "no Ubuntu image drives this hardware; using %s with Amazon Linux 2023",
                  stock->name);
     } else if (tag != NULL) {
@@ -238,7 +255,8 @@ sky_status aws_image_find(aws_client *client, const json_t *offer, aws_image *im
         return SKY_UNSUPPORTED;
     }
     if (stock != NULL) {
-        SKY_TRY(find_stock(client, stock, asked, &image->id));
+        SKY_TRY(find_stock(client, stock, sky_starts_with(asked, SKYPILOT_TAG) ? asked : NULL,
+                           &image->id));
         image->boot_script = stock->for_ecs ? ecs_boot_script : NULL;
     }
     SKY_TRY(describe(client, image->id, &item));

@@ -73,6 +73,8 @@ class Machine:
         for name, target in (dict.fromkeys(POWER_COMMANDS, "power") | STAND_INS).items():
             (self._disk / name).parent.mkdir(exist_ok=True)
             (self._disk / name).symlink_to(f"/usr/lib/bed/{target}")
+        if self._spec.owner in (images.DEEP_LEARNING, images.ECS):
+            (self._disk / "usr/bin/docker").symlink_to("/usr/lib/bed/docker.py")
         self._spread_environment()
         encoded = str(self.instance.user_data or "")
         files = userdata.seed(base64.b64decode(encoded), self._extra.public_key)

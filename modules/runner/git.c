@@ -1,0 +1,148 @@
+/* A workdir from git. It is fetched here and copied from here, so that the user's own access to the
+ * repository will do, none of it reaches a node, and every rank has the same commit. */
+#include "runner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FILE_LIST "sky-launch-files"
+
+static const char git_script[] = {
+#include "git.sh.inc"
+};
+static const char prune_script[] = {
+#include "git-prune.sh.inc"
+};
+
+struct remote {
+    const char *url; /* without a login, if it is HTTP */
+    const char *user;
+    const char *token;
+};
+
+static const char *percent_decode(sky_call *call, const char *text, size_t size)
+{
+    sky_buffer plain = sky_buffer_new(call);
+    for (size_t index = 0; index < size; index++) {
+        char byte = text[index];
+        if (byte == '%' && index + 2 < size &&
+            strspn(text + index + 1, "0123456789abcdefABCDEF") >= 2) {
+            byte = (char)strtol(sky_copy_bytes(call, text + index + 1, 2), NULL, 16);
+            index += 2;
+        }
+        sky_buffer_add_bytes(&plain, &byte, 1);
+    }
+    return plain.data;
+}
+
+/* A login without a password is how some services take a token, and how others name the user. */
+static struct remote read_remote(sky_call *call, const json_t *task)
+{
+    const char *url = sky_get_text(json_object_get(task, "git"), "url");
+    const char *token = sky_get_text(json_object_get(task, "secrets"), "GIT_TOKEN");
+    token = token != NULL ? token : sky_get_text(json_object_get(task, "envs"), "GIT_TOKEN");
+    struct remote remote = {url, NULL, token != NULL ? token : sky_getenv("GIT_TOKEN")};
+    if (!sky_starts_with(url, "https://") && !sky_starts_with(url, "http://")) {
+        return remote;
+    }
+    const char *login = strstr(url, "://") + strlen("://");
+    const char *at = memrchr(login, '@', strcspn(login, "/"));
+    if (at == NULL) {
+        return remote;
+    }
+    const char *colon = memchr(login, ':', (size_t)(at - login));
+    remote.url = sky_format(call, "%.*s%s", (int)(login - url), url, at + 1);
+    remote.user = percent_decode(call, login, (size_t)((colon != NULL ? colon : at) - login));
+    if (colon != NULL) {
+        remote.token = percent_decode(call, colon + 1, (size_t)(at - colon - 1));
+    }
+    return remote;
+}
+
+static void assign(sky_buffer *script, const char *name, const char *value)
+{
+    sky_buffer_format(script, "%s=%s\n", name,
+                      sky_shell_quote(script->call, value != NULL ? value : ""));
+}
+
+/* The folder is the caller's until `call` ends. `found` gets the commit, and the branch if any. */
+static sky_status check_out(sky_call *call, const json_t *task, const char **folder,
+                            sky_list *found)
+{
+    const json_t *git = json_object_get(task, "git");
+    const char *ref = sky_get_text(git, "ref");
+    struct remote remote = read_remote(call, task);
+    if (!sky_have_program(call, "git")) {
+        return sky_fail(call, SKY_ERROR, "a workdir from git needs git here; install it");
+    }
+    *folder = sky_cache_path(call, sky_format(call, "git/%s", short_hash(call, remote.url)));
+    SKY_TRY(sky_lock_file(call, sky_format(call, "%s.lock", *folder), true));
+    if (sky_get_text(git, "commit") == NULL) {
+        sky_progress(call, "Fetching %s", remote.url);
+    }
+
+    sky_buffer script = sky_buffer_new(call);
+    assign(&script, "folder", *folder);
+    assign(&script, "url", remote.url);
+    assign(&script, "user", remote.user);
+    assign(&script, "token", remote.token);
+    assign(&script, "ref", ref);
+    assign(&script, "commit", sky_get_text(git, "commit"));
+    assign(&script, "branch", sky_get_text(git, "branch"));
+    sky_buffer_add(&script, git_script);
+    sky_process process = {.argv = (const char *[]){"sh", "-s", NULL},
+                           .input = script.data,
+                           .input_size = script.size};
+    SKY_TRY(sky_run(call, &process, 1));
+
+    *found = sky_split(call, sky_scrub(call, process.output.data), " \n");
+    if (process.exit_code == 0 && found->count > 0) {
+        return SKY_SUCCESS;
+    }
+    bool refused = strstr(process.errors.data, "could not read Username") != NULL ||
+                   strstr(process.errors.data, "could not read Password") != NULL ||
+                   strstr(process.errors.data, "Permission denied (") != NULL;
+    return sky_fail(call, SKY_ERROR, "%s: cannot fetch %s of %s: %s%s", sky_get_text(git, "origin"),
+                    ref != NULL ? ref : "HEAD", remote.url, sky_process_problem(call, &process),
+                    refused ? "\nA private repository needs a login that git finds here without "
+                              "asking, GIT_TOKEN, or GIT_SSH_KEY_PATH."
+                            : "");
+}
+
+sky_status git_prepare(sky_call *call, json_t *request)
+{
+    json_t *task = sky_keep(call, json_deep_copy(json_object_get(request, "task")));
+    json_t *git = json_object_get(task, "git");
+    if (git == NULL || sky_get_flag(json_object_get(request, "options"), "dry_run")) {
+        return SKY_SUCCESS;
+    }
+    SKY_SCRATCH(scratch, call);
+    const char *folder = NULL;
+    sky_list found;
+    SKY_TRY(check_out(scratch, task, &folder, &found));
+    sky_set_text(git, "commit", found.items[0]);
+    sky_set_text(git, "branch", found.items[1]);
+    json_object_set(request, "task", task);
+    return SKY_SUCCESS;
+}
+
+sky_status git_sync(sky_call *call, const sky_cluster *cluster, const json_t *task)
+{
+    if (json_object_get(task, "git") == NULL) {
+        return SKY_SUCCESS;
+    }
+    SKY_SCRATCH(scratch, call);
+    const char *folder = NULL;
+    sky_list found;
+    SKY_TRY(check_out(scratch, task, &folder, &found));
+    sky_progress(call, "Syncing commit %.12s of %s", found.items[0],
+                 read_remote(scratch, task).url);
+
+    sky_transfer list = {sky_format(scratch, "%s/.git/" FILE_LIST, folder),
+                         ".sky-launch/git-files"};
+    SKY_TRY(sky_nodes_copy(scratch, cluster, &list));
+    SKY_TRY(sky_nodes_run(scratch, cluster, "sh -s", prune_script, "remove an old commit's files"));
+    sky_list filters = sky_list_new(scratch);
+    SKY_LIST_ADD(&filters, "- /.git/FETCH_HEAD", "- /.git/lfs");
+    return sky_nodes_copy(scratch, cluster, &(sky_transfer){folder, "sky_workdir", &filters});
+}

@@ -1,0 +1,33 @@
+# What tasks assume of their nodes: tools, containers and workdirs from git.
+
+modules_runner_runner_la_SOURCES += \
+	modules/runner/container-registry.c \
+	modules/runner/container.c \
+	modules/runner/container.h \
+	modules/runner/git.c \
+	modules/runner/git.h \
+	modules/runner/tools.c \
+	modules/runner/tools.h
+
+runner_node_files = \
+	modules/runner/container-inside.sh \
+	modules/runner/container.sh \
+	modules/runner/git-prune.sh \
+	modules/runner/git.sh \
+	modules/runner/packages.sh \
+	modules/runner/tools-profile.sh \
+	modules/runner/tools.lock \
+	modules/runner/tools.sh
+EXTRA_DIST += $(runner_node_files)
+runner_node_includes = \
+	modules/runner/container-inside.sh.inc \
+	modules/runner/container.sh.inc \
+	modules/runner/git-prune.sh.inc \
+	modules/runner/git.sh.inc \
+	modules/runner/packages.sh.inc \
+	modules/runner/tools-profile.sh.inc \
+	modules/runner/tools.lock.inc \
+	modules/runner/tools.sh.inc
+BUILT_SOURCES += $(runner_node_includes)
+$(runner_node_includes): $(runner_node_files)
+	$(EMBED) $(srcdir)/$(@:.inc=) $@

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Read first by ~/.bashrc: puts the stubs of tools.sh on the PATH, and makes `conda activate` work.
+
+# An image that brings a Python for tasks keeps it. The system's own is none: it refuses `pip install`.
+# shellcheck disable=SC2034 # the settings name a channel too
+sky_set_path() {
+    local tools=$HOME/.sky-launch/tools channel python=
+    [[ :$PATH: != *":$tools/always:"* ]] || return 0
+    # shellcheck source=/dev/null
+    [ ! -f "$tools.settings" ] || . "$tools.settings"
+    if [ -z "$python" ] && hash pip 2>/dev/null; then
+        case ${BASH_CMDS[pip]%/pip} in
+        /bin | /usr/bin | /usr/local/bin | "$HOME/.local/bin") ;;
+        *) python=image ;;
+        esac
+    fi
+    if [ "$python" = image ]; then
+        export SKY_LAUNCH_PYTHON=image
+        PATH=$tools/always:$PATH:$tools/first-use/bin:$tools/system
+    else
+        PATH=$tools/always:$tools/ready/bin:$tools/first-use/bin:$PATH:$tools/system
+    fi
+}
+sky_set_path
+unset -f sky_set_path
+
+# conda's own script replaces these functions. Since they are exported, so are the replacements, and
+# `conda activate` works in a task's further scripts too.
+if ! declare -F conda >/dev/null; then
+    conda() {
+        local program
+        program=$(type -P conda) || return 127
+        if [[ ${1-} = deactivate && $program = */first-use/bin/conda && -z ${CONDA_PREFIX-} ]]; then
+            return 0
+        fi
+        [ ! -L "$program" ] || program=$(readlink -f "$program")
+        if [ ! -f "${program%/*/*}/etc/profile.d/conda.sh" ]; then
+            "$program" "$@"
+            return
+        fi
+        # shellcheck source=/dev/null
+        . "${program%/*/*}/etc/profile.d/conda.sh" && conda "$@"
+    }
+    __conda_activate() { :; }
+    __conda_exe() { :; }
+    __conda_hashr() { :; }
+    __conda_reactivate() { :; }
+    export -f conda __conda_activate __conda_exe __conda_hashr __conda_reactivate
+fi

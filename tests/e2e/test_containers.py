@@ -1,0 +1,187 @@
+"""image_id: docker:IMAGE, on real nodes with the bed's stand-in for Docker."""
+
+import json
+import random
+
+import pytest
+
+from launcher import processes_with, wait_until
+
+PASSWORD = "open 'sesame' $(now)"
+AWKWARD = 'it\'s "a" $(touch pwned) \\ $HOME\nnext é  line'
+ECR = "123456789012.dkr.ecr.us-east-1.amazonaws.com"
+
+
+@pytest.fixture
+def launch(sky, nodes):
+    def run(*flags, image="docker:ubuntu:24.04", resources=None, code=0, **task):
+        resources = {"image_id": image} | (resources or {})
+        return sky.launch(*flags, sky.task(resources=resources, **task), code=code)
+
+    return run
+
+
+def said(output, rank=0):
+    prefix = f"(rank {rank}) "
+    lines = [line.removeprefix(prefix) for line in output.splitlines() if line.startswith(prefix)]
+    return [line for line in lines if not line.startswith("sky-launch: pulling")]
+
+
+def docker_calls(sky, nodes, action):
+    log = nodes.run_on_node(sky.node_ids()[0], "cat /var/log/docker.jsonl").stdout
+    return [words for words in map(json.loads, log.splitlines()) if action in words[:3]]
+
+
+def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, nodes, launch):
+    for name in ("project/main", "data/a b", "single"):
+        sky.write(name, f"{name}\n")
+    mounts = {"/workspace": "data", "~/it's $(x)/": "single", "beside": "single"}
+    setup = "printf '#!/bin/sh\\necho installed' >/opt/image/bin/tool; chmod +x /opt/image/bin/*"
+    run = """
+        ls /.dockerenv; echo $IMAGE $(id -un) $PWD; tool; printf %s "$ODD" >odd
+        cat main beside /workspace/* ~/it*/single; mkdir made; echo job >made/file
+    """
+    output = launch(
+        workdir="project", file_mounts=mounts, envs={"ODD": AWKWARD}, setup=setup, run=run
+    )
+    files = ["project/main", "single", "data/a b", "image", "single"]
+    assert said(output) == [
+        "/.dockerenv",
+        "ubuntu:24.04 root /root/sky_workdir",
+        "installed",
+        *files,
+    ]
+    assert sky.output("ssh", "dev", "whoami; cat sky_workdir/odd") == f"ec2-user\n{AWKWARD}"
+    assert sky.output("ssh", "dev", "in-container tool") == "installed\n"
+
+    sky.run("stop", "-y", "dev")
+    sky.run("start", "-y", "dev")
+    sky.write("project/made/file", "synced\n")
+    output = sky.output("exec", "dev", "--workdir", "project", "tool; cat made/*; exit 7", code=100)
+    assert said(output) == ["installed", "synced"]
+    assert len(docker_calls(sky, nodes, "pull")) == len(docker_calls(sky, nodes, "create")) == 1
+
+
+@pytest.mark.slow
+def test_a_job_gets_its_share_of_the_devices_and_the_users_options(sky, nodes, launch):
+    make_devices = "for name in neuron0 kfd; do ln -s null /dev/$name; done"
+    config = {
+        "docker": {"run_options": ["--net=host", "-e 'GIVEN=a b'", "-v /var/log:/logs"]},
+        "aws": {"post_provision_runcmd": [make_devices]},
+    }
+    launch(resources={"accelerators": "T4:4"}, config=config)
+    [words] = docker_calls(sky, nodes, "create")
+    assert {"--gpus=all", "--device=/dev/neuron0", "--device=/dev/kfd", "--ipc=host"} <= set(words)
+    assert sky.json("queue", "dev") == []
+
+    sky.run("exec", "dev", "-d", "--gpus", "T4:1", "sleep 600")
+    run = "echo $CUDA_VISIBLE_DEVICES $GIVEN; ls /logs/auth.log"
+    assert said(sky.output("exec", "dev", "--gpus", "T4:2", run)) == ["1,2 a b", "/logs/auth.log"]
+
+
+def test_cancel_leaves_no_process_in_the_container(sky, launch):
+    nap = f"sleep {random.randrange(10**6, 10**7)}"
+    launch("-d", run=f"setsid {nap} & env -i {nap} & {nap}")
+    wait_until(lambda: len(processes_with(nap)) == 3)
+    sky.run("cancel", "-y", "dev", "1")
+    assert processes_with(nap) == []
+
+
+@pytest.mark.slow
+def test_cancel_does_not_wait_for_a_pull(sky, launch):
+    launch("-d", image="docker:endless", run="true")
+    wait_until(lambda: "pulling" in sky.output("logs", "dev", "--no-follow"))
+    assert "CANCELLED" in sky.run("cancel", "-y", "dev", "1")
+
+
+@pytest.mark.slow
+def test_mpirun_starts_its_ranks_in_the_other_nodes_containers(launch):
+    run = """
+        [ $SKYPILOT_NODE_RANK = 0 ] || exit 0
+        mpirun --allow-run-as-root -H $(echo $SKYPILOT_NODE_IPS | tr ' ' ,) python3 -c 'if 1:
+            from mpi4py import MPI
+            total = MPI.COMM_WORLD.allreduce(int(open("/in-container").read()))
+            if MPI.COMM_WORLD.rank == 0: print("sum", total)'
+        echo input | ssh dev-worker1 'cat; echo $IMAGE; exit 3'; echo $?
+    """
+    output = launch(num_nodes=2, setup="echo 2$SKYPILOT_SETUP_NODE_RANK >/in-container", run=run)
+    assert said(output)[-4:] == ["sum 41", "input", "ubuntu:24.04", "3"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("image_user", "job_user"), [(1000, 1000), (1234, 0)])
+def test_an_image_with_a_user_can_write_its_workdir_and_use_sudo(launch, image_user, job_user):
+    run = "touch file ~/file && echo $(id -u) $PWD $(sudo id -u)"
+    output = launch(image=f"docker:app:user-{image_user}", run=run)
+    assert said(output) == [f"{job_user} /home/app/sky_workdir 0"]
+
+
+@pytest.mark.slow
+def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, launch):
+    envs = {"SKYPILOT_DOCKER_USERNAME": "reader", "SKYPILOT_DOCKER_SERVER": "https://private.test/"}
+    task = {"image": "docker:team/app", "envs": envs, "run": "echo $IMAGE"}
+    assert "SKYPILOT_DOCKER_PASSWORD" in launch(**task, code=100)
+    assert "cannot log in to private.test" in launch(
+        "--secret", "SKYPILOT_DOCKER_PASSWORD=sesame", **task, code=100
+    )
+    for _ in range(2):
+        output = launch("--trace", "--secret", f"SKYPILOT_DOCKER_PASSWORD={PASSWORD}", **task)
+        assert said(output) == ["private.test/team/app"] and "sesame" not in output
+    places = "/home /root /var/log /var/lib/docker/containers/*/config"
+    assert (
+        nodes.run_on_node(
+            sky.node_ids()[0], f"grep -rl -e sesame -e cmVhZGVy {places}; true"
+        ).stdout
+        == ""
+    )
+
+
+@pytest.mark.slow
+def test_ecr_is_pulled_from_with_a_role_for_that_repository_alone(sky, nodes, launch):
+    helper = "/usr/bin/docker-credential-ecr-login"
+    reply = '{"Username": "AWS", "Secret": "ecr-token"}'
+    add_helper = (
+        f"printf '%s\\n' '#!/bin/sh' 'cat <<END' '{reply}' END >{helper}; chmod +x {helper}"
+    )
+    config = {"aws": {"post_provision_runcmd": [add_helper]}}
+    assert said(launch(image=f"docker:{ECR}/team/app:1", config=config, run="echo in")) == ["in"]
+
+
+@pytest.mark.slow
+def test_a_missing_image_or_docker_fails_the_job_with_the_cause(sky, nodes, launch):
+    assert "cannot pull missing" in launch(image="docker:missing", run="echo ran", code=100)
+    sky.down()
+    image = {"us-east-1": nodes.add_image("ubuntu-plain", "us-east-1"), "docker": "debian:12"}
+    output = launch(image=image, run="echo ran", code=100)
+    assert "cannot install docker" in output and "ran" not in said(output)
+
+
+@pytest.mark.parametrize(
+    ("flags", "parameter"),
+    [
+        ([], "amazon-linux-2023/recommended"),
+        (["-t", "m7g.large"], "amazon-linux-2023/arm64/recommended"),
+        (["--gpus", "L4"], "base-oss-nvidia-driver"),
+        (["--gpus", "Trainium"], "neuron/dlami"),
+    ],
+)
+def test_the_machines_image_has_docker(sky, bed, flags, parameter):
+    sky.use_conf("select required aws-ec2\nprovision provider aws-ec2\nverbs optional runner")
+    sky.launch(*flags, sky.task(resources={"image_id": {"docker": "debian:12"}}))
+    assert parameter in bed.requests("GetParameter")[0].params["Name"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--image-id", "docker:"], "is not the name of an image"),
+        (["--image-id", "docker:--privileged"], "is not the name of an image"),
+        (["--image-id", "docker:a b"], "is not the name of an image"),
+        (
+            ["--image-id", "docker:a", "--env", "SKYPILOT_DOCKER_PASSWORD=x"],
+            "but no SKYPILOT_DOCKER",
+        ),
+    ],
+)
+def test_a_bad_image_or_login_buys_nothing(sky, bed, flags, message):
+    assert message in sky.launch(*flags, code=2) and bed.requests() == []
