@@ -48,7 +48,8 @@ serve() {
         flags="--allow-other $flags"
     fi
     rm -f control
-    trap : TERM HUP INT
+    trap : TERM INT
+    trap '' HUP # until rclone listens for it
     # shellcheck disable=SC2086 # one flag a word
     become_rclone mount "s3:$source/" "$destination" --config config --cache-dir "$folder/cache" \
         --rc --rc-addr unix://control --devname "s3://${source%%/*}" \
@@ -57,17 +58,20 @@ serve() {
         --transfers 8 --file-perms 0777 --umask 022 $flags 2>>log &
     put pid $!
     while ! wait $! && kill -0 $! 2>/dev/null; do :; done
-    unmount -z || true
+    unmount -z >/dev/null || true
 }
 
 unmount() {
-    "$storage/bin/fusermount3" -u "$@" -- "$destination" 2>/dev/null
+    "$storage/bin/fusermount3" -u "$@" -- "$destination" 2>&1
 }
 
-bring_up() {
+# Several jobs may find a mount down at once.
+bring_up() (
+    exec 8>"$folder/up.lock"
+    flock 8
     ! is_up || return 0
     provide_fuse
-    unmount -z || true
+    unmount -z >/dev/null || true
     make_folder "$destination"
     [ -z "$(ls -A -- "$destination")" ] ||
         fail "cannot mount s3://$source at $destination, which is not empty"
@@ -83,69 +87,84 @@ bring_up() {
     (
         flock 7
         setsid -f sh -c '. "$0" && serve "$1"' "$storage/library.sh" "$folder" \
-            </dev/null >/dev/null 2>&1 8>&- 9>&-
+            </dev/null >/dev/null 2>&1 8>&-
     ) 7>"$folder/life"
     until is_up; do
         is_served || fail "cannot mount s3://$source at $destination: $(last_error <"$folder/log")"
         sleep 0.05
     done
-}
+)
 
 # Mounts, or makes a mount forget its listings, so that a job sees all that was there at its start.
 refresh() {
     if is_up; then
-        (cd "$folder" && become_rclone rc --unix-socket control vfs/forget) >/dev/null 2>&1 || true
+        kill -s HUP "$(cat "$folder/pid")"
     else
         bring_up
     fi
 }
 
-# Prints a line for each upload that waits or runs: its id, its tries, and the seconds until the next.
+ask_rclone() (
+    cd "$folder" && become_rclone rc --config /dev/null --unix-socket control "$@"
+)
+
+# Prints a line for each upload that waits or runs: its tries, its id, and the seconds until the
+# next try. Those with most tries come first.
 read_queue() {
-    (cd "$folder" && become_rclone rc --unix-socket control vfs/queue) 2>/dev/null | awk '
-        $1 ~ /^"(id|tries|expiry)":$/ { value[substr($1, 2, 1)] = $2 + 0 }
-        $1 ~ /^},?$/ && ("i" in value) { printf "%d %d %d\n", value["i"], value["t"], value["e"]; delete value["i"] }'
+    queue=$(ask_rclone vfs/queue 2>&1) || fail "the mount of s3://$source does not answer," \
+        "and what it has not saved is in $folder/cache: $queue"
+    printf '%s\n' "$queue" | awk '
+        $1 == "\"id\":" { id = $2 + 0 }
+        $1 == "\"tries\":" { tries = $2 + 0 }
+        $1 == "\"expiry\":" { seconds = $2 + 0 }
+        $1 ~ /^[}],?$/ && id { printf "%d %d %d\n", tries, id, seconds; id = 0 }' | sort -rn
 }
 
-hurry() {
-    (cd "$folder" && become_rclone rc --unix-socket control vfs/queue-set-expiry "id=$1" expiry=0)
+# Brings the queue's uploads forward, and fails if S3 keeps refusing one. It counts in $idle how
+# often in a row the queue was empty.
+tend_queue() {
+    queue=$(read_queue)
+    idle=$((idle + 1))
+    [ -n "$queue" ] || return 0
+    idle=0
+    while read -r tries id seconds; do
+        tries=$((tries - ${earlier_tries:=$tries}))
+        [ "$tries" -lt "$MOST_TRIES" ] || fail "cannot save to s3://$source:" \
+            "$(last_error <"$folder/log"). The node keeps the files, and goes on trying"
+        [ "$seconds" -le 1 ] || [ "$seconds" -le "$tries" ] ||
+            ask_rclone vfs/queue-set-expiry "id=$id" expiry=0 >/dev/null 2>&1 || true
+    done <<END
+$queue
+END
 }
 
 # Waits for the files that are unsaved now; other jobs may go on writing others. One that stays
 # unsaved while nothing is queued is still open somewhere, and goes up when it is closed.
-flush() {
+flush() (
     unsaved=$folder/unsaved.$$
     trap 'rm -f "$unsaved" "$unsaved.left"' EXIT
     grep -rlsZF "$DIRTY" "$folder/cache/vfsMeta" >"$unsaved" || true
     [ -s "$unsaved" ] || return 0
     bring_up
-    exec 8>&-
-    rounds=0 idle=0
+    rounds=0 idle=0 earlier_tries=
     while [ -s "$unsaved" ]; do
         rounds=$((rounds + 1))
-        [ $((rounds % 40)) != 8 ] ||
+        [ $((rounds % 150)) != 15 ] ||
             say "waiting for $(tr -cd '\0' <"$unsaved" | wc -c) file(s) to reach s3://$source"
-        is_served || fail "the mount of s3://$source has ended; what it had not saved is in $folder/cache"
-        read_queue >"$unsaved.left"
-        idle=$((idle + 1))
-        while read -r id tries seconds; do
-            idle=0
-            [ "$tries" -lt "$MOST_TRIES" ] ||
-                fail "cannot save to s3://$source: $(last_error <"$folder/log"). The node keeps the files, and goes on trying"
-            [ "$seconds" -le $((tries * 2 + 1)) ] || hurry "$id" >/dev/null 2>&1 || true
-        done <"$unsaved.left"
-        if [ "$idle" -ge 12 ]; then
+        [ $((rounds % 6)) != 0 ] || tend_queue
+        if [ "$idle" -ge 3 ]; then
             say "files in $destination are still open, and reach s3://$source when they are closed"
             return
         fi
-        sleep 0.25
+        sleep 0.2
         xargs -0 grep -lsZF "$DIRTY" <"$unsaved" >"$unsaved.left" || true
         mv "$unsaved.left" "$unsaved"
     done
-}
+)
 
 # A program sees only an error's number, so the job's log gets its cause.
 explain_errors() {
+    [ -f "$folder/shown" ] || return 0
     read -r shown <"$folder/shown"
     put "$folder/shown" "$(wc -l <"$folder/log")"
     news=$(tail -n "+$((shown + 1))" "$folder/log" | grep -F ERROR) || return 0
@@ -159,48 +178,38 @@ explain_errors() {
 }
 
 finish() {
-    (flush)
+    flush
     explain_errors
 }
 
-# Several jobs may start at once, so each action has its mount to itself. One failure does not keep
-# the other mounts from being tended.
+# for_each_mount ACTION: one failure does not keep the other mounts from being tended. The action
+# gets a shell of its own, as `set -e` would not hold in a subshell whose status is tested.
 for_each_mount() {
     outcome=0
     for each in "$storage"/mounts/*/; do
         [ -f "$each/options" ] || continue
         # shellcheck disable=SC2016 # for the inner shell
-        sh -c '. "$0" && tend "$@"' "$storage/library.sh" "$1" "${each%/}" || outcome=1
+        sh -c '. "$0"; load "$2"; "$1"' "$storage/library.sh" "$1" "${each%/}" || outcome=1
     done
     return "$outcome"
-}
-
-# tend ACTION FOLDER
-tend() {
-    load "$2"
-    exec 8>"$folder.lock"
-    flock 8
-    "$1"
 }
 
 # Ends the mount that a folder defines, if any, without losing a write.
 take_down() {
     [ -f "$1/options" ] || return 0
     load "$1"
-    (flush)
+    flush
     if is_up; then
-        unmount || fail "$destination is in use, so s3://$source cannot be taken off it"
+        said=$(unmount) || fail "cannot take s3://$source off $destination: $said"
     fi
     flock -w 60 "$folder/life" true || fail "the mount at $destination does not end"
-    unmount -z || true
+    unmount -z >/dev/null || true
     rm -rf "$folder"
 }
 
 # mount_bucket ID DESTINATION SOURCE REGION CACHE_MODE FLAGS
 mount_bucket() (
     place=$storage/mounts/$1
-    exec 8>"$place.lock"
-    flock 8
     read_keys
     definition="$keys $*"
     if [ -f "$place/options" ] && get "$place/definition" && [ "$got" = "$definition" ]; then
@@ -224,8 +233,6 @@ mount_bucket() (
 # does not undo what jobs have changed.
 copy_bucket() (
     place=$storage/mounts/$1
-    exec 8>"$place.lock"
-    flock 8
     [ "$(cat "$place.copied" 2>/dev/null)" != "$6" ] || return 0
     take_down "$place"
     write_config "$place.config" "$4"
@@ -236,7 +243,7 @@ copy_bucket() (
         draft=$path from=$3/
     else
         await_access "$place.config" "${3%/*}"
-        make_folder "${path%/*}/"
+        [ -d "${path%/*}/" ] || make_folder "${path%/*}"
         draft=$path from=$3
         [ -w "${path%/*}/" ] || draft=$place.file
     fi

@@ -75,8 +75,6 @@ unpack() {
 
 # provide_rclone URL AMD64_SUM ARM64_SUM: any of them may be empty.
 provide_rclone() (
-    exec 9>"$storage/install.lock"
-    flock 9
     [ ! -x "$storage/bin/rclone" ] || return 0
     if own=$(command -v rclone) && is_recent_rclone "$own"; then
         ln -sf "$own" "$storage/bin/rclone"
@@ -141,9 +139,9 @@ write_config() {
     endpoint=${AWS_ENDPOINT_URL_S3:-${AWS_ENDPOINT_URL-}}
     signs=true
     [ "$keys" != node ] || has_own_keys || signs=false
-    printf '%s\n' '[s3]' 'type = s3' 'provider = AWS' "region = $2" "env_auth = $signs" \
+    put "$1" "$(printf '%s\n' '[s3]' 'type = s3' 'provider = AWS' "region = $2" "env_auth = $signs" \
         "endpoint = $endpoint" 'no_check_bucket = true' 'use_unsigned_payload = true' \
-        'directory_markers = true' 'chunk_size = 32M' 'encoding = Slash,Del,Ctl,Dot' >"$1"
+        'directory_markers = true' 'chunk_size = 32M' 'encoding = Slash,Del,Ctl,Dot')"
 }
 
 # Replaces the shell with rclone, so call it in a subshell. Neither an image's variables nor a task's

@@ -297,3 +297,14 @@ def cached(**options):
 def test_bad_entries_are_refused_without_a_call(aws, bed, mounts, said):
     output = aws.launch(aws.task(file_mounts=mounts), code=2)
     assert said in output and "task.yaml:" in output and bed.requests() == []
+
+
+@pytest.mark.parametrize("module", ["aws-asg", "aws-cfn"])
+def test_the_other_back_ends_give_and_take_the_role_too(aws, bed, module):
+    aws.use_conf(CONF.replace("aws-ec2", module))
+    launch(aws, data={"name": "data"})
+    assert allowed(node_client(bed).put_object, Bucket="data", Key="x")
+    launch(aws, more={"name": "more"})
+    assert allowed(node_client(bed).put_object, Bucket="more", Key="x")
+    aws.down()
+    assert "node-role" not in aws.left()

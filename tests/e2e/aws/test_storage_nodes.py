@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from bed.api import wait_until
+from bed.standins.proxy import Proxy
 
 ODD_NAMES = ["a b+c", 'it\'s "$(x)"', "é\nnew\t", "per%20cent?#*", "-rf", "sub/&<deep>"]
 ODD_NAMES.append("\uff0f\u240a\u201b")  # what rclone would put for a slash, a newline and a quote
@@ -30,6 +31,11 @@ def s3(bed):
 def cloud(sky, rclone_source):
     sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
     return sky
+
+
+@pytest.fixture
+def own_rclone(monkeypatch):
+    monkeypatch.setenv("PATH", os.environ["SKY_LAUNCH_SUPPLY_RCLONE"] + "/bin", prepend=os.pathsep)
 
 
 def contents_of(s3, bucket="data"):
@@ -198,7 +204,7 @@ def test_copied_keys_and_no_keys(cloud, fuse, s3, rclone_source):
 
     assert "content" in launch_as("LOCAL_CREDENTIALS")
     assert {line.caller for line in fuse.requests("GetObject")} == {key.arn}
-    assert "can read only public buckets" in launch_as("NO_UPLOAD", code=1).splitlines()[-1]
+    assert "a node can read only public buckets" in launch_as("NO_UPLOAD", code=1)
     s3.delete_public_access_block(Bucket="data")
     statement = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": "*"}
     s3.put_bucket_policy(Bucket="data", Policy=json.dumps({"Statement": [statement]}))
@@ -214,8 +220,7 @@ def test_only_the_pinned_rclone_is_installed(sky, fuse, s3, rclone_source):
     assert found.stdout == ""
 
 
-def test_on_this_machine_the_users_keys_and_rclone_serve(sky, fuse, s3, monkeypatch):
-    monkeypatch.setenv("PATH", os.environ["SKY_LAUNCH_SUPPLY_RCLONE"] + "/bin", prepend=os.pathsep)
+def test_on_this_machine_the_users_keys_and_rclone_serve(sky, fuse, s3, own_rclone):
     outside = sky.task(file_mounts={"/m": "s3://data"})
     assert "outside a node's home" in sky.launch("--infra", "local", outside, code=2)
     s3.put_object(Bucket="data", Key="kept", Body="1")
@@ -225,3 +230,32 @@ def test_on_this_machine_the_users_keys_and_rclone_serve(sky, fuse, s3, monkeypa
     assert contents_of(s3) == {"kept": "1", "new": "1"}
     assert "s3://data" not in subprocess.check_output(["findmnt"], text=True)
     assert "iam" not in {line.service for line in fuse.requests()}
+
+
+def test_a_copy_stays_in_its_folder_whatever_the_keys(sky, s3, own_rclone):
+    for key in ("in/file", "in/../../out", "in/a/../../out", "in/..", "in//out"):
+        s3.put_object(Bucket="data", Key=key)
+    sky.launch("--infra", "local", sky.task(file_mounts={"~/a/b/copy": "s3://data/in"}))
+    [top] = sky.state.glob("local/*/node-0/a")
+    found = [path.relative_to(top) for path in top.rglob("*") if path.is_file()]
+    assert {path.parts[:2] for path in found} == {("b", "copy")}
+    assert (top / "b/copy/file").exists()
+
+
+def test_awss_own_hosts_over_https(sky, fuse, s3, own_rclone, tmp_path, monkeypatch):
+    """Without an endpoint of the user's, a bucket is in the host name unless it has a dot."""
+    s3.put_object(Bucket="data", Key="é +", Body="1")
+    sky.write("in/é +", "2")
+    hosts = ["sts.us-east-1", "s3.us-east-1", "data.s3.us-east-1", "data.s3.eu-west-1"]
+    mounts = {
+        "~/m": {"source": "s3://data"},
+        "~/c": {"name": "a.b", "source": "in", "mode": "COPY"},
+    }
+    task = sky.task(file_mounts=mounts, run="mkdir ~/m/d && cat ~/m/é* ~/c/é* >~/m/d/both")
+    with Proxy(tmp_path, [f"{host}.amazonaws.com" for host in hosts]) as proxy:
+        monkeypatch.delenv("AWS_ENDPOINT_URL")
+        monkeypatch.setenv("https_proxy", proxy.url)
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(proxy.authority))
+        sky.launch("--infra", "local", task)
+        sky.down()
+    assert contents_of(s3) == {"é +": "1", "d/both": "12"}

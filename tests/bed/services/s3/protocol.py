@@ -1,7 +1,9 @@
-"""Where S3 departs from REST-XML. Buckets are named in the path."""
+"""Where S3 departs from REST-XML."""
 
 import base64
+import dataclasses
 import hashlib
+import re
 import uuid
 import zlib
 
@@ -31,6 +33,12 @@ DIGESTS = {
 }
 
 
+def _by_path(request):
+    """The same request, with its bucket in the path if that was in the host."""
+    match = re.match(r"(.+)\.s3\.[a-z0-9-]+\.amazonaws\.com", request.headers.get("Host", ""))
+    return dataclasses.replace(request, target=f"/{match[1]}{request.target}") if match else request
+
+
 class S3Protocol(RestXml):
     name = "s3"
     content_type = "application/xml"
@@ -39,7 +47,10 @@ class S3Protocol(RestXml):
     ignored_query = ("x-id",)
 
     def claims(self, request):
-        return request.target.partition("?")[0] != "/"
+        return _by_path(request).target.partition("?")[0] != "/"
+
+    def action(self, request):
+        return super().action(_by_path(request))
 
     def params(self, request, operation):
         if "aws-chunked" in request.headers.get("Content-Encoding", ""):
@@ -50,7 +61,7 @@ class S3Protocol(RestXml):
         for name in given if operation.name != "CompleteMultipartUpload" else ():
             if base64.b64encode(DIGESTS[name](request.body)).decode() != request.headers[name]:
                 raise AwsError("BadDigest", f"The {name} you specified did not match.")
-        return super().params(request, operation)
+        return super().params(_by_path(request), operation)
 
     def _is_known(self, header, known):
         """S3 ignores others, and rclone sends x-amz-acl with nearly everything."""
