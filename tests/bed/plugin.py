@@ -12,6 +12,13 @@ from bed.standins.downloads import Downloads
 LOG_LINES_SHOWN = 40
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """A pytest that another one has started keeps its files in its own world, too."""
+    if hasattr(config, "workerinput"):
+        config.option.basetemp = None
+
+
 def _fail_on_violations(world):
     if violations := world.take_violations():
         pytest.fail("the gate saw:\n" + "\n".join(violations), pytrace=False)

@@ -12,7 +12,8 @@ from managed import Jobs
 from scripted import Script, answer, build_module, nodes, offer
 
 
-def pytest_sessionstart():
+@pytest.fixture(scope="session", autouse=True)
+def _closed_world():
     if "SKY_LAUNCH_CHECKIP_URL" not in os.environ:
         pytest.exit("these tests run only inside tests/bed/enter; see ./bootstrap check")
 
