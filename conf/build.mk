@@ -1,5 +1,5 @@
 examplesdir = $(docdir)/examples
-dist_examples_DATA += conf/examples/gpu.yaml conf/examples/hello.yaml conf/examples/rules.yaml
+dist_examples_DATA += conf/examples/gpu.yaml conf/examples/hello.yaml conf/examples/rules.yaml conf/examples/slurm.yaml
 dist_examples_DATA += conf/examples/pool.yaml
 dist_examples_DATA += conf/examples/ecs.yaml
 dist_examples_DATA += conf/examples/batch.yaml

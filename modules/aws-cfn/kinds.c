@@ -4,6 +4,7 @@
 /* clang-format off */
 const cfn_kind *const cfn_kinds[] = {
     &cfn_deep_learning,
+    &cfn_slurm,
     NULL,
 };
 /* clang-format on */

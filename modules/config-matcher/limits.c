@@ -19,7 +19,9 @@ static double hourly_cost(const sky_cluster *cluster)
     if (billed == 0 || sky_equal(cluster->status, "STOPPED")) {
         return 0;
     }
-    return sky_get_number(cluster->offer, "price", NAN) * (double)billed;
+    const json_t *besides = json_object_get(cluster->receipt, "besides");
+    return sky_get_number(cluster->offer, "price", NAN) * (double)billed +
+           (besides != NULL ? sky_get_number(besides, "dollars", NAN) : 0);
 }
 
 /* What scales by itself counts as if it were at its maximum. */

@@ -85,6 +85,17 @@ static const char *check_proxy(sky_call *call, const char *text)
     return valid ? NULL : "expected a URL such as http://proxy.internal:3128";
 }
 
+static const char *check_apt_source(sky_call *call, const char *text)
+{
+    (void)call;
+    if (strchr(text, '@') != NULL) {
+        return "it cannot hold a password, which would be stored in user data";
+    }
+    bool valid =
+        sky_starts_with(text, "deb ") && text[strspn(text, ALPHANUMERIC " :/._-+=,~%[]")] == '\0';
+    return valid ? NULL : "expected a line of sources.list: deb URL SUITE COMPONENT...";
+}
+
 const sky_setting aws_settings[] = {
     {"aws.regions", SKY_SETTING_LIST, "the regions to choose from; by default, all enabled ones"},
     {"aws.vpc_name", SKY_SETTING_TEXT, "the VPC with this Name tag, in place of the default one"},
@@ -124,6 +135,9 @@ const sky_setting aws_settings[] = {
     {"aws.template_bucket", SKY_SETTING_TEXT,
      "a bucket for large templates to pass through; by default one is made and removed"},
     AWS_BOTO3_SETTING,
+    {"aws.slurm_source", SKY_SETTING_LIST,
+     "apt sources from which a Slurm stack's nodes install, in place of their image's",
+     .check = check_apt_source},
     {0},
 };
 

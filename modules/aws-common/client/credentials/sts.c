@@ -75,3 +75,25 @@ sky_status role_assume(sky_call *call, const char *action, json_t *parameters,
     keys->token = aws_xml_text(given, "SessionToken");
     return keys_set_expiry(call, aws_xml_text(given, "Expiration"), keys);
 }
+
+static sky_status given_keys(sky_call *call, const void *context, aws_credentials *keys)
+{
+    (void)call;
+    *keys = *(const aws_credentials *)context;
+    return SKY_SUCCESS;
+}
+
+sky_status aws_act_as_role(aws_client *client, const char *owner, const char *arn)
+{
+    sky_call *call = client->call;
+    aws_credentials *keys = SKY_NEW(call, aws_credentials, 1);
+    aws_signer *signer = SKY_NEW(call, aws_signer, 1);
+    json_t *parameters = NULL;
+
+    SKY_TRY(role_parameters(call, owner, arn, NULL, &parameters));
+    SKY_TRY(role_assume(call, "AssumeRole", parameters, NULL, keys));
+    keys->origin = owner;
+    *signer = (aws_signer){given_keys, keys};
+    client->signer = signer;
+    return SKY_SUCCESS;
+}

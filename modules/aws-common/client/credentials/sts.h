@@ -13,6 +13,9 @@ SKY_MUST_USE sky_status role_parameters(sky_call *call, const char *owner, const
 SKY_MUST_USE sky_status role_assume(sky_call *call, const char *action, json_t *parameters,
                                     const aws_signer *signer, aws_credentials *keys);
 
+/* Assumes the role with the user's keys, and has `client` sign as that role for up to an hour. */
+SKY_MUST_USE sky_status aws_act_as_role(aws_client *client, const char *owner, const char *arn);
+
 /* The keys that the AWS CLI has saved for AssumeRole with these parameters, or SKY_IGNORE. */
 SKY_MUST_USE sky_status mfa_borrow_keys(sky_call *call, const json_t *parameters,
                                         aws_credentials *keys);

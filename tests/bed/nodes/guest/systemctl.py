@@ -147,6 +147,8 @@ def main(arguments):
     if verb == "boot":
         verb, names = "start", sorted(path.name for path in ENABLED.glob("*.service"))
         names = [name for name in names if name != "ssh.service"]  # start-up's own job
+    if verb == "preset":  # as packages ask for; here nothing is enabled by default
+        return
     if verb == "is-active":
         sys.exit(0 if all(Unit(name).pid() for name in names) else INACTIVE)
     if verb not in ("start", "stop", "restart", "enable", "disable", "daemon-reload"):
