@@ -240,15 +240,17 @@ copy_bucket() (
     if [ "$5" = folder ]; then
         await_access "$place.config" "$3"
         make_folder "$path"
-        draft=$path from=$3/
+        # Names pass through as they are, so a key with .. in it would lead out of the folder.
+        draft=$path from=$3/ filter='--exclude={{\.\.(/(?s:.*))?}}'
     else
         await_access "$place.config" "${3%/*}"
         [ -d "${path%/*}/" ] || make_folder "${path%/*}"
-        draft=$path from=$3
+        draft=$path from=$3 filter=
         [ -w "${path%/*}/" ] || draft=$place.file
     fi
-    said=$(become_rclone copyto "s3:$from" "$draft" --config "$place.config" --transfers 32 \
-        --checkers 32 --fast-list --use-server-modtime --local-encoding Slash,Del,Ctl,Dot 2>&1) ||
+    said=$(become_rclone copyto "s3:$from" "$draft" --config "$place.config" ${filter:+"$filter"} \
+        --transfers 32 --checkers 32 --fast-list --use-server-modtime \
+        --local-encoding Slash,Del,Ctl,Dot 2>&1) ||
         fail "cannot copy s3://$3 to $path: $(printf '%s\n' "$said" | last_error)"
     [ "$draft" = "$path" ] || as_root mv -fT -- "$draft" "$path"
     put "$place.copied" "$6"

@@ -233,13 +233,12 @@ def test_on_this_machine_the_users_keys_and_rclone_serve(sky, fuse, s3, own_rclo
 
 
 def test_a_copy_stays_in_its_folder_whatever_the_keys(sky, s3, own_rclone):
-    for key in ("in/file", "in/../../out", "in/a/../../out", "in/..", "in//out"):
-        s3.put_object(Bucket="data", Key=key)
+    for key in ("file", "..a/b..", "../../out", "a\n/../../out", "..", "../new\nline", "../in/"):
+        s3.put_object(Bucket="data", Key=f"in/{key}")
     sky.launch("--infra", "local", sky.task(file_mounts={"~/a/b/copy": "s3://data/in"}))
     [top] = sky.state.glob("local/*/node-0/a")
-    found = [path.relative_to(top) for path in top.rglob("*") if path.is_file()]
-    assert {path.parts[:2] for path in found} == {("b", "copy")}
-    assert (top / "b/copy/file").exists()
+    found = sorted(str(path.relative_to(top)) for path in top.rglob("*"))
+    assert found == ["b", "b/copy", "b/copy/..a", "b/copy/..a/b..", "b/copy/file"]
 
 
 def test_awss_own_hosts_over_https(sky, fuse, s3, own_rclone, tmp_path, monkeypatch):
