@@ -73,7 +73,8 @@ sky_status job_read(sky_call *call, long id, struct job *job)
                         job_path(job, RECORD));
     }
     job_choose_task(job, (size_t)fmax(sky_get_number(job->record, "task", 0), 0));
-    if (job_status(job) == NULL || job_cluster(job) == NULL) {
+    if (job_status(job) == NULL || job_cluster(job) == NULL ||
+        sky_get_text(job->task, "task_id") == NULL) {
         return sky_fail(call, SKY_ERROR, "%s is not a job's record", job_path(job, RECORD));
     }
     return SKY_SUCCESS;

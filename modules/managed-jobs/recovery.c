@@ -233,11 +233,14 @@ sky_status after_loss(struct job *job, const sky_cluster *cluster, const struct 
     if (!halted && sky_get_flag(job->task, RECOVER_IF_UNSURE)) {
         return recover(job, cluster);
     }
-    return job_decide(job, "FAILED_CONTROLLER",
-                      halted ? "its nodes halted while nobody watched, so it is not known how it "
-                               "ended; it was not run again"
-                             : "its nodes went while nobody watched, so it is not known whether "
-                               "it ended; it was not run again");
+    const char *details =
+        sky_format(job->call,
+                   "its nodes %s while nobody watched, so it is not known %s it ended. To resume "
+                   "it, launch it "
+                   "with --env SKYPILOT_TASK_ID=%s",
+                   halted ? "halted" : "went", halted ? "how" : "whether",
+                   sky_shell_quote(job->call, sky_get_text(job->task, "task_id")));
+    return job_decide(job, "FAILED_CONTROLLER", details);
 }
 
 sky_status after_failed_replacement(struct job *job, const char *reason)

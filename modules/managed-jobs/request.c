@@ -1,8 +1,6 @@
 /* Keeps a job's requests, and makes of one the request of an attempt. */
 #include "managed-jobs/request.h"
 
-#include <time.h>
-
 #define REQUESTS "private/requests.json"
 #define SECRETS "private/secrets.json"
 
@@ -45,13 +43,7 @@ const char *request_job_key(const struct job *job)
 
 static const char *task_id(const struct job *job, size_t index)
 {
-    const json_t *task = json_array_get(json_object_get(job->record, "tasks"), index);
-    time_t submitted = (time_t)sky_get_number(job->record, "submitted_at", 0);
-    struct tm parts;
-    char stamp[sizeof "2026-12-31-23-59-59"] = "";
-    strftime(stamp, sizeof stamp, "%Y-%m-%d-%H-%M-%S", gmtime_r(&submitted, &parts));
-    return sky_format(job->call, "sky-managed-%s_%s_%ld-%zu", stamp, sky_get_text(task, "cluster"),
-                      job->id, index);
+    return sky_get_text(json_array_get(json_object_get(job->record, "tasks"), index), "task_id");
 }
 
 static void add_variables(const struct job *job, json_t *task)
@@ -60,7 +52,7 @@ static void add_variables(const struct job *job, json_t *task)
     sky_list ids = sky_list_new(call);
     for (size_t index = 0; index < json_array_size(json_object_get(job->record, "tasks"));
          index++) {
-        sky_list_add(&ids, task_id(job, index));
+        SKY_LIST_ADD(&ids, task_id(job, index));
     }
     json_t *envs =
         sky_pack(call, "{s:s, s:s}", "SKYPILOT_MANAGED_JOB_ID", sky_format(call, "%ld", job->id),
@@ -97,7 +89,7 @@ sky_status request_of_attempt(const struct job *job, json_t **request)
     }
     json_object_update(*request, json_object_get(job->task, "placement"));
     json_object_set(*request, "options",
-                    sky_pack(call, "{s:b, s:b, s:s, s:s}", "detach", true, "staged", true,
+                    sky_pack(call, "{s:b, s:b, s:s, s:s*}", "detach", true, "staged", true,
                              "job_key", request_job_key(job), "task_id", task_id(job, job->index)));
     return SKY_SUCCESS;
 }

@@ -20,6 +20,7 @@ struct pace {
     double resume; /* before which nothing is done, after a step has failed */
     double attempt;
     long failures;
+    int wakings; /* of a cluster that stopped while its nodes could not be reached */
     bool attended;
     bool ended;
 };
@@ -175,10 +176,19 @@ static sky_status start_attendant(struct job *job, const sky_cluster *cluster,
             return status;
         }
     }
+    /* Starting it again and again would have it billed for ever. */
+    size_t asleep =
+        count_nodes(cluster, "state", "stopped") + count_nodes(cluster, "state", "stopping");
+    bool waking = asleep > 0 && report->failure == SKY_UNAVAILABLE;
+    if (waking && pace->wakings > 0) {
+        const char *trouble = "its cluster stays stopped until the next `jobs` command";
+        return note_trouble(job, sky_format(job->call, "%s: %s", trouble, report->reason), true);
+    }
     SKY_TRY(note_setback(job, report));
     if (sky_clock() < pace->start) {
         return SKY_SUCCESS;
     }
+    pace->wakings += waking;
     double most = report->lacks_machines ? MOST_POLLS_TO_WAIT : MOST_POLLS_TO_WAIT / 5.0;
     pace->start = sky_clock() + poll_seconds(job) * fmin(exp2((double)report->failures), most);
     return role_start(job, ROLE_ATTENDANT, false);

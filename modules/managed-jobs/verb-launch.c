@@ -8,6 +8,7 @@
 #include "managed-jobs/verbs.h"
 
 #include <ctype.h>
+#include <time.h>
 
 #define DEFAULT_POLL_SECONDS 15
 #define DEFAULT_IDLE_MINUTES 10
@@ -142,12 +143,32 @@ static sky_status hand_over(const struct job *job, json_t *requests)
     return job_save(job);
 }
 
+/* With a SKYPILOT_TASK_ID of the user's, a task goes on where an earlier job left off. */
+static void name_tasks(const struct job *job, const json_t *requests)
+{
+    time_t now = time(NULL);
+    struct tm parts;
+    char stamp[sizeof "2026-12-31-23-59-59"] = "";
+    strftime(stamp, sizeof stamp, "%Y-%m-%d-%H-%M-%S", gmtime_r(&now, &parts));
+    size_t index = 0;
+    json_t *task = NULL;
+    json_array_foreach(json_object_get(job->record, "tasks"), index, task) {
+        const json_t *work = json_object_get(json_array_get(requests, index), "task");
+        const char *given = sky_get_text(json_object_get(work, "envs"), "SKYPILOT_TASK_ID");
+        sky_set_text(task, "task_id",
+                     given != NULL ? given
+                                   : sky_format(job->call, "sky-managed-%s_%s_%ld-%zu", stamp,
+                                                sky_get_text(task, "cluster"), job->id, index));
+    }
+}
+
 /* The record comes first, so that whatever a failure or a kill leaves behind is cleaned up. */
 static sky_status submit(struct job *job, json_t *requests)
 {
     SKY_SCRATCH(scratch, job->call);
     SKY_TRY(role_take(scratch, job, ROLE_SUPERVISOR, false));
     set_number(job->record, "submitted_at", wall_clock());
+    name_tasks(job, requests);
     job_choose_task(job, 0);
     SKY_TRY(job_save(job));
 

@@ -74,7 +74,9 @@ static void tell_state(const struct job *job, struct view *view)
     const char *details = job_details(job);
     const char *infra = sky_get_text(job->task, "infra");
     bool placed = sky_equal(job_status(job), "RUNNING") && infra != NULL;
-    const char *state = sky_format(job->call, "Managed job %ld %s%s%s%s%s.", job->id,
+    bool several = json_array_size(json_object_get(job->record, "tasks")) > 1;
+    const char *task = several ? sky_format(job->call, ", task %zu,", job->index) : "";
+    const char *state = sky_format(job->call, "Managed job %ld%s %s%s%s%s%s.", job->id, task,
                                    job_status(job), placed ? " in " : "", placed ? infra : "",
                                    *details != '\0' ? ": " : "", details);
     if (!sky_equal(state, view->state.data) && !sky_equal(job_status(job), "PENDING")) {

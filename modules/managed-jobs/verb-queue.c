@@ -10,7 +10,7 @@ static json_t *describe_task(sky_call *call, const json_t *task)
 {
     static const char *const members[] = {
         "name",  "status",        "details",    "requested", "cluster",
-        "infra", "instance_type", "started_at", "ended_at",
+        "infra", "instance_type", "started_at", "ended_at",  "task_id",
     };
     json_t *shown = sky_pack(call, "{}");
     for (size_t index = 0; index < SKY_COUNT(members); index++) {

@@ -73,5 +73,5 @@ class Jobs:
         for folder in self.sky.state.glob("jobs/*"):
             self.kill(number=folder.name)
             diary = self.read("supervisor.log", folder.name)
-            print(diary)
+            print(diary, self.read("output.log", folder.name)[-2000:])
             assert "Sanitizer" not in diary and "runtime error:" not in diary

@@ -224,6 +224,24 @@ def test_a_cluster_that_is_deleted_or_stopped_under_a_job_is_recovered(sky, jobs
     assert jobs.show()["recoveries"] == 2
 
 
+@pytest.mark.slow
+def test_the_ttl_ends_a_job_for_good(sky, jobs):
+    jobs.launch(*LOCAL, "--ttl", "4s", "trap '' TERM; sleep 600", code=100)
+    assert "ttl" in jobs.show()["details"]
+    assert jobs.show()["recoveries"] == 0 and sky.clusters() == {}
+
+
+def test_a_launch_that_is_killed_before_it_has_submitted_is_cleaned_up(sky, bed, jobs):
+    held = bed.inject("PutObject", hold="after")
+    sky.write("data/file", "content")
+    task = sky.task(file_mounts={"/d": {"name": "data", "source": "data", "persistent": False}})
+    with sky.started("jobs", "launch", "-y", "--region", "us-east-1", task):
+        held.wait(120)
+    held.release()
+    jobs.follow(code=103)
+    assert "before it had submitted" in jobs.show()["details"] and bed.inventory() == {}
+
+
 def test_a_record_that_cannot_be_read_hides_no_other_job(sky, jobs):
     jobs.launch(*LOCAL, "true")
     later = json.loads(jobs.read("job.json")) | {"format": 2}

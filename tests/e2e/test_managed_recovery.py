@@ -272,6 +272,36 @@ def test_without_its_supervisor_a_spot_cluster_ends_and_is_not_run_again(sky, no
     assert jobs.show()["status"] == "FAILED_CONTROLLER" and launched(nodes) == {key}
     assert "halted while nobody watched" in jobs.show()["details"]
     assert_nothing_is_left(sky, nodes)
+    advice = jobs.show()["details"].split()[-2:]
+    resumed = jobs.launch("--infra", "local", *advice, "echo $SKYPILOT_TASK_ID")
+    assert resumed.stdout == f"(rank 0) {jobs.show()['task_id']}\n"
+
+
+@slow
+def test_a_cluster_that_cannot_be_reached_is_not_started_for_ever(sky, nodes, jobs, tmp_path):
+    blocked = tmp_path / "blocked"
+    refuse = f"[ ! -e {blocked} ] || {{ echo Host key verification failed >&2; exit 255; }}"
+    sky.add_program("ssh", f'{refuse}\nexec {shutil.which("ssh")} "$@"')
+    jobs.submit(*HERE, f"mkdir ~/ran || exit 0; echo up; trap '' TERM; {WAIT}")
+    jobs.wait_for_output("up\n")
+    (key,) = jobs.nodes()
+    blocked.touch()
+    jobs.kill("attend")
+    for _ in range(6):  # a start that is under way as it stops does not count
+        nodes.wait_for_state(key, "running", 120)
+        failures = json.loads(jobs.read("attempt.json")).get("failures", 0)
+        wait_until(lambda: json.loads(jobs.read("attempt.json")).get("failures", 0) > failures)  # noqa: B023
+        nodes.client("ec2").stop_instances(InstanceIds=[key])
+        wait_until(
+            lambda: "stays stopped" in jobs.read("job.json") or nodes.instances(state="running")
+        )
+        if "stays stopped" in jobs.read("job.json"):
+            break
+    assert "stays stopped" in jobs.read("job.json")
+    nodes.wait_for_state(key, "stopped")
+    blocked.unlink()
+    jobs.follow()
+    assert launched(nodes) == {key}
 
 
 @slow
@@ -317,4 +347,48 @@ def test_a_launch_that_is_denied_fails_at_once(sky, bed, jobs):
     bed.inject("RunInstances", error="UnauthorizedOperation")
     assert "FAILED_PRECHECKS" in jobs.launch(*HERE, "true", code=100).stderr
     assert "ec2:RunInstances" in jobs.show()["details"]
+    assert_nothing_is_left(sky, bed)
+
+
+def wait_for_nodes(sky, unlike=None):
+    """The nodes of the only cluster, once it is up. With `bed` they never answer, so it stays."""
+
+    def found():
+        up = [each["nodes"] for each in sky.clusters().values() if each["status"] == "UP"]
+        return up and up[0] != unlike and up[0]
+
+    return wait_until(found, "the nodes")
+
+
+def test_a_new_head_gets_the_elastic_ip_the_cards_and_the_placement(sky, bed, jobs):
+    bed.configure(shutting_down=1)
+    efa = ("-t", "p4d.24xlarge", "--network-tier", "best", "--num-nodes", "2")
+    jobs.submit("--use-spot", *HERE, *efa, "true")
+    before = wait_for_nodes(sky)
+    bed.inject("RunInstances", lose_reply=True)
+    bed.reclaim(before[0]["id"])
+    after = wait_for_nodes(sky, unlike=before)
+
+    assert (after[0]["public_ip"], after[1]["id"]) == (before[0]["public_ip"], before[1]["id"])
+    assert after[0]["id"] != before[0]["id"] and len(launched(bed)) == 3
+    one, other = bed.instances()
+    assert one["Placement"] == other["Placement"] and one["Placement"]["GroupName"]
+    assert len(one["NetworkInterfaces"]) == len(other["NetworkInterfaces"]) == 4
+    sky.run("jobs", "cancel", "-y", "1")
+    assert_nothing_is_left(sky, bed)
+
+
+@slow
+def test_a_replacement_that_is_not_listed_yet_is_not_left_behind(sky, bed, jobs):
+    jobs.submit(*SPOT, *HERE, "--num-nodes", "2", "true")
+    before = wait_for_nodes(sky)
+    bed.inject("RunInstances", hide=3)
+    held = bed.inject("RunInstances", hold="after")
+    bed.reclaim(before[1]["id"])
+    held.wait(120)
+    jobs.kill()
+    held.release()
+    (jobs.folder() / "cancel").touch()  # or the new supervisor would first finish the replacement
+    jobs.follow(code=103)
+    assert len(launched(bed)) == 3
     assert_nothing_is_left(sky, bed)
