@@ -14,7 +14,6 @@ typedef struct cfn_file {
     const sky_value *resources; /* of the machines whose offer the launch picks; may be NULL */
     size_t num_nodes;           /* how many of those, the head included; given as 1 */
     size_t min_nodes; /* with fewer it fails, and short of all it is degraded; 0 for all */
-    json_t *settings; /* given empty: by key, what sky_value_setting gives. Flags and rules win */
     json_t *hooks;    /* the request's; may be NULL */
 } cfn_file;
 

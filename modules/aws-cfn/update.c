@@ -109,9 +109,10 @@ sky_status cfn_update(sky_call *call, json_t *input, json_t *output)
     }
     /* A kind's groups and roles are its template's, and its nodes may be replaced if they halt. */
     if (json_object_size(json_object_get(input, "autostop")) > 0) {
-        return sky_fail(call, SKY_UNSUPPORTED,
-                        "a %s stack has no autostop; `sky-launch down %s` ends it", kind->name,
-                        self.cluster.record.name);
+        return sky_fail(
+            call, SKY_UNSUPPORTED,
+            "a %s stack that runs cannot be given an autostop; `sky-launch down %s` ends it",
+            kind->name, self.cluster.record.name);
     }
     if (json_object_get(input, "permissions") != NULL) {
         return sky_fail(call, SKY_UNSUPPORTED,

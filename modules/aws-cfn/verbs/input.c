@@ -53,21 +53,6 @@ static json_t *without_origins(sky_call *call, const json_t *alternatives)
     return copy;
 }
 
-static void add_settings(cfn_input *self, json_t *own)
-{
-    json_t *settings = json_object_get(self->request, "settings");
-    const char *key = NULL;
-    json_t *entry = NULL;
-
-    json_object_foreach(own, key, entry) {
-        if (!sky_setting_is_forced(self->call, key) &&
-            !sky_starts_with(sky_setting_origin(self->call, key), "--")) {
-            json_object_set(settings, key, entry);
-        }
-    }
-    sky_cluster_use_settings(self->call, self->request);
-}
-
 static sky_status read_stack_file(cfn_input *self, const char *path, bool unnamed_is_fine)
 {
     sky_call *call = self->call;
@@ -86,8 +71,7 @@ static sky_status read_stack_file(cfn_input *self, const char *path, bool unname
 
     cfn_file file = {.name = self->name,
                      .design = sky_pack(call, "{s:s}", "kind", self->kind->name),
-                     .num_nodes = 1,
-                     .settings = sky_pack(call, "{}")};
+                     .num_nodes = 1};
     SKY_TRY(self->kind->read(call, document, &file));
     sky_wish wish = {.name = self->name,
                      .num_nodes = file.num_nodes,
@@ -95,7 +79,6 @@ static sky_status read_stack_file(cfn_input *self, const char *path, bool unname
                      .config = sky_value_get(document, "config"),
                      .flags = self->flags};
     SKY_TRY(sky_request_read(call, &wish, &self->request));
-    add_settings(self, file.settings);
     json_object_set(self->request, "hooks", file.hooks);
 
     json_t *resources = without_origins(call, json_object_get(self->request, "resources"));

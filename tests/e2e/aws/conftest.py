@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from launcher import Launcher
+from launcher import SOURCE, Launcher
+from scripted import build_module
 
 CONF = """\
 config     requisite  config-matcher
@@ -57,3 +58,11 @@ def rclone_source(fuse, downloads):
     with archive.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {"rclone_url": downloads(folder).url, "rclone_sha256": digest}
+
+
+@pytest.fixture(scope="session")
+def replacer(build_dir, tmp_path_factory):
+    """A conf line that adds the verb `replace CLUSTER`, which does what a managed job would."""
+    target = tmp_path_factory.mktemp("modules") / "replacer.so"
+    module = build_module(build_dir / "prefix", SOURCE / "tests/e2e/aws/replacer.c", target)
+    return f"verbs optional {module}\n"

@@ -4,8 +4,7 @@ import signal
 
 import pytest
 
-from launcher import SOURCE, wait_until
-from scripted import build_module
+from launcher import wait_until
 
 CONF = """\
 config     requisite  config-matcher
@@ -22,13 +21,6 @@ def asg(aws, bed):
     bed.configure(pending=0.05, stopping=0.05, shutting_down=0.05)
     aws.use_conf(CONF)
     return aws
-
-
-@pytest.fixture(scope="module")
-def replacer(build_dir, tmp_path_factory):
-    target = tmp_path_factory.mktemp("modules") / "replacer.so"
-    module = build_module(build_dir / "prefix", SOURCE / "tests/e2e/aws/replacer.c", target)
-    return f"{CONF}verbs optional {module}\n"
 
 
 def groups(bed, region="us-east-1"):
@@ -190,7 +182,7 @@ def test_a_group_that_cannot_be_deleted_keeps_the_record_but_no_machine(asg, bed
 
 
 def test_a_lost_node_gets_a_successor_at_its_rank_only_when_asked(asg, bed, replacer):
-    asg.use_conf(replacer)
+    asg.use_conf(CONF + replacer)
     asg.launch("--use-spot", "--num-nodes", "3", "--region", "us-east-1")
     asg.run("ports", "open", "dev", "80")
     head, lost, last = asg.node_ids()

@@ -112,11 +112,9 @@ def test_retired_runtimes_and_local_code_are_named(aws):
 
 
 @pytest.mark.slow
-def test_each_embedded_part_passes_cfn_lint():
-    parts = sorted(SOURCE.glob("modules/**/*.template.json"))
-    assert parts
-    for part in parts:
-        try:
-            lint_template(part.read_text())
-        except AssertionError as error:
-            pytest.fail(f"{part.relative_to(SOURCE)}: {error}")
+@pytest.mark.parametrize(
+    "part",
+    sorted(str(each.relative_to(SOURCE)) for each in SOURCE.glob("modules/**/*.template.json")),
+)
+def test_each_embedded_part_passes_cfn_lint(part):
+    lint_template((SOURCE / part).read_text())

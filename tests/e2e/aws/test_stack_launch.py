@@ -155,6 +155,38 @@ def test_disks_go_without_tags_only_where_that_is_allowed(bed, cfn):
     assert len(bed.instances()) == 1
 
 
+@pytest.mark.slow
+def test_lost_nodes_are_replaced_by_updates_that_spare_the_others(bed, cfn, replacer):
+    def lose(rank):
+        bed.reclaim(cfn.node_ids()[rank])
+        bed.wait_for_state(cfn.node_ids()[rank], "terminated")
+
+    cfn.use_conf(CONF + replacer)
+    cfn.launch(*SMALL, "--use-spot", "--num-nodes", "3")
+    cfn.run("ports", "open", "dev", "80")
+    first = cfn.node_ids()
+    lose(1)
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity", count=1)
+    assert "InsufficientInstanceCapacity" in cfn.run("replace", "dev", code=1)
+    held = bed.inject("ExecuteChangeSet", hold="after")
+    with cfn.started("replace", "dev") as supervisor:
+        held.wait()
+        supervisor.kill()
+    held.release()
+    cfn.run("replace", "dev")
+    second = cfn.node_ids()
+    lose(0)
+    cfn.run("replace", "dev")
+    third = cfn.node_ids()
+
+    assert [a == b for a, b in zip(first, second, strict=True)] == [True, False, True]
+    assert [a == b for a, b in zip(second, third, strict=True)] == [False, True, True]
+    assert sorted(each["InstanceId"] for each in bed.instances()) == sorted(third)
+    assert {len(each["SecurityGroups"]) for each in bed.instances()} == {2}
+    cfn.down()
+    assert left(bed) == []
+
+
 def test_a_label_cannot_read_a_secret(bed, cfn):
     cfn.settings(labels={"team": "{{resolve:secretsmanager:prod}}"})
     assert "cannot take as text" in cfn.launch(*SMALL, code=2)

@@ -427,3 +427,34 @@ def test_a_stack_counts_toward_the_cap_and_gets_forced_tags(bed, stack):
 
     stack.rules(allow={"markets": ["spot"], "instance_types": ["t3.*"]}, max_lifetime="1h")
     stack("create", stack.file(Note=note()), "-n", "no-machines")
+
+
+LAB = """\
+kind: deep-learning
+name: lab
+workers: 1
+resources: {instance_type: %s, infra: aws/us-east-1}
+"""
+
+
+def test_a_stack_file_is_made_by_no_other_back_end(bed, aws, stack):
+    stack.rules(force={"settings": {"aws.provisioner": "aws-ec2"}})
+    said = stack("create", aws.write("lab.yaml", LAB % "m5.large"), code=1)
+    assert "machines must be made by aws-ec2" in said
+    assert bed.requests() == []
+
+
+@pytest.mark.slow
+def test_a_stack_file_keeps_its_machines_and_its_name(bed, aws, stack):
+    file = aws.write("any.yaml", LAB % "m5.large")
+    stack("create", file)
+    assert stack.json("diff", file) == {"name": "lab", "changed": False, "changes": []}
+    assert "there is a cluster lab already" in stack("create", file, code=2)
+    assert "lab is a cluster" in stack("create", stack.file(Note=note()), "-n", "lab", code=2)
+    aws.write(file, LAB % "m5.xlarge")
+    assert "that it was created with cannot change" in stack("update", file, code=2)
+    assert {each["InstanceType"] for each in bed.instances()} == {"m5.large"}
+
+    aws.record_path("lab").unlink()
+    stack("delete", file)
+    assert {each["kind"] for each in bed.inventory().values()} <= {"key-pair"}
