@@ -166,17 +166,22 @@ def test_what_a_job_is_given_and_how_it_is_judged(batch, nodes):
     batch.drop("escape/go.job", "echo fine")
     batch.send({"commands": ["echo 1 > one", "echo ok"], "name": "sent", "success_string": "ok"})
     bad = "commands/" + batch.send("echo hello")["MessageId"]
+    nul = "commands/" + batch.send({"commands": ["echo \0"]})["MessageId"]
+    nodes.inject("HeadObject", params={"Key": "locked/*"}, error="AccessDenied")
+    batch.drop("locked/go.job", "echo fine")
     batch.run("submit", "-n", "typed", "-c", "test -e /run/mended", "-c", "echo fine")
 
     jobs = {job["name"]: job for job in batch.status("--watch", code=100)["jobs"]}
+    assert "Forbidden" in jobs.pop("locked/go.job")["reason"]
     assert {name: job["reason"] for name, job in jobs.items()} == {
         "full/go.job": None,
         "top.job": None,
         "commands/sent": None,
         "quiet/go.job": "its output lacks the success string",
         "slow/go.job": "it ran past its timeout of 8 s",
-        "escape/go.job": "the key escape/../../etc/x leads out of the job's folder",
+        "escape/go.job": "the key 'escape/../../etc/x' leads out of the job's folder",
         "commands/typed": "it exited with 1",
+        nul: "a bad message: it is larger than 64 KB, or holds a NUL",
         bad: 'a bad message: expected JSON such as {"commands": ["echo hello"]}',
     }
     assert batch.read("full/sub/out").startswith("a 'b' /srv/my jobs/")
@@ -192,7 +197,7 @@ def test_what_a_job_is_given_and_how_it_is_judged(batch, nodes):
     nodes.run_on_node(worker, "touch /run/mended")
     assert "Queued 1 failed job again" in batch.run("redrive", "-y", "typed", bad)
     assert batch.await_row("commands/typed", state="SUCCEEDED")["attempt"] == 2
-    assert batch.messages("FailedQueue") == 4
+    assert batch.messages("FailedQueue") == 6
 
     finished = batch.row("top.job")
     event = {"s3": {"bucket": {"name": batch.bucket}, "object": {"key": "top.job"}}}

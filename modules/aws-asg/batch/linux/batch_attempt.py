@@ -61,7 +61,7 @@ class Attempt:
     def download_one(self, key: str) -> None:
         name = key[len(self.job["folder"]) :]
         if name.startswith("/") or ".." in name.split("/"):
-            raise Hopeless(f"the key {key} leads out of the job's folder")
+            raise Hopeless(f"the key {key!r} leads out of the job's folder")
         path = self.folder / name
         if key.endswith("/"):
             path.mkdir(parents=True, exist_ok=True)

@@ -34,11 +34,12 @@ def parse_commands(body: Any) -> Row:
     kinds = {"commands": list, "name": str, "retries": int, "success_string": str}
     if not isinstance(body, dict) or not body.get("commands"):
         raise ValueError('expected JSON such as {"commands": ["echo hello"]}')
+    text = json.dumps(body, ensure_ascii=False)
+    if len(text.encode()) > LARGEST_COMMANDS or "\\u0000" in text.replace("\\\\", ""):
+        raise ValueError("it is larger than 64 KB, or holds a NUL")
     for key, value in body.items():
         if type(value) is not kinds.get(key):
             raise ValueError(f"{key} is unknown, or of the wrong type")
-    if len(json.dumps(body, ensure_ascii=False).encode()) > LARGEST_COMMANDS:
-        raise ValueError("it is larger than 64 KB")
     if not re.fullmatch(r"\w[\w.-]{0,127}", body.get("name", "none"), re.ASCII):
         raise ValueError("a name has up to 128 letters, digits and _.-")
     if not 0 <= body.get("retries", 0) <= 100 or {type(one) for one in body["commands"]} != {str}:
@@ -87,7 +88,7 @@ class Table:
         with contextlib.suppress(Exception):  # anyone may have sent anything
             body = json.loads(message["Body"])
             name = job_named_in(body, self.options["bucket"])
-        if name is not None:
+        if name and "\0" not in name:
             return self.find_named(name)
         try:
             facts = parse_commands(body)
@@ -107,9 +108,11 @@ class Table:
             head = self.s3.head_object(Bucket=self.options["bucket"], Key=name)
             mark = head["Metadata"].get(MARK) or f"{head.get('VersionId')} {head['ETag']}"
         except ClientError as error:
-            if error.response["Error"]["Code"] != "404":
+            code = error.response["Error"]["Code"]
+            if code not in ("400", "403", "404"):
                 raise
-            mark = row["upload"] if row else "missing"
+            # The job's attempts will say why, and then end. This message would come back for ever.
+            mark = row["upload"] if row and code == "404" else "unreadable"
         if mark in ("input", "result", row and row["upload"]):
             return row
         return self.add(row, name=name, folder=name[: name.rfind("/") + 1], upload=mark)

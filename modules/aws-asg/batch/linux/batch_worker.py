@@ -52,7 +52,7 @@ def metadata(path: str) -> str:
 class Worker:
     def __init__(self, options: dict[str, Any]) -> None:
         self.options, self.lease, self.id = options, options["lease"], metadata("instance-id")
-        config = Config(retries={"mode": "standard"}, max_pool_connections=80)
+        config = Config(retries={"mode": "standard", "max_attempts": 6}, max_pool_connections=80)
         self.s3, self.sqs, self.scaling = (
             boto3.client(name, config=config) for name in ("s3", "sqs", "autoscaling")
         )
@@ -203,7 +203,11 @@ class Worker:
             if self.ending or self.reclaimed:
                 self.hold(0)
                 return False
-            self.protect(True)
+            try:
+                self.protect(True)
+            except Exception:
+                self.hold(0)
+                raise
             home = tempfile.mkdtemp(prefix=f"{self.id}-", dir=self.options["working_directory"])
             try:
                 if not self.work(job, Path(home)):

@@ -87,7 +87,9 @@ function ConvertTo-CommandJob($Body, [string]$Text) {
     if ($Body.commands -isnot [array] -or -not $Body.commands.Count) {
         throw 'expected JSON such as {"commands": ["echo hello"]}'
     }
-    if ((Get-ByteCount $Text) -gt 65536) { throw 'it is larger than 64 KB' }
+    if ((Get-ByteCount $Text) -gt 65536 -or $Text.Replace('\\', '').Contains('\u0000')) {
+        throw 'it is larger than 64 KB, or holds a NUL'
+    }
     $facts = @{}
     foreach ($member in $Body.PSObject.Properties) {
         $value = $member.Value
@@ -114,8 +116,10 @@ function Find-NamedJob([string]$Name) {
         $mark = $head.Metadata['x-amz-meta-sky-launch']
         if (-not $mark) { $mark = "$($head.VersionId) $($head.ETag)" }
     } catch {
-        if ((Get-ErrorCode $_) -notin 'NotFound', 'NoSuchKey') { throw }
-        $mark = if ($row) { $row.upload } else { 'missing' }
+        $code = Get-ErrorCode $_
+        if ($code -notin 'BadRequest', 'Forbidden', 'NotFound') { throw }
+        # The job's attempts will say why, and then end. This message would come back for ever.
+        $mark = if ($row -and $code -eq 'NotFound') { $row.upload } else { 'unreadable' }
     }
     if ($mark -cin 'input', 'result', $row.upload) { return $row }
     $folder = $Name.Substring(0, $Name.LastIndexOf([char]'/') + 1)
@@ -131,7 +135,7 @@ function Find-Job($Message) {
     } catch {
         Write-Warning $_
     }
-    if ($name) { return Find-NamedJob $name }
+    if ($name -and $name -notmatch '\x00') { return Find-NamedJob $name }
     try {
         $facts = ConvertTo-CommandJob $body $Message.Body
     } catch {

@@ -100,7 +100,7 @@ function Complete-Attempt([hashtable]$Attempt, [int]$TriesLeft) {
         if ($job.outcome -eq 'SUCCEEDED') { Publish-Result $Attempt }
     } catch {
         if (-not $Shared.job) { throw }
-        $reason = "$_".Substring(0, [Math]::Min("$_".Length, 1000))
+        $reason = "$_".Substring(0, [Math]::Min("$_".Length, 1000)) -replace '\x00'
         $last = $_.Exception -is [ArgumentException] -or ($TriesLeft -le 1 -and -not (Test-Reclaimed))
         if ($job.outcome -or -not $last) {
             Restore-Job $job $reason
@@ -156,7 +156,12 @@ function Receive-Work($Message) {
             Hide-Message 0
             return $false
         }
-        Set-Protection $true
+        try {
+            Set-Protection $true
+        } catch {
+            Hide-Message 0
+            throw
+        }
         $place = Join-Path $Options.working_directory "$($Shared.id)-$([IO.Path]::GetRandomFileName())"
         try {
             if (-not (Invoke-Job $job $place)) { return $true }

@@ -37,7 +37,7 @@ function ConvertFrom-DDBItem($InputObject) {
 
 function Get-DDBItem {
     [CmdletBinding()] param([string]$TableName, $Key, [bool]$ConsistentRead)
-    (Invoke-Aws dynamodb get_item $PSBoundParameters).Item
+    (Invoke-Aws dynamodb get_item $PSBoundParameters)['Item']
 }
 
 function Set-DDBItem {
