@@ -147,6 +147,7 @@ sky_status batch_design_look_up(batch_design *design)
 {
     SKY_TRY(resolve_image(design));
     SKY_TRY(aws_fleet_look_up(&design->fleet));
+    design->fleet.plan.access.brings_profile = true;
     if (design->file.windows) {
         start_on_windows(design);
     }

@@ -78,7 +78,9 @@ sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access)
 sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access)
 {
     SKY_TRY(aws_reach_prepare(cluster));
-    SKY_TRY(aws_node_identity_ensure(cluster, &access->instance_profile));
+    if (!access->brings_profile) {
+        SKY_TRY(aws_node_identity_ensure(cluster, &access->instance_profile));
+    }
     SKY_TRY(aws_key_pair_ensure(cluster, &access->key_name));
     return aws_access_ensure_group(cluster, access);
 }

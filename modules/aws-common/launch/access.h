@@ -13,6 +13,7 @@ typedef struct aws_access {
     const char *key_name;
     const char *instance_profile; /* its name, or NULL for none */
     const char *user_data;        /* may be NULL */
+    bool brings_profile;          /* the caller sees to that, so none is made */
 } aws_access;
 
 /* Looks everything up, on a connected cluster, and changes nothing. `driver_script` is a boot

@@ -71,7 +71,7 @@ static const struct {
     {"ubuntu", "ubuntu"},   {"debian", "admin"},          {"amzn", "ec2-user"},
     {"al2023", "ec2-user"}, {"amazon linux", "ec2-user"}, {"rhel", "ec2-user"},
     {"suse", "ec2-user"},   {"almalinux", "ec2-user"},    {"rocky", "rocky"},
-    {"fedora", "fedora"},   {"centos", "centos"},
+    {"fedora", "fedora"},   {"centos", "centos"},         {"windows", "Administrator"},
 };
 
 static const char *offer_datum(const json_t *offer, const char *key)

@@ -122,6 +122,7 @@ def test_create_update_and_delete(batch, bed):
     assert "there is no batch queue" in batch.run("status", code=2)
 
 
+@pytest.mark.slow
 def test_purge_removes_versions_and_a_late_write(batch, bed):
     batch.create()
     for number in range(1001):
@@ -137,6 +138,9 @@ def test_purge_removes_versions_and_a_late_write(batch, bed):
 
 
 def test_a_failed_creation_leaves_nothing(batch, bed):
+    for program in ("aws", "session-manager-plugin"):
+        batch.sky.add_program(program, "exit 1")
+    batch.sky.settings(use_ssm=True)
     bed.inject("CreateFunction", error="AccessDeniedException", message="no functions here")
     assert "no functions here" in batch.sky.run("batch", "create", "-y", batch.file(), code=1)
     assert kinds(bed) == KEPT and batch.sky.json("batch", "status") == []

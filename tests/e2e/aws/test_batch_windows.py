@@ -110,7 +110,10 @@ def test_the_windows_worker_keeps_the_same_promises(batch, bed, tmp_path):
     bed.reclaim(first)
 
     batch.drop(f"{odd}/sub/in", "input")
-    batch.drop(f"{odd}/go.ps1", "(Get-Content sub/in) + $env:WORD > 'result [1].ps1'; 'fine'")
+    batch.drop(
+        f"{odd}/go.ps1",
+        "(Get-Content sub/in) + $env:WORD | Out-File -LiteralPath 'r [1].ps1'; 'fine'",
+    )
     batch.drop("fails/go.ps1", "'fine'; 1 > partial; exit 3")
     batch.drop("quiet/go.ps1", "'FINE'")
     batch.drop("escape/../x")
@@ -118,12 +121,7 @@ def test_the_windows_worker_keeps_the_same_promises(batch, bed, tmp_path):
     batch.send({"commands": ["1 > one", "2 > two", "'ok'"], "name": "sent", "success_string": "ok"})
     batch.send({"commands": ["throw 'no'"], "name": "throws", "retries": 0})
     bad = "commands/" + batch.send({"commands": ["1"], "colour": "red"})["MessageId"]
-    bed.inject(
-        "PutItem",
-        error="InternalServerError",
-        count=1,
-        params={"Item": {"outcome": {"S": "SUCCEEDED"}}},
-    )
+    bed.inject("CopyObject", error="InternalError", count=1, params={"Key": "commands/sent/two"})
     bed.wait_for_state(first, "terminated")
     wait_until(lambda: bed.instances(state="running"), "a second machine", 120, pause=0.2)
     (second,) = batch.await_members(1)
@@ -131,10 +129,11 @@ def test_the_windows_worker_keeps_the_same_promises(batch, bed, tmp_path):
         batch.await_members(0)
 
     jobs = {job["name"]: job for job in batch.status()["jobs"]}
+    sent = jobs.pop("commands/sent")  # its results were put in place without a second run
+    assert (sent["state"], sent["attempt"], sent["failures"]) == ("SUCCEEDED", 1, 1)
     assert {name: (job["state"], job["reason"]) for name, job in jobs.items()} == {
         "reclaimed/run.ps1": ("SUCCEEDED", None),
         f"{odd}/go.ps1": ("SUCCEEDED", None),
-        "commands/sent": ("SUCCEEDED", None),
         "commands/throws": ("FAILED", "it exited with 1"),
         "fails/go.ps1": ("FAILED", "it exited with 3"),
         "quiet/go.ps1": ("FAILED", "its output lacks the success string"),
@@ -145,7 +144,7 @@ def test_the_windows_worker_keeps_the_same_promises(batch, bed, tmp_path):
         jobs[name]["attempt"] for name in ("fails/go.ps1", "escape/go.ps1", "commands/throws")
     ]
     assert attempts == [2, 1, 1] and batch.keys("fails/") == ["fails/go.ps1"]
-    keys = (f"{odd}/result [1].ps1", "commands/sent/one", "commands/sent/two")
+    keys = (f"{odd}/r [1].ps1", "commands/sent/one", "commands/sent/two")
     fetched = batch.sky.json("batch", "fetch", batch.name)["files"]
     assert fetched == [f"Demo-results/{key}" for key in keys]
     assert batch.read(keys[0]) == "inputé\n"
