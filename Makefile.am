@@ -26,7 +26,17 @@ unit_tests =
 dist_examples_DATA =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE README.md bootstrap docs m4/embed
+EXTRA_DIST = LICENSE bootstrap docs m4/embed
+
+manualdir = $(docdir)
+dist_manual_DATA = README.md
+
+# The manual is installed too, so that a module can be written from the installed files alone.
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/docs'
+	$(INSTALL_DATA) '$(srcdir)'/docs/*.md '$(DESTDIR)$(docdir)/docs'
+uninstall-hook:
+	for page in '$(srcdir)'/docs/*.md; do rm -f '$(DESTDIR)$(docdir)/docs'/"$${page##*/}"; done
 
 # FILE.inc holds the bytes of FILE and a NUL, to be included between the braces of an array.
 EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/m4/embed
@@ -41,6 +51,7 @@ include modules/aws-cfn/build.mk
 include modules/aws-ec2/build.mk
 include modules/aws-s3/build.mk
 include modules/config-matcher/build.mk
+include modules/example/build.mk
 include modules/local/build.mk
 include modules/managed-jobs/build.mk
 include modules/runner/build.mk

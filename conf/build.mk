@@ -26,3 +26,8 @@ uninstall-local:
 	if cmp -s '$(installed_conf)' '$(srcdir)/conf/sky-launch.conf'; then rm '$(installed_conf)'; fi
 
 .PHONY: install-conf
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_bashcompletion_DATA = conf/completion/sky-launch.bash
+dist_zshcompletion_DATA = conf/completion/_sky-launch

@@ -40,6 +40,7 @@ libcore_la_SOURCES = \
 	core/cli/help.c \
 	core/cli/task-flags.h \
 	core/cli/verb-check.c \
+	core/cli/verb-complete.c \
 	core/cli/verb-config.c \
 	core/cli/verb-exec.c \
 	core/cli/verb-gpus.c \
@@ -51,6 +52,8 @@ libcore_la_SOURCES = \
 	core/cli/verb-ssh-config.c \
 	core/cli/verb-ssh.c \
 	core/cli/verb-status.c \
+	core/cli/verb-test.c \
+	core/cli/verbs.c \
 	core/cluster/admit.c \
 	core/cluster/cluster-ports.c \
 	core/cluster/cluster-ports.h \
@@ -104,6 +107,9 @@ libcore_la_SOURCES = \
 	core/cluster/transport.h \
 	core/cluster/update.c \
 	core/cluster/update.h \
+	core/conformance/offline.c \
+	core/conformance/provider.c \
+	core/conformance/trial.h \
 	core/host/conf.c \
 	core/host/conf.h \
 	core/host/control.c \

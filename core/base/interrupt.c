@@ -8,12 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
 static int interrupt_pipe[2] = {-1, -1};
 static int child_pipe[2] = {-1, -1};
 static volatile sig_atomic_t seen;
+static volatile sig_atomic_t rehearsed;
 static volatile sig_atomic_t holding;
 
 /* A signal handler cannot allocate. Cluster names are short enough for this. */
@@ -114,8 +116,31 @@ void interrupt_hold(bool held)
     char byte;
     while (held && read(sky_interrupt_descriptor(), &byte, 1) > 0) {
     }
-    if (!held && seen) {
+    if (!held && (seen || rehearsed)) {
         send_bytes(interrupt_pipe[1], "", 1);
+    }
+}
+
+static void on_rehearsal(int number)
+{
+    (void)number;
+    rehearsed = true;
+    if (!holding) {
+        send_bytes(interrupt_pipe[1], "", 1);
+    }
+}
+
+void interrupt_rehearse(double seconds)
+{
+    long microseconds = (long)(seconds * 1e6) + (seconds > 0);
+    struct itimerval timer = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
+    handle(SIGALRM, on_rehearsal);
+    setitimer(ITIMER_REAL, &timer, NULL);
+    if (microseconds == 0) {
+        bool held = holding;
+        rehearsed = false;
+        interrupt_hold(true); /* which empties the pipe */
+        interrupt_hold(held);
     }
 }
 
@@ -141,7 +166,8 @@ void interrupt_set_parting_words(const char *text)
 
 sky_status sky_check_interrupt(sky_call *call)
 {
-    return seen && !holding ? sky_fail(call, SKY_CANCELLED, "interrupted") : SKY_SUCCESS;
+    return (seen || rehearsed) && !holding ? sky_fail(call, SKY_CANCELLED, "interrupted")
+                                           : SKY_SUCCESS;
 }
 
 double sky_clock(void)

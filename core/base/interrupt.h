@@ -13,6 +13,9 @@ void interrupt_catch(void);
 /* Acts as a first Ctrl-C does. */
 void interrupt_request(void);
 
+/* After so many seconds, waits end as if for Ctrl-C, until this is called with 0. */
+void interrupt_rehearse(double seconds);
+
 /* Whether there has been an interrupt, held or not. */
 bool interrupt_seen(void);
 

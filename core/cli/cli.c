@@ -14,83 +14,6 @@
 
 #define EXIT_USAGE 2
 
-static const sky_verb *const core_verbs[] = {
-    &launch_verb,
-    &exec_verb,
-    &offers_verb,
-    &show_gpus_verb,
-    &gpus_list_verb,
-    &status_verb,
-    &ssh_verb,
-    &stop_verb,
-    &start_verb,
-    &autostop_verb,
-    &down_verb,
-    &ports_open_verb,
-    &ports_close_verb,
-    &ports_list_verb,
-    &ports_check_verb,
-    &config_explain_verb,
-    &config_check_verb,
-    &check_verb,
-    &modules_list_verb,
-    &modules_show_verb,
-    &ssh_config_show_verb,
-    &ssh_config_add_verb,
-    &ssh_config_remove_verb,
-};
-
-/* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */
-static sky_status list_verbs(sky_call *call, bool with_modules, struct verb_set *verbs)
-{
-    struct module_set modules = {0};
-    sky_status status = with_modules ? host_all_modules(call, &modules) : SKY_SUCCESS;
-    size_t most = SKY_COUNT(core_verbs);
-    for (size_t index = 0; index < modules.count; index++) {
-        for (const sky_verb *verb = modules.entries[index]->verbs; verb && verb->name; verb++) {
-            most++;
-        }
-    }
-    *verbs = (struct verb_set){SKY_NEW(call, const sky_verb *, most),
-                               SKY_NEW(call, const sky_module *, most), 0};
-    sky_list names = sky_list_new(call);
-    for (; verbs->count < SKY_COUNT(core_verbs); verbs->count++) {
-        verbs->rows[verbs->count] = core_verbs[verbs->count];
-    }
-    for (size_t index = 0; index < modules.count; index++) {
-        for (const sky_verb *verb = modules.entries[index]->verbs; verb && verb->name; verb++) {
-            if (!sky_list_has(&names, verb->name)) {
-                sky_list_add(&names, verb->name);
-                verbs->owners[verbs->count] = modules.entries[index];
-                verbs->rows[verbs->count++] = verb;
-            }
-        }
-    }
-    return status;
-}
-
-struct command {
-    const sky_verb *verb;
-    const sky_module *owner;
-    const char *const *words; /* what follows the verb */
-};
-
-static bool find_verb(sky_call *call, const struct verb_set *verbs, const char *const *words,
-                      struct command *command)
-{
-    const char *pair = words[1] != NULL ? sky_format(call, "%s %s", words[0], words[1]) : NULL;
-    for (size_t length = 2; length > 0; length--) {
-        for (size_t index = 0; index < verbs->count; index++) {
-            if (sky_equal(verbs->rows[index]->name, length == 2 ? pair : words[0])) {
-                *command =
-                    (struct command){verbs->rows[index], verbs->owners[index], words + length};
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs, const char *word)
 {
     sky_list names = sky_list_new(call);
@@ -120,13 +43,13 @@ static sky_status choose_command(sky_call *call, const char *const *words, struc
 {
     struct verb_set verbs;
     *command = (struct command){.verb = &launch_verb, .words = words};
-    SKY_TRY(list_verbs(call, false, &verbs));
-    if (words[0][0] == '-' || find_verb(call, &verbs, words, command)) {
+    SKY_TRY(verbs_list(call, false, &verbs));
+    if (words[0][0] == '-' || verbs_find(call, &verbs, words, command)) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(list_verbs(call, true, &verbs));
+    SKY_TRY(verbs_list(call, true, &verbs));
     struct stat facts;
-    if (find_verb(call, &verbs, words, command) ||
+    if (verbs_find(call, &verbs, words, command) ||
         (stat(words[0], &facts) == 0 && !S_ISDIR(facts.st_mode))) {
         return SKY_SUCCESS;
     }
@@ -170,8 +93,8 @@ static sky_status check_implied_launch(sky_call *call, const json_t *input)
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
     struct verb_set verbs;
     struct command meant;
-    SKY_TRY(list_verbs(call, true, &verbs));
-    if (operands.count > 0 && find_verb(call, &verbs, operands.items, &meant)) {
+    SKY_TRY(verbs_list(call, true, &verbs));
+    if (operands.count > 0 && verbs_find(call, &verbs, operands.items, &meant)) {
         return sky_fail(call, SKY_INVALID,
                         "the command goes before its flags: sky-launch %s FLAG...",
                         meant.verb->name);
@@ -236,7 +159,7 @@ static sky_status run(sky_call *call, const char *const *words)
         return run_command(call, words + help, help);
     }
     struct verb_set verbs;
-    if (list_verbs(call, true, &verbs) != SKY_SUCCESS) {
+    if (verbs_list(call, true, &verbs) != SKY_SUCCESS) {
         sky_warn(call, "%s", sky_reason(call));
     }
     help_overview(call, &verbs);

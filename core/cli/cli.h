@@ -13,13 +13,27 @@ extern const sky_verb ssh_config_show_verb, ssh_config_add_verb, ssh_config_remo
 extern const sky_verb stop_verb, start_verb, autostop_verb, down_verb;
 extern const sky_verb ports_open_verb, ports_close_verb, ports_list_verb, ports_check_verb;
 extern const sky_verb config_explain_verb, config_check_verb;
-extern const sky_verb check_verb, modules_list_verb, modules_show_verb;
+extern const sky_verb check_verb, modules_list_verb, modules_show_verb, modules_test_verb;
+extern const sky_verb complete_verb;
 
 struct verb_set {
     const sky_verb **rows;
     const sky_module **owners; /* NULL for the core's own */
     size_t count;
 };
+
+struct command {
+    const sky_verb *verb;
+    const sky_module *owner;
+    const char *const *words; /* what follows the verb */
+};
+
+/* The core's verbs and, if wanted, the modules'. Of two with one name the first is found. */
+SKY_MUST_USE sky_status verbs_list(sky_call *call, bool with_modules, struct verb_set *verbs);
+
+/* Whether `words` start with one of the verbs, and which. */
+bool verbs_find(sky_call *call, const struct verb_set *verbs, const char *const *words,
+                struct command *command);
 
 struct flag_set {
     const sky_flag **rows;

@@ -7,6 +7,7 @@ struct host {
     sky_call *call; /* owns all below */
     struct conf *conf;
     struct module *modules;
+    const struct module *added;
 };
 
 void host_attach(sky_call *call)
@@ -39,6 +40,11 @@ const struct module *host_module(sky_call *call, const char *reference)
     module->next = host->modules;
     host->modules = module;
     return module;
+}
+
+const struct module *host_add_module(sky_call *call, const char *reference)
+{
+    return call->scope.host->added = host_module(call, reference);
 }
 
 bool module_serves(const sky_module *entry, enum facility facility)
@@ -117,7 +123,7 @@ sky_status host_all_modules(sky_call *call, struct module_set *modules)
 {
     const struct conf *conf = NULL;
     SKY_TRY(host_conf(call, &conf));
-    size_t most = 0;
+    size_t most = 1;
     for (const struct conf_line *line = conf->module_lines; line; line = line->next_in_file) {
         most++;
     }
@@ -131,6 +137,10 @@ sky_status host_all_modules(sky_call *call, struct module_set *modules)
             sky_list_add(&seen, line->module);
             modules->entries[modules->count++] = &module->entry;
         }
+    }
+    const struct module *added = call->scope.host->added;
+    if (added != NULL && added->problem == NULL && !sky_list_has(&seen, added->reference)) {
+        modules->entries[modules->count++] = &added->entry;
     }
     return SKY_SUCCESS;
 }

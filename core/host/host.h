@@ -13,6 +13,9 @@ SKY_MUST_USE sky_status host_conf(sky_call *call, const struct conf **conf);
 /* The module with this name or path, loaded once. It may have a `problem`. */
 const struct module *host_module(sky_call *call, const char *reference);
 
+/* The same, and from now on host_all_modules has it too, though the conf file may not. */
+const struct module *host_add_module(sky_call *call, const char *reference);
+
 /* Why a line's module cannot do what the line asks, with the file and line; NULL if it can. */
 const char *host_line_problem(sky_call *call, const struct conf_line *line);
 

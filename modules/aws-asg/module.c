@@ -23,6 +23,11 @@ static sky_status update(sky_call *call, json_t *input, json_t *output)
     return aws_update(call, input, output, aws_instances_regroup);
 }
 
+static sky_status create(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_create_once(call, input, output, asg_create, aws_query);
+}
+
 static const char *const features[] = {"ttl", "watchdog", NULL};
 
 /* clang-format off */
@@ -38,7 +43,7 @@ static const sky_verb verbs[] = {
 SKY_MODULE(.name = "aws-asg", .version = MODULE_VERSION, .summary = "Auto Scaling groups on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
-           .identify = aws_identify, .create = asg_create, .query = aws_query, .stop = asg_stop,
+           .identify = aws_identify, .create = create, .query = aws_query, .stop = asg_stop,
            .start = aws_start, .replace = asg_replace, .destroy = asg_destroy,
            .open_ports = open_ports, .close_ports = aws_close_ports, .judge_ports = aws_judge_ports,
            .update = update, .features = features);

@@ -79,12 +79,17 @@ static const sky_verb verbs[] = {
 };
 /* clang-format on */
 
+static sky_status create(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_create_once(call, input, output, cfn_create, cfn_query);
+}
+
 static const char *const features[] = {"ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormation stacks on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
-           .identify = aws_identify, .create = cfn_create, .query = cfn_query, .stop = cfn_stop,
+           .identify = aws_identify, .create = create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
            .replace = cfn_replace, .features = features);

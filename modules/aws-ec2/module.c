@@ -22,12 +22,17 @@ static sky_status update(sky_call *call, json_t *input, json_t *output)
 
 static const sky_verb verbs[] = {AWS_CATALOG_VERBS, {0}};
 
+static sky_status create(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_create_once(call, input, output, ec2_create, aws_query);
+}
+
 static const char *const features[] = {"ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
-           .identify = aws_identify, .create = ec2_create, .query = aws_query, .stop = aws_stop,
+           .identify = aws_identify, .create = create, .query = aws_query, .stop = aws_stop,
            .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
            .replace = ec2_replace, .features = features);

@@ -7,6 +7,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/instances.c modules/aws-common/launch/instances.h \
 	modules/aws-common/launch/machine-settings.c modules/aws-common/launch/machine-settings.h \
 	modules/aws-common/launch/nodes.c \
+	modules/aws-common/launch/once.c \
 	modules/aws-common/launch/owned.c modules/aws-common/launch/owned.h \
 	modules/aws-common/launch/placement.c modules/aws-common/launch/placement.h \
 	modules/aws-common/launch/plan.c modules/aws-common/launch/plan.h \

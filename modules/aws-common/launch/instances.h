@@ -69,6 +69,10 @@ SKY_MUST_USE sky_status aws_instances_fail_for_death(aws_client *client, const c
 /* Terminates them all, and waits until they have been seen terminated or can no longer appear. */
 SKY_MUST_USE sky_status aws_instances_terminate(aws_cluster *cluster);
 
+/* Does a back end's `create`, unless the journal shows that it has been done. */
+SKY_MUST_USE sky_status aws_create_once(sky_call *call, json_t *input, json_t *output,
+                                        sky_operation *create, sky_operation *query);
+
 aws_regroup aws_instances_regroup;
 
 /* The operations of these names. Before `destroy`, a back end removes whatever would launch more
