@@ -57,7 +57,8 @@ static sky_status launch_new(sky_call *call, struct record *record, struct plan 
     SKY_TRY(show_plan(call, plan));
     double asked = sky_clock();
     SKY_TRY(sky_confirm(call, "Launch %s?", record->name));
-    if (!sky_get_flag(plan->offers.items[0].document, "confined")) {
+    if (!sky_get_flag(plan->offers.items[0].document, "confined") &&
+        sky_get_text(plan->request, "keeper") == NULL) {
         SKY_TRY(ssh_include_offer(call, record->name));
     }
     start += sky_clock() - asked;

@@ -100,19 +100,29 @@ show() {
     mount --rbind -- "$1" "$2"
 }
 
-# A mount that the node has made again is a different one, and takes the old one's place. Plain
-# files, as from a bucket's COPY, must not hide what the image has in their folder.
+# The folder under the mount comes first. The node's later unmounts and mounts there then reach the
+# container too, where a plain bind would keep a dead mount, and its server, for good.
+show_mount() {
+    make_folder "$2"
+    mkdir -p /run/sky-launch-parent
+    mount --bind -- "$(dirname -- "$1")" /run/sky-launch-parent
+    mount --bind -- "/run/sky-launch-parent/$(basename -- "$1")" "$2"
+    umount /run/sky-launch-parent
+    mount --rbind -- "$1" "$2"
+}
+
+# Plain files, as from a bucket's COPY, must not hide what the image has in their folder.
 # shellcheck disable=SC3013
 bind() {
     case $1 in
     /*) source=$host$1 ;;
     *) source=$node_home/$1 ;;
     esac
-    [ ! "$source" -ef "$1" ] || return 0
-    if [ "$1" = ./sky_workdir ] || mountpoint -q -- "$source"; then
-        umount -l -- "$1" 2>/dev/null || true
-        show "$source" "$1"
-    elif [ -d "$source" ] && ! is_vacant "$1"; then
+    if [ "$source" -ef "$1" ]; then
+        return 0
+    elif mountpoint -q -- "$source"; then
+        show_mount "$source" "$1"
+    elif [ "$1" != ./sky_workdir ] && [ -d "$source" ] && ! is_vacant "$1"; then
         for entry in "$source"/*; do
             ! is_vacant "$1/${entry##*/}" || show "$entry" "$1/${entry##*/}"
         done

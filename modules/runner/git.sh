@@ -19,12 +19,16 @@ if [ -n "${GIT_SSH_KEY_PATH-}" ]; then
     esac
 fi
 
-# The token goes by the environment, which other users cannot read, and no helper stores it.
+# The login goes by the environment, which other users cannot read, and no helper stores a token.
+# A user alone is first a name for the user's own helpers, and then a token in itself.
 in_folder() {
+    # shellcheck disable=SC2016 # git's shell expands these
+    helper='credential.helper=!f() {
+        printf "username=%s\npassword=%s\n" "$SKY_LAUNCH_GIT_USER" "$SKY_LAUNCH_GIT_TOKEN"; }; f'
     if [ -n "$token" ]; then
-        # shellcheck disable=SC2016 # git's shell expands these
-        set -- -c credential.helper= -c 'credential.helper=!f() {
-            printf "username=%s\npassword=%s\n" "$SKY_LAUNCH_GIT_USER" "$SKY_LAUNCH_GIT_TOKEN"; }; f' "$@"
+        set -- -c credential.helper= -c "$helper" "$@"
+    elif [ -n "$user" ]; then
+        set -- --config-env=credential.username=SKY_LAUNCH_GIT_USER -c "$helper" "$@"
     fi
     SKY_LAUNCH_GIT_USER=${user:-x-access-token} SKY_LAUNCH_GIT_TOKEN=$token \
         git -C "$folder" -c core.hooksPath=/dev/null -c core.autocrlf=false -c gc.auto=0 \
@@ -74,7 +78,7 @@ fetch_commit() {
 
 # The caller holds a lock, so git's own are those of a command that was killed.
 [ ! -d "$folder/.git" ] || find "$folder/.git" -name '*.lock' -type f -delete
-git init -q --template= "$folder" 2>/dev/null || git init -q --template= "$folder"
+git init -q --template= "$folder"
 in_folder config core.logAllRefUpdates false
 in_folder config remote.origin.url "$url"
 in_folder config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'

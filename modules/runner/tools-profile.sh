@@ -5,18 +5,24 @@
 # shellcheck disable=SC2034 # the settings name a channel too
 sky_set_path() {
     local tools=$HOME/.sky-launch/tools channel python=
-    [[ :$PATH: != *":$tools/always:"* ]] || return 0
+    # What a task has activated stays in front. An /etc/profile may have put the system's there.
+    local ahead=:${PATH%%"$tools/always:"*}
+    if [[ $ahead != ":$PATH" ]]; then
+        [[ $ahead = *:/usr/bin:* || $ahead = *:/usr/local/bin:* || $ahead = *:/bin:* ]] || return 0
+        PATH=${PATH//"$tools/always:"/}
+        PATH=${PATH//":$tools/system"/}
+    fi
     # shellcheck source=/dev/null
     [ ! -f "$tools.settings" ] || . "$tools.settings"
     if [ -z "$python" ] && hash pip 2>/dev/null; then
         case ${BASH_CMDS[pip]%/pip} in
-        /bin | /usr/bin | /usr/local/bin | "$HOME/.local/bin") ;;
+        /bin | /usr/bin | /usr/local/bin | "$HOME/.local/bin" | "$tools"/*) ;;
         *) python=image ;;
         esac
     fi
     if [ "$python" = image ]; then
         export SKY_LAUNCH_PYTHON=image
-        PATH=$tools/always:$PATH:$tools/first-use/bin:$tools/system
+        PATH=$tools/always:$PATH:$tools/first-use/bin:$tools/ready/bin:$tools/system
     else
         PATH=$tools/always:$tools/ready/bin:$tools/first-use/bin:$PATH:$tools/system
     fi

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
 
@@ -46,7 +47,7 @@ def private_url(repository):
         def do_GET(self):
             login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
             request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if login.decode().partition(":")[2] != TOKEN:
+            if TOKEN not in login.decode().split(":"):
                 self.wfile.write(b'HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm="git"\r\n\r\n')
                 return
             path, _, query = self.path.partition("?")
@@ -98,7 +99,7 @@ def test_a_new_commit_replaces_the_old_on_every_node_and_spares_results(sky, nod
     assert sorted(lines) == [f"(rank 0) {files}", f"(rank 1) {files}"]
 
 
-@pytest.mark.parametrize("given", ["variable", "url"])
+@pytest.mark.parametrize("given", ["variable", "me:{}", "{}"])
 def test_a_token_opens_a_private_repository_and_is_left_nowhere(
     sky, repository, private_url, monkeypatch, given
 ):
@@ -108,10 +109,10 @@ def test_a_token_opens_a_private_repository_and_is_left_nowhere(
     assert sky.clusters() == {}
 
     url = private_url
-    if given == "url":
-        url = url.replace("//", "//me:t0k3n%2F$(with)%20'odd'%20%2541@")
-    else:
+    if given == "variable":
         monkeypatch.setenv("GIT_TOKEN", TOKEN)
+    else:
+        url = url.replace("//", f"//{given.format(quote(TOKEN, safe=''))}@")
     output = sky.launch("--git-url", url, *flags)
     assert f"(rank 0) private\n(rank 0) {private_url}\n" in output and "t0k3n" not in output
     assert subprocess.run(["grep", "-r", "t0k3n", sky.state, sky.home]).returncode == 1

@@ -162,6 +162,27 @@ def test_an_images_own_python_and_a_replaced_bashrc_are_respected(sky, mirror):
     assert mirror.asked == []
 
 
+def test_a_profile_that_puts_the_system_first_does_not_hide_the_stubs(sky, nodes):
+    # Ubuntu's /etc/profile, unlike Debian's, keeps the PATH that it finds.
+    setup = "echo 'PATH=/usr/bin:$PATH' | sudo tee /etc/profile"
+    run = "command -v python3; PATH=~/venv:$PATH; source ~/.bashrc; echo ${PATH%%:*}"
+    assert said(sky.launch(sky.task(setup=setup, run=run))) == [
+        "/home/ubuntu/.sky-launch/tools/first-use/bin/python3",
+        "/home/ubuntu/venv",
+    ]
+
+
+@pytest.mark.slow
+def test_a_container_keeps_its_python_and_gets_what_it_lacks(sky, mirror):
+    for name in ("bypip", "byuv"):
+        write_wheel(sky, name)
+    setup = "pip install --no-index ./bypip*; uv pip install --offline ./byuv*; conda env list"
+    run = "python -c 'import sys, bypip, byuv; print(sys.prefix)'"
+    task = sky.task(resources={"image_id": "docker:python"}, workdir="wheels", setup=setup, run=run)
+    assert said(long_job(sky, task))[0] == "/opt/image"
+    assert sky.output("ssh", "dev", "readlink miniconda3") == ".sky-launch/tools/first-use\n"
+
+
 def test_a_common_program_comes_from_the_images_packages_on_first_use(sky, nodes):
     setup = """
         set -e

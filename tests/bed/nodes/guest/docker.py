@@ -148,6 +148,9 @@ def do_create(words, client):
     user = given.subject.partition(":user-")[2] or "0"
     login = os.environ.get("SUDO_USER", "")
     subprocess.run(["sh", "-ec", MAKE_ROOT, "sh", folder / "root", user, login], check=True)
+    if given.subject == "python":
+        venv = ["/usr/bin/python3", "-m", "venv", "--without-pip", folder / "root/opt/image"]
+        subprocess.run(venv, check=True)
     config = {
         "user": user,
         "env": {"PATH": PATH, "IMAGE": given.subject} | variables(given.env, client["env"]),

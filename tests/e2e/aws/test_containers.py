@@ -79,6 +79,29 @@ def test_a_job_gets_its_share_of_the_devices_and_the_users_options(sky, nodes, l
     assert said(sky.output("exec", "dev", "--gpus", "T4:2", run)) == ["1,2 a b", "/logs/auth.log"]
 
 
+@pytest.mark.slow
+def test_buckets_are_seen_inside_when_they_change_and_after_a_start(
+    sky, fuse, rclone_source, launch
+):
+    s3 = fuse.client("s3")
+    for bucket in ("first", "second"):
+        s3.create_bucket(Bucket=bucket)
+        s3.put_object(Bucket=bucket, Key="in", Body=f"{bucket}\n")
+
+    def mounts(bucket):
+        mounted = {place: {"source": f"s3://{bucket}"} for place in ("/data", "~/data", "data")}
+        return mounted | {"/workspace": "s3://first", "~/": "s3://first/in"}
+
+    run = "cat /data/in ~/data/in data/in /workspace/* ~/in; echo $SKYPILOT_TASK_ID >/data/out"
+    for bucket in ("first", "second"):
+        output = launch(config={"storage": rclone_source}, file_mounts=mounts(bucket), run=run)
+        assert said(output) == [bucket] * 3 + ["image", "first", "first"]
+        assert s3.get_object(Bucket=bucket, Key="out")["Body"].read().startswith(b"sky-")
+    sky.run("stop", "-y", "dev")
+    sky.run("start", "-y", "dev")
+    assert said(sky.output("exec", "dev", run)) == said(output)
+
+
 def test_cancel_leaves_no_process_in_the_container(sky, launch):
     nap = f"sleep {random.randrange(10**6, 10**7)}"
     launch("-d", run=f"setsid {nap} & env -i {nap} & {nap}")
@@ -145,6 +168,11 @@ def test_ecr_is_pulled_from_with_a_role_for_that_repository_alone(sky, nodes, la
     )
     config = {"aws": {"post_provision_runcmd": [add_helper]}}
     assert said(launch(image=f"docker:{ECR}/team/app:1", config=config, run="echo in")) == ["in"]
+    [request] = nodes.requests("PutRolePolicy")
+    resources = [
+        each["Resource"] for each in json.loads(request.params["PolicyDocument"])["Statement"]
+    ]
+    assert resources == ["*", "arn:aws:ecr:us-east-1:123456789012:repository/team/app"]
 
 
 @pytest.mark.slow
