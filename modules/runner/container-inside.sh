@@ -86,13 +86,20 @@ is_vacant() {
     fi
 }
 
+# With the folder under a mount bound first, the node's later unmounts and mounts there reach the
+# container too. A plain bind would keep a dead mount, and its server, for good.
+show_underside() {
+    mkdir -p /run/sky-launch-parent
+    mount --bind -- "$(dirname -- "$1")" /run/sky-launch-parent
+    mount --bind -- "/run/sky-launch-parent/$(basename -- "$1")" "$2"
+    umount /run/sky-launch-parent
+}
+
 # show SOURCE PATH
-# shellcheck disable=SC3013 # every sh has -ef
 show() {
-    if [ ! -e "$1" ] || [ "$1" -ef "$2" ]; then
-        return 0
-    elif [ -d "$1" ]; then
+    if [ -d "$1" ]; then
         make_folder "$2"
+        ! mountpoint -q -- "$1" || show_underside "$1" "$2"
     else
         make_folder "$(dirname -- "$2")"
         [ -e "$2" ] || touch -- "$2"
@@ -100,35 +107,26 @@ show() {
     mount --rbind -- "$1" "$2"
 }
 
-# The folder under the mount comes first. The node's later unmounts and mounts there then reach the
-# container too, where a plain bind would keep a dead mount, and its server, for good.
-show_mount() {
-    make_folder "$2"
-    mkdir -p /run/sky-launch-parent
-    mount --bind -- "$(dirname -- "$1")" /run/sky-launch-parent
-    mount --bind -- "/run/sky-launch-parent/$(basename -- "$1")" "$2"
-    umount /run/sky-launch-parent
-    mount --rbind -- "$1" "$2"
-}
-
 # Plain files, as from a bucket's COPY, must not hide what the image has in their folder.
-# shellcheck disable=SC3013
+# shellcheck disable=SC3013 # every sh has -ef
 bind() {
     case $1 in
     /*) source=$host$1 ;;
     *) source=$node_home/$1 ;;
     esac
-    if [ "$source" -ef "$1" ]; then
+    if [ ! -e "$source" ] || [ "$source" -ef "$1" ]; then
         return 0
-    elif mountpoint -q -- "$source"; then
-        show_mount "$source" "$1"
-    elif [ "$1" != ./sky_workdir ] && [ -d "$source" ] && ! is_vacant "$1"; then
-        for entry in "$source"/*; do
-            ! is_vacant "$1/${entry##*/}" || show "$entry" "$1/${entry##*/}"
-        done
-    else
+    elif [ "$1" = ./sky_workdir ] || [ ! -d "$source" ] || is_vacant "$1" ||
+        mountpoint -q -- "$source"; then
         show "$source" "$1"
+        return
     fi
+    for entry in "$source"/*; do
+        path=$1/${entry##*/}
+        if [ -e "$entry" ] && [ ! "$entry" -ef "$path" ] && is_vacant "$path"; then
+            show "$entry" "$path"
+        fi
+    done
 }
 
 # As on a node, a folder is merged into what is there.

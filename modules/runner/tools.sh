@@ -124,6 +124,8 @@ build() {
     # A job has nobody to answer conda's questions.
     printf 'channels: ["%s"]\nalways_yes: true\nnotify_outdated_conda: false\n' "$channel" \
         >"$tools/base/.condarc" || return
+    # Activating the base must not put uv in front of its stub.
+    mkdir "$tools/base/uv" && mv "$tools"/base/bin/uv "$tools"/base/bin/uvx "$tools/base/uv" || return
     rm -rf "$work"
     if [ "$(readlink "$HOME/miniconda3")" = .sky-launch/tools/first-use ]; then
         ln -sfn .sky-launch/tools/base "$HOME/miniconda3"
@@ -181,7 +183,12 @@ has_environment() {
 run_uv() {
     name=$1
     shift
-    program=$(elsewhere "$name") || { install && program=$tools/base/bin/$name; } || exit
+    if [ -x "$tools/ready/bin/$name" ]; then
+        program=$tools/ready/bin/$name # the task has installed another
+    elif ! program=$(elsewhere "$name"); then
+        install || exit
+        program=$tools/base/uv/$name
+    fi
     if [ "$name ${1-}" = "uv pip" ] && ! has_environment; then
         if has_own_python; then
             UV_PYTHON=$(elsewhere python3)

@@ -84,6 +84,9 @@ def test_pip_uv_and_conda_work_as_real_tasks_use_them(sky, mirror):
         conda activate mine || conda create -n mine python=3.10 pip
         conda activate mine
         pip install inconda
+        uv pip show inconda
+        conda activate base
+        uv pip show byuv
     """
     run = """
         bypip; byuv

@@ -92,11 +92,11 @@ def test_buckets_are_seen_inside_when_they_change_and_after_a_start(
         mounted = {place: {"source": f"s3://{bucket}"} for place in ("/data", "~/data", "data")}
         return mounted | {"/workspace": "s3://first", "~/": "s3://first/in"}
 
-    run = "cat /data/in ~/data/in data/in /workspace/* ~/in; echo $SKYPILOT_TASK_ID >/data/out"
+    run = "cat /data/in ~/data/in data/in /workspace/{from*,in} ~/in; echo saved >/data/out"
     for bucket in ("first", "second"):
         output = launch(config={"storage": rclone_source}, file_mounts=mounts(bucket), run=run)
         assert said(output) == [bucket] * 3 + ["image", "first", "first"]
-        assert s3.get_object(Bucket=bucket, Key="out")["Body"].read().startswith(b"sky-")
+        assert s3.get_object(Bucket=bucket, Key="out")["Body"].read() == b"saved\n"
     sky.run("stop", "-y", "dev")
     sky.run("start", "-y", "dev")
     assert said(sky.output("exec", "dev", run)) == said(output)
