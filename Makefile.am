@@ -55,6 +55,7 @@ include modules/example/build.mk
 include modules/local/build.mk
 include modules/managed-jobs/build.mk
 include modules/runner/build.mk
+include modules/script/build.mk
 include conf/build.mk
 include tests/build.mk
 

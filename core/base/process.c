@@ -165,6 +165,10 @@ static void serve(struct child *child, const struct pollfd *streams)
         }
     }
     reap(child);
+    if (child->pid != 0 && !child->told_to_end && child->process->output_limit > 0 &&
+        child->process->output.overflowed) {
+        tell_to_end(child);
+    }
     if (child->pid != 0 && child->deadline != 0 && sky_clock() >= child->deadline) {
         child->process->timed_out |= !child->told_to_end;
         tell_to_end(child);
@@ -222,7 +226,7 @@ static void clear_results(sky_call *call, sky_process *process)
     process->exit_code = -1;
     process->timed_out = false;
     process->output = sky_buffer_new(call);
-    process->output.limit = 16U << 20;
+    process->output.limit = process->output_limit > 0 ? process->output_limit : 16U << 20;
     process->errors = sky_buffer_new(call);
     process->errors.limit = 64U << 10;
 }

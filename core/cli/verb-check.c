@@ -4,6 +4,7 @@
 #include "core/cluster/request.h"
 #include "core/cluster/settings.h"
 
+#include <string.h>
 #include <unistd.h>
 
 struct findings {
@@ -37,6 +38,26 @@ static void check_settings(sky_call *call, const json_t *flags, struct findings 
     findings->failed |= status != SKY_SUCCESS;
 }
 
+/* The line's argument that starts with `prefix`, without that; else `fallback`. */
+static const char *argument_of(const struct conf_line *line, const char *prefix,
+                               const char *fallback)
+{
+    for (size_t index = 0; index < json_array_size(line->arguments); index++) {
+        const char *argument = json_string_value(json_array_get(line->arguments, index));
+        if (sky_starts_with(argument, prefix)) {
+            return argument + strlen(prefix);
+        }
+    }
+    return fallback;
+}
+
+/* A module that stands for others, as `script` does, is checked once for each. */
+static const char *subject_of(sky_call *call, const struct conf_line *line)
+{
+    return sky_format(call, "%s %s %s", line->module, argument_of(line, "cloud=", ""),
+                      argument_of(line, "program=", ""));
+}
+
 /* A cloud that is not set up fails the check only if it was asked about, or none works. */
 static void check_module(sky_call *call, const struct conf_line *line, const sky_list *asked,
                          struct findings *findings)
@@ -47,7 +68,7 @@ static void check_module(sky_call *call, const struct conf_line *line, const sky
         .arguments = line->arguments,
         .input = sky_pack(call, "{}"),
     };
-    const char *cloud = invocation.module->entry.cloud;
+    const char *cloud = argument_of(line, "cloud=", invocation.module->entry.cloud);
     if (cloud != NULL) {
         sky_list_add_once(&findings->clouds, cloud);
     }
@@ -70,14 +91,14 @@ static void check_lines(sky_call *call, const struct conf *conf, const sky_list 
     for (const struct conf_line *line = conf->module_lines; line; line = line->next_in_file) {
         const char *problem = host_line_problem(call, line);
         bool loads = host_module(call, line->module)->problem == NULL;
-        bool seen = sky_list_has(&done, line->module);
+        bool seen = sky_list_has(&done, subject_of(call, line));
         if (problem != NULL && (loads || !seen)) {
             add_finding(call, findings, line->module, false, problem);
         } else if (problem == NULL && !seen) {
             check_module(call, line, asked, findings);
         }
         findings->failed |= problem != NULL && !host_line_is_silent(call, line);
-        sky_list_add(&done, line->module);
+        sky_list_add(&done, subject_of(call, line));
     }
 }
 

@@ -40,9 +40,10 @@ static sky_status run_ssh(sky_call *call, json_t *input, json_t *output)
     sky_list words;
     SKY_TRY(transport_prefix(call, &cluster, (size_t)rank, terminal, &words));
     if (command.count > 0) {
-        sky_list_add(&words, sky_join(&command, " "));
-    } else if (json_object_get(json_array_get(cluster.nodes, (size_t)rank), "command") != NULL) {
-        sky_list_add(&words, "exec bash -l");
+        sky_list_add(&words, transport_wrap(call, &cluster, (size_t)rank, sky_join(&command, " ")));
+    } else if (json_object_get(json_array_get(cluster.nodes, (size_t)rank), "command") != NULL ||
+               transport_entry(call, &cluster, (size_t)rank) != NULL) {
+        sky_list_add(&words, transport_wrap(call, &cluster, (size_t)rank, "exec bash -l"));
     }
     output_finish();
     execvp(words.items[0], (char *const *)words.items);

@@ -106,6 +106,10 @@ static const char *node_problem(sky_call *call, const json_t *node)
                    ? NULL
                    : "its command must be a list of texts";
     }
+    if (!is_list_of_texts(json_object_get(ssh, "login")) ||
+        !is_list_of_texts(json_object_get(ssh, "enter"))) {
+        return "the login and enter of its ssh must be lists of texts";
+    }
     return is_plain_word(sky_get_text(ssh, "host")) && is_plain_word(sky_get_text(ssh, "user"))
                ? NULL
                : "a running node needs a command, or ssh with a host and a user";

@@ -14,7 +14,7 @@ sky_status sky_node_command(sky_call *call, const sky_cluster *cluster, size_t r
 {
     sky_list words;
     SKY_TRY(transport_prefix(call, cluster, rank, false, &words));
-    sky_list_add(&words, command);
+    sky_list_add(&words, transport_wrap(call, cluster, rank, command));
     process->argv = words.items;
     return SKY_SUCCESS;
 }
@@ -79,15 +79,14 @@ sky_status sky_nodes_run(sky_call *call, const sky_cluster *cluster, const char 
 }
 
 /* rsync splits its -e itself: quotes group, a doubled quote is one, and a backslash is plain. It
- * then adds a host and the words of the far command, which this turns into one last argument. */
-static const char *remote_shell(sky_call *call, const sky_list *prefix)
+ * then adds a host and the words of the far command, which this turns into one last argument.
+ * They hold no quote, since file names travel in rsync's own protocol. */
+static const char *remote_shell(sky_call *call, const sky_list *prefix, const char *entry)
 {
     sky_buffer script = sky_buffer_new(call);
-    sky_buffer_add(&script, "shift; exec");
-    for (size_t index = 0; index < prefix->count; index++) {
-        sky_buffer_format(&script, " %s", sky_shell_quote(call, prefix->items[index]));
-    }
-    sky_buffer_add(&script, " \"$*\"");
+    sky_buffer_format(&script, "shift; exec %s %s", quote_words(call, prefix),
+                      entry != NULL ? sky_format(call, "%s\" '$*'\"", sky_shell_quote(call, entry))
+                                    : "\"$*\"");
 
     sky_buffer shell = sky_buffer_new(call);
     sky_buffer_add(&shell, "sh -c '");
@@ -116,7 +115,7 @@ sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_
         sky_list words = sky_list_new(scratch);
         SKY_LIST_ADD(&words, "rsync", folder ? "-rlpt" : "-Lpt", "--protect-args",
                      "--modify-window=-1", "--from0", "--filter=merge -", "-e",
-                     remote_shell(scratch, &prefix), "--",
+                     remote_shell(scratch, &prefix, transport_entry(scratch, cluster, rank)), "--",
                      sky_format(scratch, "%s%s", transfer->source, folder ? "/" : ""),
                      sky_format(scratch, "node:%s%s", transfer->destination[0] == '/' ? "" : "./",
                                 transfer->destination));

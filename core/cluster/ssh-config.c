@@ -58,9 +58,27 @@ static void add_refusal(sky_buffer *text, const char *why)
     sky_buffer_format(text, "    ControlPath none\n    ProxyCommand echo '%s' 3>&1 >&2\n", why);
 }
 
+/* The user's own login may be to a name in their settings, which no other entry can borrow. So it
+ * only carries a second one, with the cluster's key. */
+static const char *proxy_of(sky_call *call, const json_t *ssh)
+{
+    sky_list login = sky_json_texts(call, json_object_get(ssh, "login"));
+    return login.count == 0 ? sky_get_text(ssh, "proxy_command")
+                            : sky_format(call, "ssh -oRemoteCommand=none -W '[%%h]:%%p' %s",
+                                         escape_percents(call, quote_words(call, &login)));
+}
+
+static const char *key_of(sky_call *call, const json_t *cluster, const json_t *ssh)
+{
+    return json_array_size(json_object_get(ssh, "login")) > 0 ||
+                   json_array_size(json_object_get(ssh, "enter")) > 0
+               ? cluster_key_file(call, cluster)
+               : ssh_key_file(call);
+}
+
 static void add_route(sky_buffer *text, const json_t *cluster, const json_t *ssh)
 {
-    const char *proxy = sky_get_text(ssh, "proxy_command");
+    const char *proxy = proxy_of(text->call, ssh);
     const json_t *nodes = json_object_get(cluster, "nodes");
     const char *jump = sky_get_text(ssh, "jump");
     for (size_t rank = 0; jump != NULL && rank < json_array_size(nodes); rank++) {
@@ -99,7 +117,7 @@ static void add_node(sky_buffer *text, const json_t *cluster, size_t rank)
     add_option(text, "HostName", escape_percents(call, sky_get_text(ssh, "host")));
     add_option(text, "User", sky_get_text(ssh, "user"));
     sky_buffer_format(text, "    Port %d\n", (int)sky_get_number(ssh, "port", 22));
-    add_option(text, "IdentityFile", escape_percents(call, ssh_key_file(call)));
+    add_option(text, "IdentityFile", escape_percents(call, key_of(call, cluster, ssh)));
     add_option(text, "UserKnownHostsFile", escape_percents(call, known_hosts_path(call, cluster)));
     add_option(text, "HostKeyAlias", sky_get_text(node, "id"));
     sky_buffer_add(text, "    IdentitiesOnly yes\n"

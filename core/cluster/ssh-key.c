@@ -66,11 +66,16 @@ const char *cluster_key_folder(sky_call *call, const json_t *cluster)
     return sky_state_path(call, sky_format(call, "cluster-keys/%s", sky_get_text(cluster, "id")));
 }
 
+const char *cluster_key_file(sky_call *call, const json_t *cluster)
+{
+    return sky_format(call, "%s/id_ed25519", cluster_key_folder(call, cluster));
+}
+
 sky_status sky_cluster_key(sky_call *call, const sky_cluster *cluster, const char **private_key,
                            const char **public_key)
 {
     const char *folder = cluster_key_folder(call, cluster->document);
-    const char *path = sky_format(call, "%s/id_ed25519", folder);
+    const char *path = cluster_key_file(call, cluster->document);
     SKY_TRY(access(path, F_OK) == 0 ? SKY_SUCCESS : generate(call, folder, cluster->cloud_name));
     SKY_TRY(read_half(call, path, "", private_key));
     return read_half(call, path, ".pub", public_key);

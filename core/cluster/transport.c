@@ -94,10 +94,7 @@ static sky_status add_proxy(sky_call *call, const sky_cluster *cluster, const js
                         sky_format(call, "-W[%s]:%d", sky_get_text(ssh, "host"),
                                    (int)sky_get_number(ssh, "port", 22)),
                         &inner));
-        for (size_t index = 0; index < inner.count; index++) {
-            inner.items[index] = sky_shell_quote(call, inner.items[index]);
-        }
-        proxy = escape_percents(call, sky_join(&inner, " "));
+        proxy = escape_percents(call, quote_words(call, &inner));
     }
     if (proxy != NULL) {
         sky_list_add(words, sky_format(call, "-oProxyCommand=%s", proxy));
@@ -105,31 +102,65 @@ static sky_status add_proxy(sky_call *call, const sky_cluster *cluster, const js
     return SKY_SUCCESS;
 }
 
-/* The user's own SSH settings still apply, but for those that would keep a command from running. */
-static sky_status add_ssh(sky_call *call, const sky_cluster *cluster, const json_t *node,
-                          const char *mode, sky_list *words)
+static sky_status add_our_login(sky_call *call, const sky_cluster *cluster, const json_t *node,
+                                sky_list *words)
 {
     const json_t *ssh = json_object_get(node, "ssh");
     const char *known_hosts = known_hosts_path(call, cluster->document);
-    const char *socket = socket_path(call, cluster->document, node);
     const char *key = NULL;
     SKY_TRY(ssh_key_path(call, &key));
     SKY_TRY(sky_make_folder(call, parent_folder(call, known_hosts)));
 
-    SKY_LIST_ADD(words, "ssh", mode, path_option(call, "IdentityFile", key), "-oIdentitiesOnly=yes",
+    SKY_LIST_ADD(words, path_option(call, "IdentityFile", key), "-oIdentitiesOnly=yes",
                  path_option(call, "UserKnownHostsFile", known_hosts),
                  sky_format(call, "-oHostKeyAlias=%s", sky_get_text(node, "id")),
-                 "-oStrictHostKeyChecking=accept-new", "-oCheckHostIP=no", "-oUpdateHostKeys=no",
-                 "-oBatchMode=yes", "-oLogLevel=ERROR", "-oRemoteCommand=none",
+                 "-oStrictHostKeyChecking=accept-new", "-oCheckHostIP=no", "-oUpdateHostKeys=no");
+    SKY_TRY(add_proxy(call, cluster, ssh, words));
+    SKY_LIST_ADD(words, sky_format(call, "-p%d", (int)sky_get_number(ssh, "port", 22)), "-l",
+                 sky_get_text(ssh, "user"), "--", sky_get_text(ssh, "host"));
+    return SKY_SUCCESS;
+}
+
+/* The user's own SSH settings still apply, but for those that would keep a command from running. */
+static sky_status add_ssh(sky_call *call, const sky_cluster *cluster, const json_t *node,
+                          const char *mode, sky_list *words)
+{
+    const char *socket = socket_path(call, cluster->document, node);
+    SKY_LIST_ADD(words, "ssh", mode, "-oBatchMode=yes", "-oLogLevel=ERROR", "-oRemoteCommand=none",
                  "-oConnectTimeout=10", "-oServerAliveInterval=15", "-oServerAliveCountMax=4");
     if (socket != NULL) {
         SKY_LIST_ADD(words, "-oControlMaster=auto", "-oControlPersist=300",
                      path_option(call, "ControlPath", socket));
     }
-    SKY_TRY(add_proxy(call, cluster, ssh, words));
-    SKY_LIST_ADD(words, sky_format(call, "-p%d", (int)sky_get_number(ssh, "port", 22)), "-l",
-                 sky_get_text(ssh, "user"), "--", sky_get_text(ssh, "host"));
-    return SKY_SUCCESS;
+    sky_list login = sky_json_texts(call, json_object_get(json_object_get(node, "ssh"), "login"));
+    sky_list_add_all(words, login.items);
+    return login.count > 0 ? SKY_SUCCESS : add_our_login(call, cluster, node, words);
+}
+
+const char *quote_words(sky_call *call, const sky_list *words)
+{
+    sky_list quoted = sky_list_new(call);
+    for (size_t index = 0; index < words->count; index++) {
+        sky_list_add(&quoted, sky_shell_quote(call, words->items[index]));
+    }
+    return sky_join(&quoted, " ");
+}
+
+const char *transport_entry(sky_call *call, const sky_cluster *cluster, size_t rank)
+{
+    const json_t *node = json_array_get(cluster->nodes, rank);
+    sky_list enter = sky_json_texts(call, json_object_get(json_object_get(node, "ssh"), "enter"));
+    return enter.count > 0 && json_object_get(node, "command") == NULL
+               ? sky_format(call, "exec %s", quote_words(call, &enter))
+               : NULL;
+}
+
+const char *transport_wrap(sky_call *call, const sky_cluster *cluster, size_t rank,
+                           const char *command)
+{
+    const char *entry = transport_entry(call, cluster, rank);
+    return entry != NULL ? sky_format(call, "%s %s", entry, sky_shell_quote(call, command))
+                         : command;
 }
 
 sky_status transport_prefix(sky_call *call, const sky_cluster *cluster, size_t rank, bool terminal,

@@ -97,3 +97,9 @@ const char *module_file_problem(sky_call *call, const char *path)
     }
     return problem != NULL ? problem : folder_problem(call, target);
 }
+
+sky_status sky_check_trusted(sky_call *call, const char *path)
+{
+    const char *problem = module_file_problem(call, path);
+    return problem == NULL ? SKY_SUCCESS : sky_fail(call, SKY_DENIED, "%s", problem);
+}

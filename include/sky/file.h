@@ -41,6 +41,10 @@ SKY_MUST_USE sky_status sky_lock_file(sky_call *call, const char *path, bool wai
 SKY_MUST_USE sky_status sky_list_files(sky_call *call, const char *folder, sky_list *files,
                                        sky_list *ignored);
 
+/* Fails with SKY_DENIED unless the file is as safe to run as a module's must be: it is there, and
+ * no other user can change it. */
+SKY_MUST_USE sky_status sky_check_trusted(sky_call *call, const char *path);
+
 /* An absolute form of `path`, with a leading ~ expanded. The file need not exist. */
 char *sky_absolute_path(sky_call *call, const char *path);
 

@@ -30,6 +30,7 @@ typedef struct sky_process {
     /* When set, receives standard output as it arrives, in place of `output`. */
     void (*on_output)(void *context, const char *bytes, size_t size);
     void *context;
+    size_t output_limit; /* if not 0, `output` holds this much, and more ends the child */
 
     int exit_code; /* 128 plus the number of a signal that ended it */
     bool timed_out;

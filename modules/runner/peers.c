@@ -8,6 +8,12 @@ static const char *user_of(const json_t *node)
                : NULL;
 }
 
+static int port_of(const json_t *node)
+{
+    const json_t *ssh = json_object_get(node, "ssh");
+    return (int)sky_get_number(ssh, "private_port", sky_get_number(ssh, "port", 22));
+}
+
 const char *peers_list(sky_call *call, const sky_cluster *cluster)
 {
     sky_buffer list = sky_buffer_new(call);
@@ -17,7 +23,8 @@ const char *peers_list(sky_call *call, const sky_cluster *cluster)
         sky_list words = sky_json_texts(call, json_object_get(node, "command"));
         if (user_of(node) != NULL) {
             SKY_LIST_ADD(&words, "peer_ssh", sky_get_text(node, "private_ip"),
-                         sky_get_text(node, "id"), user_of(node));
+                         sky_get_text(node, "id"), user_of(node),
+                         sky_format(call, "%d", port_of(node)));
         }
         sky_buffer_format(&list, "%s\n", quote_all(call, words.items));
     }
@@ -29,13 +36,13 @@ static void add_host(sky_buffer *config, const sky_cluster *cluster, size_t rank
 {
     const json_t *node = json_array_get(cluster->nodes, rank);
     const char *address = sky_get_text(node, "private_ip");
-    sky_buffer_format(config,
-                      "Host %s %s%s\n    HostName %s\n    User %s\n    HostKeyAlias %s\n"
-                      "    IdentityFile ~/.sky-launch/key\n    StrictHostKeyChecking accept-new\n"
-                      "    UserKnownHostsFile ~/.sky-launch/known_hosts\n    LogLevel ERROR\n",
-                      address, cluster->name,
-                      rank > 0 ? sky_format(config->call, "-worker%zu", rank) : "", address,
-                      user_of(node), sky_get_text(node, "id"));
+    sky_buffer_format(
+        config,
+        "Host %s %s%s\n    HostName %s\n    User %s\n    Port %d\n    HostKeyAlias %s\n"
+        "    IdentityFile ~/.sky-launch/key\n    StrictHostKeyChecking accept-new\n"
+        "    UserKnownHostsFile ~/.sky-launch/known_hosts\n    LogLevel ERROR\n",
+        address, cluster->name, rank > 0 ? sky_format(config->call, "-worker%zu", rank) : "",
+        address, user_of(node), port_of(node), sky_get_text(node, "id"));
 }
 
 sky_status peers_install(sky_buffer *script, const sky_cluster *cluster)
