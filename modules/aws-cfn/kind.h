@@ -65,6 +65,10 @@ typedef struct cfn_kind {
     cfn_report *stop;
     cfn_report *start;
 
+    /* Readies a live cluster for {idle_minutes, down}, or for {}, which cancels that. Without it an
+     * autostop is refused. */
+    sky_status (*autostop)(cfn_stack *self, const json_t *autostop);
+
     /* For `stack status`: members for its JSON, and `text`, which is printed after the outputs. */
     cfn_report *status;
 

@@ -108,7 +108,9 @@ sky_status cfn_update(sky_call *call, json_t *input, json_t *output)
         return aws_update(call, input, output, aws_instances_regroup);
     }
     /* A kind's groups and roles are its template's, and its nodes may be replaced if they halt. */
-    if (json_object_size(json_object_get(input, "autostop")) > 0) {
+    if (json_object_get(input, "autostop") != NULL && kind->autostop != NULL) {
+        SKY_TRY(kind->autostop(&self, json_object_get(input, "autostop")));
+    } else if (json_object_size(json_object_get(input, "autostop")) > 0) {
         return sky_fail(
             call, SKY_UNSUPPORTED,
             "a %s stack that runs cannot be given an autostop; `sky-launch down %s` ends it",

@@ -6,6 +6,7 @@
 #include "aws-asg/ecs/namespace.h"
 #include "aws-asg/ecs/role.h"
 #include "aws-common/launch/quota.h"
+#include "aws-common/launch/wait.h"
 
 #include <string.h>
 
@@ -133,10 +134,13 @@ static sky_status converge_group(ecs_capacity *self, ecs_provider *provider, lon
     }
     shape.min = 0;
     SKY_TRY(aws_scaling_create(&self->client, &shape, 0, NULL));
-    SKY_TRY(aws_scaling_find(&self->client, shape.name, group));
-    return group->arn != NULL ? SKY_SUCCESS
-                              : sky_fail(call, SKY_UNAVAILABLE,
-                                         "AWS does not list the new group %s yet", shape.name);
+    for (aws_poll poll = aws_poll_begin(call, ECS_WAIT_SECONDS);;) {
+        SKY_TRY(aws_scaling_find(&self->client, shape.name, group));
+        if (group->arn != NULL) {
+            return SKY_SUCCESS;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list the new group"));
+    }
 }
 
 /* Rebalancing would end machines for no better reason than their zone. */

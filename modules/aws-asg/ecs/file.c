@@ -178,7 +178,8 @@ static const char *region_asked(sky_call *call, const json_t *request)
     json_array_foreach(json_object_get(request, "resources"), index, resources) {
         const char *region = sky_get_text(resources, "region");
         const char *zone = sky_get_text(resources, "zone");
-        if (region == NULL && zone != NULL && *zone != '\0' && isalpha(zone[strlen(zone) - 1])) {
+        if (region == NULL && zone != NULL && *zone != '\0' &&
+            isalpha((unsigned char)zone[strlen(zone) - 1])) {
             region = sky_copy_bytes(call, zone, strlen(zone) - 1);
         }
         sky_list_add_once(&regions, region != NULL ? sky_lower(call, region) : "");
@@ -233,6 +234,7 @@ sky_status ecs_read(sky_call *call, json_t *input, bool needs_file, ecs_capacity
 
     *self = (ecs_capacity){.call = call,
                            .client = {.call = call},
+                           .providers = SKY_NEW(call, ecs_provider, 1),
                            .force = sky_get_flag(wish.flags, "force"),
                            .changes = sky_pack(call, "[]"),
                            .kept = sky_list_new(call)};

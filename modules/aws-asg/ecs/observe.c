@@ -40,7 +40,7 @@ static sky_status connect_whole(ecs_capacity *self)
     const char *account = sky_get_text(json_object_get(self->steps, "place"), "account");
     aws_cluster *whole = &self->whole;
 
-    *whole = self->count > 0 ? self->providers->fleet.cluster : (aws_cluster){0};
+    *whole = self->providers->fleet.cluster;
     whole->call = call;
     whole->client = self->client;
     whole->record.name = self->name;

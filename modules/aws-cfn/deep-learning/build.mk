@@ -1,5 +1,6 @@
 aws_cfn_la_SOURCES += \
 	modules/aws-cfn/deep-learning/deep-learning.h \
+	modules/aws-cfn/deep-learning/file.c \
 	modules/aws-cfn/deep-learning/kind.c \
 	modules/aws-cfn/deep-learning/members.c \
 	modules/aws-cfn/deep-learning/network.c \

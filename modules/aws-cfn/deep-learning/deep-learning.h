@@ -9,9 +9,14 @@
 /* The range of a VPC of our own, as network.template.json has it. */
 #define DL_OWN_RANGE "10.0.0.0/16"
 
-/* The design is {workers, min_workers, ssh_from, vpc, subnets, key_name, efs: {id, path}}. This
- * gives either of the first two. */
+/* The design is {workers, min_workers, ssh_from, vpc, subnets, key_name, efs: {id, path}}. */
+SKY_MUST_USE sky_status dl_read(sky_call *call, const sky_value *document, cfn_file *file);
+
+/* The design's workers or min_workers. */
 long dl_count(const cfn_stack *self, const char *key);
+
+/* `role` is "master" or "workers". */
+const char *dl_group_name(const cfn_stack *self, const char *role);
 
 /* Makes the design's ssh_from, vpc and subnets the settings that they stand for, unless a rule
  * forces those. It then refuses what no such stack can have, and calls nothing. */
@@ -21,6 +26,9 @@ bool dl_has_own_vpc(const cfn_stack *self);
 
 /* Whether the nodes are to halt by themselves, so that none may be replaced. */
 bool dl_halts(const cfn_stack *self);
+
+/* Sees to that. So does each node, in case the launcher is killed first. */
+cfn_step dl_forbid_replacement;
 
 /* The instance profile that the settings name, or NULL. */
 const char *dl_named_profile(const cfn_stack *self);

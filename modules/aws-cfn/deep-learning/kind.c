@@ -1,123 +1,20 @@
-/* The kind, its file, and what follows from the file and the settings alone. */
+/* The kind, and what follows from its design and the settings alone. */
 #include "aws-cfn/deep-learning/deep-learning.h"
 
 #include "aws-common/client/errors.h"
+#include "aws-common/group/scaling.h"
 #include "aws-common/launch/reach.h"
 
-#include <string.h>
-
-#define MOST_WORKERS 1000
-#define LONGEST_KEY_NAME 255
-#define PATH_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
-
-/* A node's own first look may have come before the others ran. */
-#define READY_HOOK "cloud-init status --wait >/dev/null; sudo -n /opt/deeplearning/discover"
-
-static sky_status read_counts(sky_call *call, const sky_value *document, cfn_file *file)
-{
-    const sky_value *wanted = sky_value_get(document, "workers");
-    const sky_value *least = sky_value_get(document, "min_workers");
-    long workers = 1;
-
-    SKY_TRY(wanted != NULL ? sky_value_integer(call, wanted, "workers", 1, MOST_WORKERS, &workers)
-                           : SKY_SUCCESS);
-    long min_workers = workers;
-    SKY_TRY(least != NULL ? sky_value_integer(call, least, "min_workers", 0, workers, &min_workers)
-                          : SKY_SUCCESS);
-    json_object_update(file->design, sky_pack(call, "{s:I, s:I}", "workers", (json_int_t)workers,
-                                              "min_workers", (json_int_t)min_workers));
-    file->num_nodes = (size_t)workers + 1;
-    file->min_nodes = (size_t)min_workers + 1;
-    return SKY_SUCCESS;
-}
-
-static sky_status read_text(sky_call *call, const sky_value *map, const char *key, json_t *into)
-{
-    const sky_value *value = sky_value_get(map, key);
-    const char *text = NULL;
-
-    SKY_TRY(value != NULL ? sky_value_text(call, value, key, &text) : SKY_SUCCESS);
-    if (text != NULL && (*text == '\0' || strlen(text) > LONGEST_KEY_NAME)) {
-        return sky_fail(call, SKY_INVALID, "%s: %s must have 1 to %d characters",
-                        sky_value_origin(value), key, LONGEST_KEY_NAME);
-    }
-    sky_set_text(into, key, text);
-    return SKY_SUCCESS;
-}
-
-static sky_status read_network(sky_call *call, const sky_value *document, json_t *design)
-{
-    const sky_value *sources = sky_value_get(document, "ssh_from");
-    const sky_value *subnets = sky_value_get(document, "subnets");
-    sky_list texts;
-    sky_cidr range;
-
-    if (sources != NULL) {
-        SKY_TRY(sky_value_texts(call, sources, "ssh_from", &texts));
-        for (const char **text = texts.items; *text != NULL; text++) {
-            if (!sky_cidr_parse(*text, &range)) {
-                return sky_fail(call, SKY_INVALID,
-                                "%s: ssh_from must be an address or a range, such as "
-                                "203.0.113.0/24, not '%s'",
-                                sky_value_origin(sources), *text);
-            }
-        }
-        json_object_set(design, "ssh_from", texts.count > 0 ? sky_json_array(&texts) : NULL);
-    }
-    if (subnets != NULL) {
-        SKY_TRY(sky_value_texts(call, subnets, "subnets", &texts));
-        json_object_set(design, "subnets", texts.count > 0 ? sky_json_array(&texts) : NULL);
-    }
-    SKY_TRY(read_text(call, document, "vpc", design));
-    if (subnets != NULL && sky_equal(sky_get_text(design, "vpc"), "new")) {
-        return sky_fail(call, SKY_INVALID, "%s: a new VPC has no subnets to name",
-                        sky_value_origin(subnets));
-    }
-    return SKY_SUCCESS;
-}
-
-static sky_status read_efs(sky_call *call, const sky_value *value, json_t *design)
-{
-    json_t *efs = sky_pack(call, "{}");
-    bool wanted = value != NULL;
-
-    if (sky_value_kind_of(value) == SKY_VALUE_MAP) {
-        SKY_TRY(sky_value_map(call, value, "efs", "id path"));
-        SKY_TRY(read_text(call, value, "id", efs));
-        SKY_TRY(read_text(call, value, "path", efs));
-    } else if (value != NULL && sky_value_flag(call, value, "efs", &wanted) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_INVALID, "%s: efs must be true, false or {id: ..., path: ...}",
-                        sky_value_origin(value));
-    }
-    json_object_update_missing(efs, sky_pack(call, "{s:s}", "path", "/mnt/efs"));
-    const char *id = sky_get_text(efs, "id");
-    const char *path = sky_get_text(efs, "path");
-    if (id != NULL && (!sky_starts_with(id, "fs-") || id[3 + strspn(id + 3, "0123456789abcdef")])) {
-        return sky_fail(call, SKY_INVALID, "%s: '%s' is no file system's id, such as fs-0123abcd",
-                        sky_value_origin(value), id);
-    }
-    if (path[0] != '/' || path[strspn(path, "/.")] == '\0' || path[strspn(path, PATH_LETTERS)]) {
-        return sky_fail(call, SKY_INVALID,
-                        "%s: path must be a folder such as /mnt/efs, of letters, digits and /._-",
-                        sky_value_origin(value));
-    }
-    json_object_set(design, "efs", wanted ? efs : NULL);
-    return SKY_SUCCESS;
-}
-
-static sky_status read_file(sky_call *call, const sky_value *document, cfn_file *file)
-{
-    file->resources = sky_value_get(document, "resources");
-    file->hooks = sky_pack(call, "{s:{s:s}}", "deep-learning", "ready", READY_HOOK);
-    SKY_TRY(read_counts(call, document, file));
-    SKY_TRY(read_network(call, document, file->design));
-    SKY_TRY(read_text(call, document, "key_name", file->design));
-    return read_efs(call, sky_value_get(document, "efs"), file->design);
-}
+#define REPLACING "HealthCheck ReplaceUnhealthy"
 
 long dl_count(const cfn_stack *self, const char *key)
 {
     return (long)sky_get_number(self->design, key, 0);
+}
+
+const char *dl_group_name(const cfn_stack *self, const char *role)
+{
+    return sky_format(self->call, "%s-%s", self->stack.name, role);
 }
 
 bool dl_halts(const cfn_stack *self)
@@ -188,6 +85,15 @@ static void override_settings(cfn_stack *self)
     sky_cluster_use_settings(call, record->document);
 }
 
+static sky_status check_autostop(sky_call *call, const json_t *autostop)
+{
+    return json_object_size(autostop) == 0 || sky_get_flag(autostop, "down")
+               ? SKY_SUCCESS
+               : sky_fail(call, SKY_INVALID,
+                          "a deep-learning stack cannot be stopped, so its autostop needs `down: "
+                          "true`, or --down");
+}
+
 sky_status dl_settle(cfn_stack *self)
 {
     sky_call *call = self->call;
@@ -210,18 +116,42 @@ sky_status dl_settle(cfn_stack *self)
                         "each other",
                         sky_setting_origin(call, "aws.remote_identity"));
     }
-    if (cluster->record.autostop != NULL && !sky_get_flag(cluster->record.autostop, "down")) {
-        return sky_fail(call, SKY_INVALID,
-                        "a deep-learning stack cannot be stopped, so its autostop needs `down: "
-                        "true`");
+    return check_autostop(call, cluster->record.autostop);
+}
+
+static sky_status change_processes(cfn_stack *self, bool suspend, const char *processes)
+{
+    static const char *const roles[] = {"master", "workers"};
+
+    for (size_t index = 0; index < SKY_COUNT(roles); index++) {
+        SKY_TRY((suspend ? aws_scaling_suspend : aws_scaling_resume)(
+            &self->cluster.client, dl_group_name(self, roles[index]), processes));
     }
     return SKY_SUCCESS;
+}
+
+sky_status dl_forbid_replacement(cfn_stack *self)
+{
+    return change_processes(self, true, REPLACING);
+}
+
+/* A node that came later would have no watchdog, unless its user data has one. */
+static sky_status set_autostop(cfn_stack *self, const json_t *autostop)
+{
+    const sky_cluster *record = &self->cluster.record;
+
+    SKY_TRY(check_autostop(self->call, autostop));
+    SKY_TRY(aws_cluster_connect(&self->cluster));
+    if (json_object_size(autostop) == 0) {
+        return change_processes(self, false, record->ttl > 0 ? "Launch" : "Launch " REPLACING);
+    }
+    return change_processes(self, true, record->watchdog != NULL ? REPLACING : "Launch " REPLACING);
 }
 
 const cfn_kind cfn_deep_learning = {
     .name = "deep-learning",
     .keys = "workers min_workers resources ssh_from vpc subnets key_name efs",
-    .read = read_file,
+    .read = dl_read,
     .resolve = dl_resolve,
     .prepare = dl_prepare,
     .render = dl_render,
@@ -229,5 +159,6 @@ const cfn_kind cfn_deep_learning = {
     .created = dl_created,
     .updated = dl_updated,
     .query = dl_query,
+    .autostop = set_autostop,
     .status = dl_status,
 };

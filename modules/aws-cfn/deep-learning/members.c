@@ -19,11 +19,6 @@ typedef struct members {
     aws_instances workers;      /* those that run, by age */
 } members;
 
-static const char *group_name(const cfn_stack *self, const char *role)
-{
-    return sky_format(self->call, "%s-%s", self->stack.name, role);
-}
-
 static bool runs(const aws_instance *each)
 {
     return each != NULL && sky_equal(each->state, "running") && each->private_ip != NULL;
@@ -49,9 +44,9 @@ static sky_status list_members(sky_call *call, cfn_stack *self, members *found)
     *found = (members){NULL, {SKY_NEW(call, aws_instance, all.count + 1), 0}};
     for (const aws_instance *each = all.items; each < all.items + all.count; each++) {
         const char *group = aws_tag_value(each->description, "aws:autoscaling:groupName");
-        if (runs(each) && sky_equal(group, group_name(self, "workers"))) {
+        if (runs(each) && sky_equal(group, dl_group_name(self, "workers"))) {
             found->workers.items[found->workers.count++] = *each;
-        } else if (sky_equal(group, group_name(self, "master")) &&
+        } else if (sky_equal(group, dl_group_name(self, "master")) &&
                    aws_code_among(each->state, "pending running stopping stopped") &&
                    (runs(each) || !runs(found->master))) {
             found->master = each;
@@ -113,7 +108,7 @@ static sky_status ask_for_all(cfn_stack *self, aws_scaling_group *group)
 {
     sky_call *call = self->call;
     aws_client *client = &self->cluster.client;
-    const char *name = group_name(self, "workers");
+    const char *name = dl_group_name(self, "workers");
     long workers = dl_count(self, "workers");
     const char *mark = NULL;
 
@@ -175,7 +170,7 @@ static sky_status await_members(cfn_stack *self)
         }
         SKY_TRY(aws_poll_pause(&poll, sky_format(scratch, "the nodes to run (%ld of %ld)",
                                                  count + ready, dl_count(self, "workers") + 1)));
-        SKY_TRY(aws_scaling_find(&self->cluster.client, group_name(self, "workers"), &group));
+        SKY_TRY(aws_scaling_find(&self->cluster.client, dl_group_name(self, "workers"), &group));
     }
 }
 
@@ -193,6 +188,7 @@ sky_status dl_created(cfn_stack *self, json_t *output)
     const char *subnet = aws_reach_has_public_ip(&self->cluster) ? "PublicSubnet" : "PrivateSubnet";
     json_t *resources = NULL;
 
+    SKY_TRY(dl_halts(self) ? dl_forbid_replacement(self) : SKY_SUCCESS);
     SKY_TRY(await_members(self));
     SKY_TRY(aws_stack_resources(&self->stack, &resources));
     json_object_set(output, "receipt",
@@ -215,7 +211,7 @@ static sky_status find_shortfall(cfn_stack *self, const members *found, const ch
     size_t count = 0;
 
     SKY_TRY(aws_activities_list(&self->cluster.client,
-                                group_name(self, runs(found->master) ? "workers" : "master"), 1,
+                                dl_group_name(self, runs(found->master) ? "workers" : "master"), 1,
                                 &latest, &count));
     *why = count > 0 ? latest->failure : NULL;
     return SKY_SUCCESS;

@@ -151,7 +151,16 @@ static sky_status check_update(const cfn_stack *self)
 {
     static const char *const lasting[] = {"vpc", "subnets", "key_name", "efs"};
     const json_t *before = json_object_get(self->cluster.record.document, "design");
+    const sky_cluster *record = &self->cluster.record;
+    bool grows = (double)dl_count(self, "workers") > sky_get_number(before, "workers", 0) ||
+                 (double)dl_count(self, "min_workers") > sky_get_number(before, "min_workers", 0);
 
+    if (grows && record->autostop != NULL && record->watchdog == NULL) {
+        return sky_fail(
+            self->call, SKY_INVALID,
+            "new workers would not know of the autostop of %s. Cancel it, update, and set it again",
+            record->name);
+    }
     for (size_t index = 0; index < SKY_COUNT(lasting); index++) {
         const json_t *old = json_object_get(before, lasting[index]);
         const json_t *new = json_object_get(self->design, lasting[index]);

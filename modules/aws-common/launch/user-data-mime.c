@@ -2,6 +2,7 @@
  */
 #include "aws-common/launch/user-data.h"
 
+#include "aws-common/client/encode.h"
 #include "aws-common/launch/user-data-part.h"
 
 #include <openssl/evp.h>
@@ -159,40 +160,49 @@ static sky_status decode(const struct reader *reader, user_data_part *part)
 }
 
 /* A part keeps its type and the headers that cloud-init heeds, but not its file name, which would
- * decide when it runs. */
-static sky_status read_leaf(const struct reader *reader, struct span body, const char *type,
-                            const json_t *headers)
+ * decide when it runs. Text that is not ASCII is encoded, or cloud-init would garble it. */
+static const char *whole_part(sky_call *call, const user_data_part *part, const json_t *headers,
+                              const char *encoding)
 {
-    static const char *const heeded[] = {"content-transfer-encoding", "merge-type", "x-merge-type",
-                                         "launch-index"};
-    sky_call *call = reader->call;
-    const char *encoding = sky_get_text(headers, heeded[0]);
-    body = skip_blanks(reader, body);
-    user_data_part part = {reader->what, body.first + 1, type, text_of(reader, body)};
+    static const char *const heeded[] = {"merge-type", "x-merge-type", "launch-index"};
     sky_buffer whole = sky_buffer_new(call);
+    const char *body = part->text;
 
-    if (body.first == body.end) {
-        return SKY_SUCCESS;
-    }
-    sky_buffer_format(&whole, AWS_MIME_PART "%s; charset=\"utf-8\"\n", type);
+    sky_buffer_format(&whole, AWS_MIME_PART "%s; charset=\"utf-8\"\n", part->type);
     for (size_t index = 0; index < SKY_COUNT(heeded); index++) {
         if (sky_get_text(headers, heeded[index]) != NULL) {
             sky_buffer_format(&whole, "%s: %s\n", heeded[index],
                               sky_get_text(headers, heeded[index]));
         }
     }
-    sky_buffer_format(&whole, "\n%s", part.text);
-    /* The writer encodes a text that is not ASCII, which cloud-init would otherwise garble. */
-    bool bare = sky_equal(user_data_type(part.text), type) &&
-                !json_object_get(headers, heeded[1]) && !json_object_get(headers, heeded[2]) &&
-                !json_object_get(headers, heeded[3]) &&
-                !sky_equal_nocase(encoding, "quoted-printable");
-    sky_list_add(reader->scripts, bare ? part.text : whole.data);
+    if (encoding == NULL && !user_data_is_plain(body)) {
+        encoding = "base64";
+        body = aws_base64(call, body, strlen(body));
+    }
+    if (encoding != NULL) {
+        sky_buffer_format(&whole, "Content-Transfer-Encoding: %s\n", encoding);
+    }
+    sky_buffer_format(&whole, "\n%s", body);
+    return whole.data;
+}
 
-    SKY_TRY(sky_equal_nocase(encoding, "base64") ? decode(reader, &part) : SKY_SUCCESS);
-    return part.text == NULL || sky_equal_nocase(encoding, "quoted-printable")
-               ? SKY_SUCCESS
-               : user_data_check_part(call, &part);
+static sky_status read_leaf(const struct reader *reader, struct span body, const char *type,
+                            const json_t *headers)
+{
+    sky_call *call = reader->call;
+    const char *encoding = sky_get_text(headers, "content-transfer-encoding");
+    bool base64 = sky_equal_nocase(encoding, "base64");
+    bool quoted = sky_equal_nocase(encoding, "quoted-printable");
+
+    body = skip_blanks(reader, body);
+    if (body.first == body.end) {
+        return SKY_SUCCESS;
+    }
+    user_data_part part = {reader->what, body.first + 1, type, text_of(reader, body)};
+    sky_list_add(reader->scripts,
+                 whole_part(call, &part, headers, base64 || quoted ? encoding : NULL));
+    SKY_TRY(base64 ? decode(reader, &part) : SKY_SUCCESS);
+    return part.text == NULL || quoted ? SKY_SUCCESS : user_data_check_part(call, &part);
 }
 
 static sky_status read_entity(const struct reader *reader, struct span span, int depth)

@@ -56,6 +56,14 @@ const char *user_data_type(const char *text)
     return NULL;
 }
 
+bool user_data_is_plain(const char *text)
+{
+    while (*text != '\0' && *text != '\r' && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return *text == '\0';
+}
+
 static sky_status check_slips(sky_call *call, const user_data_part *part)
 {
     for (size_t index = 0; index < SKY_COUNT(slips); index++) {

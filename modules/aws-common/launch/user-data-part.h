@@ -18,6 +18,9 @@ typedef struct user_data_part {
 /* The MIME type that cloud-init gives a text by its first line, or NULL. */
 const char *user_data_type(const char *text);
 
+/* Whether a text goes into a MIME archive as it is: ASCII, with no carriage return. */
+bool user_data_is_plain(const char *text);
+
 /* Fails with SKY_INVALID, naming the line, if cloud-init would drop the part or fail to start it.
  */
 SKY_MUST_USE sky_status user_data_check_part(sky_call *call, const user_data_part *part);

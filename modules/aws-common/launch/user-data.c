@@ -15,18 +15,12 @@ static const char *with_interpreter(sky_call *call, const char *script)
     return has_header ? script : sky_format(call, "#!/bin/bash\n%s", script);
 }
 
+/* A part of another declared type is one too, if its body says so. */
 static bool is_cloud_config(const char *script)
 {
-    return sky_equal(user_data_type(script), CLOUD_CONFIG) ||
-           sky_starts_with(script, AWS_MIME_PART CLOUD_CONFIG);
-}
-
-static bool is_plain_ascii(const char *text)
-{
-    while (*text != '\0' && *text != '\r' && (unsigned char)*text < 0x80) {
-        text++;
-    }
-    return *text == '\0';
+    const char *blank = sky_starts_with(script, AWS_MIME_PART) ? strstr(script, "\n\n") : NULL;
+    return sky_starts_with(script, AWS_MIME_PART CLOUD_CONFIG) ||
+           sky_equal(user_data_type(blank != NULL ? blank + 2 : script), CLOUD_CONFIG);
 }
 
 static void add_part(sky_buffer *archive, const char *name, const char *script)
@@ -37,7 +31,7 @@ static void add_part(sky_buffer *archive, const char *name, const char *script)
         return;
     }
     sky_buffer_format(archive, AWS_MIME_PART "%s; charset=\"utf-8\"\n", user_data_type(script));
-    if (is_plain_ascii(script)) {
+    if (user_data_is_plain(script)) {
         sky_buffer_format(archive, "\n%s\n", script);
         return;
     }

@@ -17,6 +17,7 @@ ports      provider   aws-cfn
 T4 = {"instance_type": "g4dn.xlarge", "region": "us-east-1"}
 ONE_ZONE = T4 | {"zone": "us-east-1a"}
 FABRIC = {"instance_type": "p4d.24xlarge", "region": "us-east-1", "network_tier": "best"}
+REPLACING = {"HealthCheck", "ReplaceUnhealthy"}
 MPIRUN = "mpirun -hostfile $DEEPLEARNING_WORKERS_PATH -npernode 1 --bind-to none hostname"
 
 
@@ -70,6 +71,10 @@ class Train:
             for number, each in enumerate(self.instances(), 1)
         ]
         return [lines[0] + " deeplearning-master", *lines[1:]]
+
+    def suspended(self):
+        groups = self.bed.client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
+        return [{each["ProcessName"] for each in group["SuspendedProcesses"]} for group in groups]
 
     def host_names(self):
         return sorted(each["PrivateDnsName"].split(".")[0] for each in self.instances())
@@ -314,12 +319,24 @@ def test_every_node_follows_when_members_come_and_go(live, aws, nodes):
 
     live.stack("create", workers=2)
     live.ssh(MPIRUN)
+    assert "--down" in aws.run("autostop", "-y", "-i", "60", "train", code=2)
+    aws.run("autostop", "-y", "-i", "60", "--down", "train")
+    assert live.suspended() == [REPLACING | {"Launch"}] * 2
+    assert "would not know" in live.stack("update", code=2, workers=3)
+    aws.run("autostop", "-y", "--cancel", "train")
     for rank in (1, 0):
         lost = aws.node_ids("train")[rank]
         live.ec2.terminate_instances(InstanceIds=[lost])
         wait_until(agreed, "all nodes to know of the new one", 180)
         assert sorted(live.ssh(MPIRUN).split()) == live.host_names()
         assert "<2>" in aws.run("exec", "train", "--num-nodes", "3", 'echo "<$SKYPILOT_NODE_RANK>"')
+
+
+@pytest.mark.slow
+def test_nodes_that_cannot_find_each_other_are_no_success(live, aws, nodes):
+    aws.settings(boto3_source="file:///nowhere")
+    assert "aws.boto3_source" in live.stack("create", code=1, vpc="default")
+    assert len(nodes.instances()) == 2
 
 
 @pytest.mark.slow
@@ -340,12 +357,12 @@ def test_the_file_system_is_shared_kept_and_can_be_used_again(live, aws, nodes):
 
 @pytest.mark.slow
 def test_nodes_that_halt_by_themselves_are_not_replaced(live, aws, nodes):
-    live.stack("create", resources=T4 | {"autostop": {"idle_minutes": 0, "down": True}})
-    wait_until(lambda: nodes.instances() == [], "the nodes to halt", 180)
-    groups = nodes.client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
-    for group in groups:
-        assert "ReplaceUnhealthy" in [each["ProcessName"] for each in group["SuspendedProcesses"]]
-    assert len(groups) == 2 and len(nodes.instances(state="terminated")) == 2
+    live.stack("create", resources=T4 | {"autostop": {"idle_minutes": 60, "down": True}})
+    assert len({line.access_key for line in nodes.requests("SuspendProcesses")}) == 3
+    for key in aws.node_ids("train"):
+        nodes.run_on_node(key, "pgrep -f '[/]watchdog.sh' && setsid -f poweroff")
+    wait_until(lambda: nodes.instances() == [], "the nodes to halt", 90)
+    assert live.suspended() == [REPLACING] * 2 and len(nodes.instances(state="terminated")) == 2
     aws.run("status", "-r")
     assert nodes.inventory() == {} and aws.clusters() == {}
 

@@ -55,6 +55,7 @@ def test_the_example_applies_twice_with_no_second_change_and_leaves_nothing(site
     assert "nothing of ours" in site.delete(file=EXAMPLE)
 
 
+@pytest.mark.slow
 def test_a_change_touches_only_what_it_concerns(site, bed):
     site.apply(GPU | {"min": 1}, INF1)
     order = site.writes()
@@ -325,6 +326,7 @@ def test_lost_replies_and_failures_are_got_over(site, bed):
     denied = bed.inject("CreateAutoScalingGroup", error="AccessDenied")
     assert "goes on from there" in site.refusal(namespace="local", flags=["-y"], code=1)
     denied.remove()
+    bed.inject("CreateAutoScalingGroup", hide=0.5)
     assert site.apply(namespace="local")[0] == "create group"
     assert site.apply(namespace="local") == []
     for action in ("DeleteCapacityProvider", "DeleteCluster", "DeleteNamespace", "DeleteRole"):

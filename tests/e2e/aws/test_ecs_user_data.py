@@ -92,6 +92,7 @@ def test_machines_join_with_any_user_data_or_none(aws, nodes):
         {"name": "mime", "min": 1, "user_data": ARCHIVE.replace("\n", "\r\n")},
         {"name": "config", "min": 1, "user_data": "#cloud-config\nruncmd: [echo ran >/order]\n"},
     )
+    assert site.template("mime")["UserData"].isascii()
     tasks = [site.run_task(f"inference-{name}") for name in ("gpu", "inf1")]
     wait_until(lambda: len(site.members()) == 4, "all to join", 120)
     assert [site.task_status(task) for task in tasks] == ["RUNNING", "RUNNING"]
