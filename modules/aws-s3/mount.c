@@ -63,18 +63,11 @@ static sky_status read_name(sky_call *call, mount *self)
     return SKY_SUCCESS;
 }
 
-/* As in SkyPilot, a relative destination starts in the workdir. */
-static sky_status read_destination(sky_call *call, const json_t *offer, mount *self)
+/* As in SkyPilot, a relative destination starts in the workdir. The root becomes "". */
+static const char *place_of(sky_call *call, const char *typed)
 {
-    const char *typed = sky_get_text(self->entry, "destination");
     bool at_home = sky_equal(typed, "~") || sky_starts_with(typed, "~/");
     sky_list names = sky_split(call, typed + at_home, "/");
-    if (sky_get_flag(offer, "confined") && (typed[0] == '/' || sky_list_has(&names, ".."))) {
-        return sky_fail(call, SKY_INVALID,
-                        "%s: on %s nothing is written outside a node's home, so the destination "
-                        "must start with ~/ and hold no '..'",
-                        self->origin, sky_get_text(offer, "cloud"));
-    }
     sky_buffer path = sky_buffer_new(call);
     sky_buffer_add(&path, typed[0] == '/' ? "" : at_home ? "." : WORKDIR);
     for (size_t index = 0; index < names.count; index++) {
@@ -82,9 +75,22 @@ static sky_status read_destination(sky_call *call, const json_t *offer, mount *s
             sky_buffer_format(&path, "/%s", names.items[index]);
         }
     }
-    self->destination = path.data;
-    bool needed = sky_equal(path.data, ".") || sky_equal(path.data, WORKDIR);
-    if (path.size == 0 || (needed && self->mode != MODE_COPY)) {
+    return path.data;
+}
+
+static sky_status read_destination(sky_call *call, const json_t *offer, mount *self)
+{
+    const char *typed = sky_get_text(self->entry, "destination");
+    sky_list names = sky_split(call, typed, "/");
+    if (sky_get_flag(offer, "confined") && (typed[0] == '/' || sky_list_has(&names, ".."))) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s: on %s nothing is written outside a node's home, so the destination "
+                        "must start with ~/ and hold no '..'",
+                        self->origin, sky_get_text(offer, "cloud"));
+    }
+    self->destination = place_of(call, typed);
+    bool needed = sky_equal(self->destination, ".") || sky_equal(self->destination, WORKDIR);
+    if (self->destination[0] == '\0' || (needed && self->mode != MODE_COPY)) {
         return sky_fail(call, SKY_INVALID,
                         "%s: a bucket cannot take the place of '%s'; name a folder in it",
                         self->origin, typed);
@@ -112,17 +118,20 @@ static sky_status read_mount(sky_call *call, json_t *entry, const json_t *offer,
 }
 
 /* What went inside a mount would be written to its bucket. */
-static sky_status check_nesting(const mounts *all)
+static sky_status check_nesting(const mounts *all, const char *list)
 {
-    FOR_EACH_MOUNT(outer, all) {
-        const char *inside = sky_format(all->call, "%s/", outer->destination);
-        FOR_EACH_MOUNT(inner, all) {
-            const char *place = sky_format(all->call, "%s/", inner->destination);
-            if (inner != outer && outer->mode != MODE_COPY && sky_starts_with(place, inside)) {
-                return sky_fail(all->call, SKY_INVALID,
+    sky_call *call = all->call;
+    const json_t *entries = json_object_get(json_object_get(all->request, "task"), list);
+    for (size_t index = 0; index < json_array_size(entries); index++) {
+        const json_t *inner = json_array_get(entries, index);
+        const char *typed = sky_get_text(inner, "destination");
+        const char *place = sky_format(call, "%s/", place_of(call, typed));
+        FOR_EACH_MOUNT(outer, all) {
+            if (inner != outer->entry && outer->mode != MODE_COPY &&
+                sky_starts_with(place, sky_format(call, "%s/", outer->destination))) {
+                return sky_fail(call, SKY_INVALID,
                                 "%s: '%s' lies inside the mount of %s; choose a folder outside it",
-                                inner->origin, sky_get_text(inner->entry, "destination"),
-                                outer->bucket.name);
+                                sky_get_text(inner, "origin"), typed, outer->bucket.name);
             }
         }
     }
@@ -164,5 +173,6 @@ sky_status mounts_read(sky_call *call, json_t *request, const json_t *offer, mou
     FOR_EACH_MOUNT(each, all) {
         each->bucket.region = each->bucket.region != NULL ? each->bucket.region : all->region;
     }
-    return check_nesting(all);
+    SKY_TRY(check_nesting(all, "file_mounts"));
+    return check_nesting(all, "storage");
 }

@@ -3,8 +3,8 @@
     tests/bed/enter python3 tests/bench/storage.py BUILD/tests/e2e/aws/s3-probe
 
 Both talk to one server on loopback, which drops what it is sent and answers after 20 ms. boto3 has
-its default of 10 threads, as the AWS CLI does, and its time leaves Python's start out. The exit code
-is 1 if memory grows with the size of a file.
+its default of 10 threads, as the AWS CLI does, and its time leaves Python's start out. The exit
+code is 1 if memory grows with the size of a file.
 """
 
 import asyncio

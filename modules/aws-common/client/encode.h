@@ -16,7 +16,7 @@ char *aws_base64(sky_call *call, const void *bytes, size_t size);
 char *aws_hex(sky_call *call, const unsigned char *bytes, size_t size);
 char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size);
 
-/* In base64, for Content-MD5. */
+/* In base64, for Content-MD5; "" where OpenSSL forbids MD5. */
 char *aws_md5_base64(sky_call *call, const void *bytes, size_t size);
 
 /* By which the AWS CLI names the files of its caches. */

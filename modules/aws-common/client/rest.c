@@ -73,8 +73,9 @@ static void add_body(const aws_request *request, sky_list *headers, aws_signing 
         sky_list_add(headers, sky_format(call, "Content-Type: %s", type));
     }
     /* Many of S3's actions demand it, and all take it. */
-    if (request->service == &aws_s3 && signing->body_size > 0) {
-        const char *digest = aws_md5_base64(call, signing->body, signing->body_size);
+    bool wanted = request->service == &aws_s3 && signing->body_size > 0;
+    const char *digest = wanted ? aws_md5_base64(call, signing->body, signing->body_size) : "";
+    if (digest[0] != '\0') {
         sky_list_add(headers, sky_format(call, "Content-MD5: %s", digest));
     }
 }

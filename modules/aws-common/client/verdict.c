@@ -21,6 +21,7 @@ static const patience for_optional = {2, 0.1};
 static const patience for_unreachable = {3, 0.2};
 static const patience for_fault = {5, 0.2};
 static const patience for_throttle = {10, 0.5};
+static const patience for_transfer = {10, 0.5}; /* an hour's upload outlives a minute's outage */
 static const patience for_too_new = {10, 0.25};
 static const patience for_late_profile = {9, 0.4}; /* 33 to 66 seconds in all */
 static const patience for_expired = {4, 0.05};
@@ -101,7 +102,10 @@ static const patience *judge(round_state *round, aws_request *request, const aws
         if (exchange->hopeless) {
             return &for_nothing;
         }
-        return exchange->sendings > 0 || exchange->moved > 0 ? &for_fault : &for_unreachable;
+        if (exchange->source != NULL || exchange->sink != NULL) {
+            return &for_transfer;
+        }
+        return exchange->sendings > 0 ? &for_fault : &for_unreachable;
     }
     if (exchange->status / 100 != 2) {
         return judge_error(round, request, exchange);

@@ -103,6 +103,13 @@ def test_a_large_file_survives_faults_at_every_step(bed, s3, probe):
     assert probe("sync", files) == []
 
 
+@pytest.mark.slow
+def test_an_upload_outlives_an_outage(bed, s3, probe):
+    bed.inject("PutObject", lose_reply=True, count=6)
+    assert probe("upload", probe.files({"key": b"1"})) == ["key"]
+    assert len(bed.requests("PutObject")) == 7
+
+
 def test_a_failed_upload_leaves_no_parts(bed, s3, probe):
     bed.inject("UploadPart", error="AccessDenied", params={"PartNumber": 2})
     said = probe("upload", probe.files({"large": bytes(9 * MIB)}), fails=True)

@@ -287,6 +287,7 @@ def cached(**options):
         ({"/a": {"name": "one", "source": "s3://two"}}, "leave out the name"),
         ({"~": {"name": "data"}}, "cannot take the place of '~'"),
         ({"/a": {"name": "data"}, "/a/b": "s3://other"}, "lies inside the mount"),
+        ({"/a/": {"name": "data"}, "/a/./b": "task.yaml"}, "lies inside the mount"),
         ({"/a": "gs://data"}, "gs://"),
         ({"/a": cached(transfer=4)}, "did you mean 'transfers'"),
         ({"/a": cached(buffer_size="1M --rc")}, "must be a size"),

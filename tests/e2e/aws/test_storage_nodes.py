@@ -77,6 +77,7 @@ def test_every_mode_keeps_names_and_content(cloud, fuse, s3):
     assert fuse.denials() == [] and "sky-launch: s3://" not in said
 
 
+@pytest.mark.slow
 def test_a_job_ends_only_when_its_cached_writes_are_saved(cloud, fuse, s3):
     options = {"mount_cached": {"vfs_write_back": "1h"}}
     mounts = {"/out": {"source": "s3://data", "mode": "MOUNT_CACHED", "config": options}}
@@ -258,3 +259,12 @@ def test_awss_own_hosts_over_https(sky, fuse, s3, own_rclone, tmp_path, monkeypa
         sky.launch("--infra", "local", task)
         sky.down()
     assert contents_of(s3) == {"é +": "1", "d/both": "12"}
+
+
+def test_an_arm_node_without_a_recent_rclone_asks_for_its_own_archive(sky, s3):
+    sky.add_program("uname", "echo aarch64")
+    sky.add_program("rclone", "echo rclone v1.60.1-DEV")
+    sky.write("mirror/rclone-v1.69.1-linux-arm64.zip", "forged")
+    sky.write(".sky.yaml", json.dumps({"storage": {"rclone_url": f"file://{sky.folder}/mirror"}}))
+    said = sky.launch("--infra", "local", sky.task(file_mounts={"~/c": "s3://data"}), code=1)
+    assert "not a03de8f7" in said and "storage.rclone_url can name a mirror" in said
