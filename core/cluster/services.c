@@ -116,6 +116,14 @@ sky_status sky_cluster_draft(sky_call *call, json_t *request, json_t *offer, con
     if (chosen.alternative >= json_array_size(json_object_get(request, "resources"))) {
         return sky_fail(call, SKY_ERROR, "the offer is not one of this request's");
     }
+    const json_t *resources =
+        json_array_get(json_object_get(request, "resources"), chosen.alternative);
+    if (image_is_container(json_object_get(resources, "image_id"))) {
+        const char *origin = sky_get_text(json_object_get(resources, "origins"), "image_id");
+        return sky_fail(call, SKY_INVALID,
+                        "%s: only a cluster's jobs run in a container; name a machine's image here",
+                        origin != NULL ? origin : "image_id");
+    }
     SKY_TRY(identify ? provision_identify(call, &plan, offer, &identity) : SKY_SUCCESS);
     struct record record = {.name = sky_get_text(request, "cluster")};
     record_start(call, &record, provision_describe(call, request, &chosen, zone, identity));

@@ -177,13 +177,13 @@ static sky_status read_script(const struct work_reader *reader, const struct val
     return SKY_SUCCESS;
 }
 
-static bool is_container(json_t *image)
+bool image_is_container(json_t *image)
 {
     bool found = sky_starts_with(json_string_value(image), "docker:");
     const char *region = NULL;
     json_t *value = NULL;
     json_object_foreach(image, region, value) {
-        found |= is_container(value) || sky_equal(region, "docker");
+        found |= image_is_container(value) || sky_equal(region, "docker");
     }
     return found;
 }
@@ -201,7 +201,7 @@ static void note_needs(const struct work_reader *reader, const struct value *tas
     json_t *resources = NULL;
     json_array_foreach(json_object_get(request, "resources"), index, resources) {
         const json_t *origins = json_object_get(resources, "origins");
-        if (is_container(json_object_get(resources, "image_id"))) {
+        if (image_is_container(json_object_get(resources, "image_id"))) {
             work_need(reader, "containers", "a docker: image", sky_get_text(origins, "image_id"));
         }
         if (json_object_get(resources, "autostop") != NULL) {

@@ -78,4 +78,7 @@ resource_reader read_cpus, read_memory, read_disk_size, read_local_disk, read_pr
 resource_reader read_accelerators; /* gives a list of alternatives */
 resource_reader read_autostop, read_job_recovery, read_ports;
 
+/* Whether an image_id, which may be NULL, names a container for any region. */
+bool image_is_container(json_t *image);
+
 #endif

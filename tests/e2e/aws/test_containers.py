@@ -213,3 +213,10 @@ def test_the_machines_image_has_docker(sky, bed, flags, parameter):
 )
 def test_a_bad_image_or_login_buys_nothing(sky, bed, flags, message):
     assert message in sky.launch(*flags, code=2) and bed.requests() == []
+
+
+def test_a_stack_refuses_a_container(sky, bed):
+    resources = {"accelerators": "T4:1", "image_id": "docker:debian:12"}
+    file = sky.task(kind="deep-learning", name="train", workers=1, resources=resources)
+    output = sky.run("stack", "create", "-y", file, code=2)
+    assert "only a cluster's jobs run in a container" in output and bed.inventory() == {}
