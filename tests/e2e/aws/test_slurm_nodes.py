@@ -11,7 +11,7 @@ from slurm_lab import Lab, compute, queue
 
 pytestmark = pytest.mark.slow
 
-PATIENCE = 240
+PATIENCE = 120
 
 
 class RealLab(Lab):
@@ -171,6 +171,8 @@ def test_shortages_large_launches_and_nodes_that_never_join(lab, aws, nodes):
     assert len(launches("n")) == 1 and big <= lab.machines().keys()
     assert sum(name.startswith("big-") for name in lab.records()) == 200
     assert len(launches("c")) == 1 and lab.job(failing, "State") == "PENDING"
+    assert "jobs wait in bad" in lab.update(code=1, queues={k: queues[k] for k in ("short", "big")})
+    lab.file(queues=queues)
     lab.on_head(f"scancel {failing}")
 
     # They never register, and each timeout counts.

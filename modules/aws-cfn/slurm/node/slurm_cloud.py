@@ -2,15 +2,15 @@
 
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from slurm_control import SlurmError
-from slurm_design import Design, Resource
+from slurm_design import Design, Resource, batches
 
 STACK_TAG = "sky-launch:stack"
 RECORD_SECONDS = 60
@@ -31,8 +31,6 @@ SHORTAGES = {
     "VolumeLimitExceeded",
 }
 CLIENT = Config(retries={"mode": "standard", "max_attempts": 4}, connect_timeout=5, read_timeout=60)
-
-Item = TypeVar("Item")
 
 
 class CloudError(Exception):
@@ -64,11 +62,6 @@ class Instance:
 
 def code_of(error: Exception) -> str:
     return str(getattr(error, "response", {}).get("Error", {}).get("Code", ""))
-
-
-def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
 
 
 def _instance(described: dict[str, Any]) -> Instance:
@@ -135,7 +128,7 @@ class Cloud:
 
     def terminate(self, ids: Sequence[str]) -> None:
         """One id that EC2 does not know makes it end none, so then each is tried alone."""
-        for batch in _batches(ids, INSTANCES_IN_A_CALL):
+        for batch in batches(ids, INSTANCES_IN_A_CALL):
             try:
                 self._ec2.terminate_instances(InstanceIds=list(batch))
             except ClientError as error:
@@ -158,7 +151,7 @@ class Cloud:
             for row in rows
         ]
         requests += [{"DeleteRequest": {"Key": {"Id": {"S": name}}}} for name in deleted]
-        for batch in _batches(requests, ROWS_IN_A_BATCH):
+        for batch in batches(requests, ROWS_IN_A_BATCH):
             left = {self._design.table: list(batch)}
             for attempt in range(BATCH_ATTEMPTS):
                 left = self._dynamodb.batch_write_item(RequestItems=left).get("UnprocessedItems")
@@ -178,7 +171,7 @@ class Cloud:
 
     def _change_records(self, client: Any, action: str, pairs: Sequence[tuple[str, str]]) -> None:
         """A batch is all or nothing, so one with a record that is gone already is halved."""
-        for batch in _batches(pairs, RECORDS_IN_A_BATCH):
+        for batch in batches(pairs, RECORDS_IN_A_BATCH):
             changes = [
                 {"Action": action, "ResourceRecordSet": self._record(*pair)} for pair in batch
             ]

@@ -5,10 +5,13 @@ import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from slurm_design import batches
+
 OURS = "sky-launch: "
 TIMED_OUT = "ResumeTimeout reached"
 SLURMS_OWN = (TIMED_OUT, "Not responding", "Node unexpectedly rebooted")
 LONGEST_REASON = 400
+NODES_IN_A_COMMAND = 1000
 SHOWN_FLAGS = (
     "POWERING_UP",
     "POWERING_DOWN",
@@ -93,13 +96,18 @@ def expand(hostlist: str) -> list[str]:
     return run("scontrol", "show", "hostnames", hostlist).split()
 
 
+def queues_with_jobs() -> set[str]:
+    return set(run("squeue", "--all", "--noheader", "--format=%P").replace(",", " ").split())
+
+
 def _update(names: Iterable[str], *settings: str) -> None:
-    if listed := ",".join(names):
-        run("scontrol", "update", f"NodeName={listed}", *settings)
+    for batch in batches(list(names), NODES_IN_A_COMMAND):
+        run("scontrol", "update", f"NodeName={','.join(batch)}", *settings)
 
 
 def set_addresses(addresses: dict[str, str]) -> None:
-    _update(addresses, "NodeAddr=" + ",".join(addresses.values()))
+    for batch in batches(list(addresses), NODES_IN_A_COMMAND):
+        _update(batch, "NodeAddr=" + ",".join(addresses[name] for name in batch))
 
 
 def reason_for(text: str) -> str:

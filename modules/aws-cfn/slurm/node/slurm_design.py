@@ -1,15 +1,23 @@
 """What the stack tells its head: the queues, the timings, and the resources that it may use."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 PROGRAMS = Path("/opt/sky-launch/slurm")
 APPLIED = PROGRAMS / "applied.json"
 ROUNDS_IN_A_LIMIT = 6
 LONGEST_ROUND = 10
+
+
+Item = TypeVar("Item")
+
+
+def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,11 @@ def _retire(old: Design, new: Design, ledger: Ledger) -> None:
             f"jobs run on {', '.join(busy[:5])}, which this update would remove or change; "
             "wait for them, or cancel them"
         )
+    dropped = {each.queue for each in old.resources} - {each.queue for each in new.resources}
+    if waiting := sorted(dropped & slurm_control.queues_with_jobs()):
+        raise Refusal(
+            f"jobs wait in {waiting[0]}, which this update would remove; move or cancel them"
+        )
     slurm_control.power_down(name for name in outdated if not nodes[name].is_leaving)
     for name in ledger.machines.keys() & outdated:
         ledger.release(name)
@@ -56,20 +61,22 @@ def _restart(files: dict[Path, str]) -> None:
     """Jobs run on meanwhile. Nothing less than a restart has Slurm take new nodes."""
     for path, text in files.items():
         replace_file(path, text)
-    run("systemctl", "restart", "slurmctld")
-    deadline = time.monotonic() + START_SECONDS
-    while time.monotonic() < deadline:
-        try:
+    try:
+        run("systemctl", "restart", "slurmctld")
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers() and time.monotonic() < deadline:
             run("systemctl", "is-active", "slurmctld")
-        except SlurmError:
-            break
-        try:
-            run("scontrol", "ping")
-            run("scontrol", "reconfigure")
-            return
-        except SlurmError:
             time.sleep(0.2)
-    raise Refusal(f"slurmctld does not start: {_complaint()}")
+        run("scontrol", "reconfigure")
+    except SlurmError as error:
+        raise Refusal(f"slurmctld does not start: {_complaint()}") from error
+
+
+def _answers() -> bool:
+    try:
+        return "is UP" in run("scontrol", "ping")
+    except SlurmError:
+        return False
 
 
 def _complaint() -> str:
