@@ -44,9 +44,9 @@ static sky_status created(cfn_stack *self, json_t *output)
                              "ssh_user", login, "besides", slurm_besides(self)));
     SKY_TRY(aws_instances_await_running(&self->cluster, &head, output));
     sky_say(call,
-            "Slurm is up. Log in with `sky-launch ssh %s`; `sky-launch stack status %s` shows "
-            "its nodes.",
-            name, name);
+            "Slurm is up, and `sky-launch stack status %s` shows its nodes. /home is on the head's "
+            "disk, and is deleted with the stack.",
+            name);
     return SKY_SUCCESS;
 }
 

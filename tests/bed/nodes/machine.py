@@ -14,6 +14,7 @@ from pathlib import Path
 from bed import layout
 from bed.nodes import network, userdata
 from bed.nodes.metadata import Metadata
+from bed.nodes.resolver import Resolver
 from bed.services.ec2 import images, types
 
 HERE = Path(__file__).parent
@@ -41,7 +42,7 @@ class Machine:
 
     def __init__(self, region, instance, image):
         self.region, self.instance, self.pid = region, instance, None
-        self._metadata = None
+        self._servers = []
         self._folder = layout.DISKS / instance.id
         self._disk = self._folder / "upper"
         self._spec = images.spec_of(region.backend, instance.image_id)
@@ -128,7 +129,9 @@ class Machine:
                 raise RuntimeError(f"{self.instance.id} did not boot:\n{console}")
             self.pid = int(line)
             network.plug(self.pid, self.instance.private_ip)
-            self._metadata = Metadata(self.region, self.instance, self.pid)
+            self._servers = [
+                each(self.region, self.instance, self.pid) for each in (Metadata, Resolver)
+            ]
             order.write("go\n")
 
     def has_ended(self):
@@ -151,5 +154,5 @@ class Machine:
     def kill(self):
         self._signal(signal.SIGKILL)
         self._process.wait()
-        if self._metadata:
-            self._metadata.close()
+        for server in self._servers:
+            server.close()

@@ -48,19 +48,24 @@ def plug(pid, address):
     )
 
 
-def listen_inside(pid, address):
-    """Listens in the network namespace of a process, which a thread enters for just that."""
+def bind_inside(pid, address, kind):
+    """Binds a socket in the network namespace of a process, which a thread enters for just that."""
 
     def open_socket():
         with open(f"/proc/{pid}/ns/net") as space:
             if ctypes.CDLL(None, use_errno=True).setns(space.fileno(), CLONE_NEWNET) != 0:
                 raise OSError(ctypes.get_errno(), "cannot enter a node's network")
-        return socket.socket()
+        return socket.socket(type=kind)
 
     with ThreadPoolExecutor(1) as visitor:
         listener = visitor.submit(open_socket).result()
     listener.setsockopt(socket.SOL_IP, IP_FREEBIND, 1)  # the node's loopback is not up yet
     listener.bind(address)
+    return listener
+
+
+def listen_inside(pid, address):
+    listener = bind_inside(pid, address, socket.SOCK_STREAM)
     listener.listen(64)
     return listener
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bed.selftest.helpers import refused
+from bed.selftest.helpers import launch, refused
 
 
 @pytest.fixture
@@ -58,3 +58,13 @@ def test_only_an_empty_zone_is_deleted_and_only_by_its_account(bed, dns, zone):
         bed.client("route53", account="222222222222").delete_hosted_zone(Id=zone)
     dns.delete_hosted_zone(Id=zone)
     assert bed.inventory() == {}
+
+
+def test_a_node_resolves_the_private_zones_of_its_vpc(nodes, ec2):
+    (key,) = launch(ec2)
+    vpc = {"VPCId": nodes.wait_for_boot(key)["VpcId"], "VPCRegion": "us-east-1"}
+    dns = nodes.client("route53")
+    zone = dns.create_hosted_zone(Name="example.com", CallerReference="1", VPC=vpc)["HostedZone"]
+    change(dns, zone["Id"], "CREATE", "a")
+    found = nodes.run_on_node(key, "getent hosts a.example.com b.example.com a.org", check=False)
+    assert found.stdout.split() == ["10.0.0.1", "a.example.com"]

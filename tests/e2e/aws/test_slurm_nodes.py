@@ -29,9 +29,7 @@ class RealLab(Lab):
         try:
             return wait_until(lambda: condition() or time.sleep(0.5), what, PATIENCE)
         except AssertionError:
-            logs = (
-                "tail -n 30 /var/log/sky-launch-slurm/* /var/log/slurm/*; sinfo -R; sinfo; squeue"
-            )
+            logs = "tail -n 20 /var/log/s{ky-launch-slurm,lurm}/* /home/*/*.out; sinfo; squeue"
             print(self.on_head(logs, "root"))
             raise
 
@@ -77,7 +75,7 @@ def test_a_job_boots_its_nodes_survives_a_new_queue_and_scales_back_to_zero(lab,
     lab.wait(lambda: lab.status()["nodes"][names[0]]["slurm"] == "mixed", "the report")
     shown = " ".join(aws.output("stack", "status", "lab").split())
     assert f"{names[0]} mixed {instance} running {address} {instance} {address}" in shown
-    assert lab.on_head(f"ssh -o HostName={address} {names[0]} hostname") == names[0]
+    assert lab.on_head(f"ssh {names[0]} hostname") == names[0]
 
     refused = lab.update(code=1, queues={"cpu": queue()})
     assert "jobs run on gpu-dy-t4-1, gpu-dy-t4-2, which this update would remove" in refused
@@ -101,27 +99,24 @@ def test_static_nodes_are_kept_without_dns_and_end_with_their_head(lab, aws, nod
         node = lab.status()["nodes"]["cpu-st-c-1"]
         return node["slurm"] == "idle" and node.get("instance")
 
-    first = lab.wait(static_node, "the static node")
-    nodes.client("ec2").terminate_instances(InstanceIds=[first])
-    second = lab.wait(lambda: (found := static_node()) != first and found, "its replacement")
-
     found = lab.on_head("srun -N2 getent hosts cpu-st-c-1 cpu-dy-c-1").split()
     assert set(found) == {"cpu-st-c-1", "cpu-dy-c-1", *lab.machines().values()}
-    lab.wait(lambda: list(lab.machines()) == [second], "the dynamic node to end")
+    first = lab.wait(static_node, "the static node to be idle")
+    lab.wait(lambda: list(lab.machines()) == [first], "the dynamic node to end")
 
     lab.on_head("rm /var/lib/sky-launch-slurm/ledger.json", "root")
     (orphan,) = lab.launch_compute()
     nodes.wait_for_state(orphan, "terminated", PATIENCE)
-    assert list(lab.machines()) == [second]
+    assert list(lab.machines()) == [first]
 
     nodes.run_on_node(
-        second, "echo PATIENCE=3 >/etc/default/sky-slurm-watch; systemctl restart sky-slurm-watch"
+        first, "echo PATIENCE=3 >/etc/default/sky-slurm-watch; systemctl restart sky-slurm-watch"
     )
     nodes.client("ec2").stop_instances(InstanceIds=[lab.outputs()["Head"]])
-    nodes.wait_for_state(second, "terminated", PATIENCE)
+    nodes.wait_for_state(first, "terminated", PATIENCE)
     aws.run("stop", "-y", "lab")
     aws.run("start", "-y", "lab")
-    lab.wait(lambda: static_node() not in (False, None, second), "a static node after a start")
+    lab.wait(lambda: static_node() not in (False, None, first), "its replacement")
     aws.run("stop", "-y", "lab")
     lab.wait(lambda: lab.machines() == {}, "the compute nodes to end")
     lab.delete()

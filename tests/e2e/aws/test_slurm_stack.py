@@ -226,3 +226,21 @@ def test_status_shows_where_the_four_views_disagree(lab, aws, bed):
     status = lab.status()
     assert "ListResourceRecordSets" in status["problems"][0]
     assert status["nodes"][NODE]["instance"] == listed
+
+
+def test_only_the_head_takes_ssh_and_opened_ports_go_with_the_stack(lab, aws, bed):
+    lab.create()
+    lab.launch_compute()
+
+    def open_to_outside(instance):
+        ids = [group["GroupId"] for group in instance["SecurityGroups"]]
+        groups = bed.client("ec2").describe_security_groups(GroupIds=ids)["SecurityGroups"]
+        rules = (rule for group in groups for rule in group["IpPermissions"])
+        return {(rule["FromPort"], each["CidrIp"]) for rule in rules for each in rule["IpRanges"]}
+
+    caller = f"{bed.caller_address}/32"
+    assert list(map(open_to_outside, bed.instances())) == [{(22, caller)}, set()]
+    aws.run("ports", "open", "lab", "8888")
+    assert open_to_outside(bed.instances()[0]) == {(22, caller), (8888, caller)}
+    lab.delete()
+    assert aws.left() == []

@@ -21,7 +21,7 @@ on_exit() {
     set +e
     sleep 1 # cloud-init copies the output to its log
     local reason
-    reason="$doing failed: $(grep -v '^sky-launch: ' /var/log/cloud-init-output.log | tail -n 2)"
+    reason="$doing failed: $(tail -n 3 /var/log/cloud-init-output.log | tac | sed '/^sky-launch: /,$d' | tac)"
     echo "sky-launch: ${reason//$'\n'/ }"
     give_up "$reason"
 }

@@ -39,13 +39,13 @@ def _settings(design: Design) -> dict[str, str]:
 
 def _node_lines(design: Design) -> list[str]:
     lines = []
-    for resource in design.resources:
+    for index, resource in enumerate(design.resources):
         features = f"{resource.name},{resource.instance_type},{resource.market}"
         gres = f" Gres={resource.gres}" if resource.gres else ""
         for static, start, count in resource.groups():
             lines.append(
                 f"NodeName={start}[1-{count}] State=CLOUD CPUs={resource.cpus} "
-                f"RealMemory={resource.memory_mib} Weight={1 if static else 1000} "
+                f"RealMemory={resource.memory_mib} Weight={index + (1 if static else 1000)} "
                 f"Features={'static' if static else 'dynamic'},{features}{gres}"
             )
     return lines
