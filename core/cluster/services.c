@@ -2,6 +2,7 @@
  */
 #include <sky/launch.h>
 
+#include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/provision.h"
 #include "core/cluster/request.h"
@@ -36,8 +37,13 @@ sky_status sky_cluster_refresh(sky_call *call, const char *name, sky_cluster *cl
 
 static sky_status start(sky_call *call, struct record *record)
 {
-    return sky_equal(record_status(record), "UP") ? cluster_renew_access(call, record)
-                                                  : cluster_start(call, record);
+    const json_t *nodes = json_object_get(record->cluster, "nodes");
+    if (!sky_equal(record_status(record), "UP") && count_nodes(nodes, "gone") == 0) {
+        return cluster_start(call, record);
+    }
+    sky_status status = journal_invoke_with(call, record, journal_provider(record), OPERATION_START,
+                                            sky_pack(call, "{s:b}", "access_only", true), NULL);
+    return status == SKY_IGNORE ? SKY_SUCCESS : status;
 }
 
 sky_status sky_cluster_start(sky_call *call, const char *name)

@@ -2,6 +2,7 @@
 #include "aws-cfn/cluster.h"
 
 #include "aws-common/group/activities.h"
+#include "aws-common/launch/instances.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 #include "aws-common/memo.h"
@@ -205,6 +206,9 @@ sky_status cfn_start(sky_call *call, json_t *input, json_t *output)
     cfn_stack self;
     const cfn_kind *kind = NULL;
 
+    if (sky_get_flag(input, "access_only")) {
+        return aws_start(call, input, output);
+    }
     SKY_TRY(cfn_stack_load(call, input, &self, &kind));
     return kind->start != NULL ? change_power(&self, kind, kind->start, output) : SKY_IGNORE;
 }

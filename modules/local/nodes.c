@@ -170,6 +170,9 @@ sky_status local_start(sky_call *call, json_t *input, json_t *output)
 {
     struct local_cluster local;
     SKY_TRY(unpack(call, input, &local));
+    if (sky_get_flag(input, "access_only")) {
+        return SKY_SUCCESS;
+    }
     for (size_t rank = 0; rank < local.cluster.num_nodes; rank++) {
         if (access(stop_mark_of(call, &local, rank), F_OK) == 0) {
             SKY_TRY(sky_remove_tree(call, stop_mark_of(call, &local, rank)));

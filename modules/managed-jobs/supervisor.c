@@ -141,6 +141,10 @@ static sky_status deal_with_loss(struct job *job, const sky_cluster *cluster)
     if (cluster != NULL &&
         sky_equal(sky_get_text(json_array_get(cluster->nodes, 0), "state"), "running")) {
         sky_status status = attempt_catch_up(job, &report);
+        if (status == SKY_UNAVAILABLE && !attempt_was_watched(job)) {
+            SKY_TRY(sky_cluster_start(job->call, cluster->name)); /* the address may be new */
+            status = attempt_catch_up(job, &report);
+        }
         SKY_TRY(status == SKY_CANCELLED || !attempt_was_watched(job) ? status : SKY_SUCCESS);
     }
     return after_loss(job, cluster, &report);

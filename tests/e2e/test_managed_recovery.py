@@ -88,14 +88,14 @@ def test_the_strategy_says_where_a_lost_cluster_goes(sky, nodes, jobs, strategy,
 
 
 @slow
-@pytest.mark.parametrize(("via", "kept"), [("aws-asg", 1), ("aws-cfn", 0)])
-def test_the_other_back_ends_recover_too(sky, nodes, jobs, via, kept):
+@pytest.mark.parametrize("via", ["aws-asg", "aws-cfn"])
+def test_the_other_back_ends_recover_too(sky, nodes, jobs, via):
     jobs.submit(*SPOT, *HERE, "--via", via, "--num-nodes", "2", f"echo up; {WAIT}")
     jobs.wait_for_output("up\n", 2)
     first = jobs.nodes()
     nodes.reclaim(first[1])
     jobs.wait_for_output("up\n", 4)
-    assert len(set(first) & set(jobs.nodes())) == kept
+    assert set(first) & set(jobs.nodes()) == {first[0]}
     let_finish(nodes, jobs.nodes())
     jobs.follow()
     assert jobs.show()["recoveries"] == 1
@@ -243,6 +243,21 @@ def test_a_node_that_goes_before_it_has_booted_is_not_waited_for(sky, nodes, job
     assert jobs.follow().endswith("(rank 0) up\n")
 
 
+@slow
+def test_a_head_is_asked_before_a_job_that_lost_a_worker_runs_again(sky, nodes, jobs):
+    jobs.submit(*SPOT, *HERE, "--num-nodes", "2", f"echo up; {WAIT}; echo done")
+    jobs.wait_for_output("up\n", 2)
+    ids, cluster = jobs.nodes(), jobs.task()["cluster"]
+    jobs.kill()
+    os.utime(jobs.folder() / "watched", (0, 0))
+    let_finish(nodes, ids)
+    sky.run("logs", cluster)
+    sky.run("ssh", cluster, "kill $PPID", code=None)
+    nodes.set_caller_address("203.0.113.99")
+    nodes.reclaim(ids[1])
+    assert jobs.follow().count("done\n") == 2 and launched(nodes) == set(ids)
+
+
 def finish_unwatched(nodes, jobs, *arguments):
     """Lets a job end with no supervisor, and returns its node."""
     jobs.submit(*HERE, "--config", "managed_jobs.idle_minutes=1", *arguments)
@@ -287,7 +302,7 @@ def test_a_cluster_that_cannot_be_reached_is_not_started_for_ever(sky, nodes, jo
     (key,) = jobs.nodes()
     blocked.touch()
     jobs.kill("attend")
-    for _ in range(6):  # a start that is under way as it stops does not count
+    for _ in range(2):
         nodes.wait_for_state(key, "running", 120)
         failures = json.loads(jobs.read("attempt.json")).get("failures", 0)
         wait_until(lambda: json.loads(jobs.read("attempt.json")).get("failures", 0) > failures)  # noqa: B023

@@ -72,6 +72,10 @@ sky_status aws_start(sky_call *call, json_t *input, json_t *output)
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
     SKY_TRY(aws_cluster_connect(&cluster));
+    if (sky_get_flag(input, "access_only")) {
+        SKY_TRY(aws_access_admit(&cluster));
+        return renew_access(&cluster);
+    }
     SKY_TRY(await_stopped(&cluster, false));
 
     sky_list known = aws_instances_known(&cluster);
