@@ -52,10 +52,12 @@ include modules/aws-ec2/build.mk
 include modules/aws-s3/build.mk
 include modules/config-matcher/build.mk
 include modules/example/build.mk
+include modules/machine-common/build.mk
 include modules/local/build.mk
 include modules/managed-jobs/build.mk
 include modules/runner/build.mk
 include modules/script/build.mk
+include modules/ssh-hosts/build.mk
 include conf/build.mk
 include tests/build.mk
 

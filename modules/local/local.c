@@ -1,6 +1,9 @@
 /* local: this machine as a cloud. It offers itself only when it is asked for by name. */
-#include "hardware.h"
 #include "nodes.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define CLOUD "local"
 
@@ -16,21 +19,35 @@ static const char *impossible_wish(const sky_resources *resources)
     return resources->image != NULL ? "an image; pass --image-id none to run without it" : NULL;
 }
 
-static void note_unused(sky_call *call, const json_t *resources)
+static sky_status find_gpus(sky_call *call, struct hardware *hardware)
 {
-    static const char *const keys[] = {
-        "use_spot", "disk_size", "disk_tier", "network_tier", "local_disk", "labels",
+    if (!sky_have_program(call, "nvidia-smi")) {
+        return SKY_SUCCESS;
+    }
+    sky_process query = {
+        .argv = (const char *[]){"nvidia-smi", GPU_QUERY, NULL},
+        .timeout = 30,
     };
-    sky_list unused = sky_list_new(call);
-    for (size_t index = 0; index < SKY_COUNT(keys); index++) {
-        const json_t *value = json_object_get(resources, keys[index]);
-        if (value != NULL && !json_is_false(value)) {
-            sky_list_add(&unused, keys[index]);
-        }
+    SKY_TRY(sky_run(call, &query, 1));
+    if (query.exit_code != 0) {
+        sky_note(call, "nvidia-smi failed, so no GPU is offered here: %s",
+                 query.output.size > 0 ? sky_trim(call, query.output.data)
+                                       : sky_process_problem(call, &query));
+        return SKY_SUCCESS;
     }
-    if (unused.count > 0) {
-        sky_note(call, "without effect on this machine: %s", sky_join(&unused, ", "));
-    }
+    hardware_add_gpus(call, hardware, query.output.data, getenv("CUDA_VISIBLE_DEVICES"));
+    return SKY_SUCCESS;
+}
+
+/* Counts only the CPUs and GPUs that the caller may use. */
+static sky_status hardware_find(sky_call *call, struct hardware *hardware)
+{
+    cpu_set_t allowed;
+    long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
+    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    *hardware = hardware_new((double)cpus, bytes);
+    return find_gpus(call, hardware);
 }
 
 static void add_gpus(sky_call *call, json_t *offer, const struct gpu_model *model, double count,
@@ -41,35 +58,23 @@ static void add_gpus(sky_call *call, json_t *offer, const struct gpu_model *mode
         sky_note(call, "this machine has %s:%zu, so its %zu nodes will share GPUs", model->name,
                  model->devices.count, nodes);
     }
-    json_object_update(offer, sky_pack(call, "{s:{s:O}, s:s, s:O, s:{s:O, s:I}}", "accelerators",
-                                       model->name, sky_json_number(call, count),
-                                       "accelerator_maker", "nvidia", "accelerator_memory_gib",
-                                       sky_json_number(call, model->memory_gib), "data", "devices",
-                                       sky_json_array(&model->devices), "devices_per_node",
-                                       (json_int_t)whole));
-}
-
-static json_t *plain_offer(sky_call *call, const struct hardware *hardware)
-{
-    return sky_pack(call, "{s:s, s:s, s:O, s:O, s:i, s:b}", "cloud", CLOUD, "instance_type", CLOUD,
-                    "vcpus", sky_json_number(call, hardware->cpus), "memory_gib",
-                    sky_json_number(call, hardware->memory_gib), "price", 0, "confined", true);
+    hardware_offer_gpus(call, offer, model, count);
+    json_object_set(offer, "data",
+                    sky_pack(call, "{s:O, s:I}", "devices", sky_json_array(&model->devices),
+                             "devices_per_node", (json_int_t)whole));
 }
 
 static json_t *make_offer(sky_call *call, const struct hardware *hardware,
                           const sky_resources *resources, size_t nodes)
 {
-    json_t *offer = plain_offer(call, hardware);
-    sky_machine machine = {.vcpus = hardware->cpus, .memory_gib = hardware->memory_gib};
+    json_t *offer = hardware_offer(call, hardware, CLOUD);
+    sky_machine machine = hardware_machine(hardware, NULL);
     if (resources->accelerator_count == 0) {
         return sky_machine_fits(&machine, resources, SKY_FIT_AT_LEAST) ? offer : NULL;
     }
     for (size_t index = 0; index < hardware->model_count; index++) {
         const struct gpu_model *model = &hardware->models[index];
-        machine.accelerator = model->name;
-        machine.accelerator_maker = "nvidia";
-        machine.accelerator_count = (double)model->devices.count;
-        machine.accelerator_memory_gib = model->memory_gib;
+        machine = hardware_machine(hardware, model);
         if (sky_machine_fits(&machine, resources, SKY_FIT_AT_LEAST)) {
             add_gpus(call, offer, model, resources->accelerator_count, nodes);
             return offer;
@@ -102,7 +107,7 @@ static sky_status select_offers(sky_call *call, json_t *input, json_t *output)
                                 hardware_describe(call, &hardware)));
         return SKY_SUCCESS;
     }
-    note_unused(call, json_object_get(input, "resources"));
+    machine_note_unused(call, json_object_get(input, "resources"), "this machine");
     json_object_set(output, "offers", sky_pack(call, "[O]", offer));
     return SKY_SUCCESS;
 }
@@ -119,7 +124,7 @@ static sky_status list_accelerators(sky_call *call, json_t *input, json_t *outpu
     json_t *offers = sky_pack(call, "[]");
     for (size_t index = 0; index < hardware.model_count; index++) {
         const struct gpu_model *model = &hardware.models[index];
-        json_t *offer = plain_offer(call, &hardware);
+        json_t *offer = hardware_offer(call, &hardware, CLOUD);
         add_gpus(call, offer, model, (double)model->devices.count, 1);
         json_array_append(offers, offer);
     }

@@ -5,14 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char node_script[] = {
-#include "node.sh.inc"
-};
-
-/* A login shell's /etc/profile may replace the PATH on which the user's own tools are. */
-static const char profile[] = "PATH=${SKY_LAUNCH_PATH:-$PATH}\n"
-                              "[ -z \"${BASH_VERSION-}\" ] || . \"$HOME/.bashrc\"\n";
-
 struct local_cluster {
     sky_cluster cluster;
     const char *folder;
@@ -64,9 +56,7 @@ static sky_status describe_node(sky_call *call, const struct local_cluster *loca
     if (access(sky_format(call, "%s.gone", home), F_OK) == 0) {
         state = "gone";
     }
-    const char *halt =
-        sky_format(call, "exec sh %s retire %s\n", sky_shell_quote(call, local->script),
-                   sky_shell_quote(call, home));
+    const char *halt = machine_halt_script(call, local->folder, home);
     json_array_append(nodes, sky_pack(call, "{s:s, s:s, s:s, s:[s, s, s, s, s], s:s}", "id",
                                       sky_format(call, "%s-%zu", local->cluster.cloud_name, rank),
                                       "state", state, "private_ip", "127.0.0.1", "command", "sh",
@@ -124,7 +114,7 @@ sky_status local_create(sky_call *call, json_t *input, json_t *output)
     if (json_array_size(local.cluster.boot_scripts) > 0) {
         sky_note(call, "boot scripts run as root, so they are not run on this machine");
     }
-    SKY_TRY(write_text(call, local.script, node_script));
+    SKY_TRY(write_text(call, local.script, machine_node_script));
     SKY_TRY(mark_halting(call, &local, local.cluster.autostop));
     if (local.cluster.watchdog != NULL) {
         SKY_TRY(write_text(call, sky_format(call, "%s/watchdog.sh", local.folder),
@@ -133,7 +123,7 @@ sky_status local_create(sky_call *call, json_t *input, json_t *output)
     for (size_t rank = 0; rank < local.cluster.num_nodes; rank++) {
         const char *home = home_of(call, &local, rank);
         SKY_TRY(sky_check_interrupt(call));
-        SKY_TRY(write_text(call, sky_format(call, "%s/.profile", home), profile));
+        SKY_TRY(write_text(call, sky_format(call, "%s/.profile", home), machine_profile));
         SKY_TRY(write_text(call, sky_format(call, "%s/.bashrc", home), ""));
         SKY_TRY(arm(call, &local, rank));
     }
@@ -147,8 +137,8 @@ static sky_status halt_nodes(sky_call *call, const struct local_cluster *local)
     sky_process *halts = SKY_NEW(call, sky_process, count);
     for (size_t rank = 0; rank < count; rank++) {
         sky_list words = sky_list_new(call);
-        SKY_LIST_ADD(&words, "env", "-u", "SKY_LAUNCH_NODE", "sh", "-c", node_script, "node.sh",
-                     "halt", home_of(call, local, rank));
+        SKY_LIST_ADD(&words, "env", "-u", "SKY_LAUNCH_NODE", "sh", "-c", machine_node_script,
+                     "node.sh", "halt", home_of(call, local, rank));
         halts[rank].argv = words.items;
     }
     SKY_TRY(sky_run(call, halts, count));

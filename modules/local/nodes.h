@@ -2,7 +2,7 @@
 #ifndef LOCAL_NODES_H
 #define LOCAL_NODES_H
 
-#include <sky/module.h>
+#include "machine-common/machine.h"
 
 sky_operation local_create, local_query, local_stop, local_start, local_update, local_destroy;
 

@@ -66,6 +66,21 @@ include_peers() {
     fi
 }
 
+# The same where HOME is not the user's own home, which is the only one that ssh looks in.
+wrap_ssh() {
+    program=$(command -pv ssh) || return 0
+    # shellcheck disable=SC2016 # for awk
+    put ssh_config.whole "$(folder=$root awk '
+        sub(/^~\/\.sky-launch/, "", $2) { $2 = "\"" ENVIRON["folder"] $2 "\"" } { print }
+        END { print "Host *\nInclude ~/.ssh/config /etc/ssh/ssh_config" }' "$root/ssh_config")"
+    mkdir -p "$HOME/.local/bin"
+    # shellcheck disable=SC2016 # for the shell that runs it
+    printf '#!/bin/sh\nexec %s -F "${0%%/*/*/*}/.sky-launch/ssh_config.whole" "$@"\n' "$program" \
+        >"$root/ssh"
+    chmod +x "$root/ssh"
+    mv -f "$root/ssh" "$HOME/.local/bin/ssh"
+}
+
 # admit_key KEY
 admit_key() {
     [ -f "$HOME/.ssh/authorized_keys" ] ||

@@ -71,6 +71,10 @@ sky_status peers_install(sky_buffer *script, const sky_cluster *cluster)
     SKY_TRY(sky_cluster_key(call, cluster, &private_key, &public_key));
     SCRIPT_ADD(script, "put", "key", private_key);
     SCRIPT_ADD(script, "put", "ssh_config", config.data);
+    if (json_object_get(json_object_get(json_array_get(cluster->nodes, 0), "ssh"), "enter")) {
+        SCRIPT_ADD(script, "wrap_ssh"); /* its provider has let the key in */
+        return SKY_SUCCESS;
+    }
     SCRIPT_ADD(script, "admit_key", public_key);
     SCRIPT_ADD(script, "include_peers");
     return SKY_SUCCESS;

@@ -130,4 +130,5 @@ class Launcher:
 
     def end_local_nodes(self):
         for home in self.state.glob("local/*/node-*[0-9]"):
-            subprocess.run(["sh", SOURCE / "modules/local/node.sh", "halt", home], check=True)
+            script = SOURCE / "modules/machine-common/node.sh"
+            subprocess.run(["sh", script, "halt", home], check=True)

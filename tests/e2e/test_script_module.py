@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from launcher import AWKWARD, lines_of, processes_with, wait_until
+from test_conformance import results
 
 PLAN = ("launch", "--dryrun", "--infra", "local", "true")
 
@@ -158,3 +159,10 @@ def test_an_interrupted_create_is_ended_and_undone(sky, program, example, nap):
     assert (folders(sky), processes_with(nap), sky.clusters()) == ([], [], {})
     key = json.loads((sky.folder / "create.json").read_text())["ssh_public_key"]
     assert key.startswith("ssh-ed25519 ")
+
+
+def test_the_example_passes_the_conformance_suite(sky, example):
+    use_provider(sky, example)
+    checks = results(sky, "script", "--infra", "folders")
+    assert {checks[name]["result"] for name in ("create again", "destroy twice")} == {"passed"}
+    assert folders(sky) == []

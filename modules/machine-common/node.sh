@@ -7,7 +7,8 @@
 #   node.sh watch HOME                halts it when watchdog.sh, beside this file, says to
 #   node.sh retire HOME               halts it by itself: for good, if there is a file `down` too
 #
-# Halting ends processes, and nothing else: the machine stays up.
+# Halting ends processes, and nothing else: the machine stays up. Then halted.sh, beside HOME, runs
+# if it is there.
 set -u
 
 action=$1
@@ -52,11 +53,12 @@ halt() {
     fi
     true >"$home.stopped"
     signal_node TERM
-    wait_for_end 100 && return
-    signal_node KILL
-    wait_for_end 100 && return
-    echo "these processes would not end: $(marked_processes | tr '\n' ' ')" >&2
-    exit 1
+    wait_for_end 100 || signal_node KILL
+    if ! wait_for_end 100; then
+        echo "these processes would not end: $(marked_processes | tr '\n' ' ')" >&2
+        exit 1
+    fi
+    [ ! -f "${home%/*}/halted.sh" ] || exec sh "${home%/*}/halted.sh"
 }
 
 expire() {

@@ -1,10 +1,7 @@
-/* Finding this machine's CPUs, memory and GPUs. */
-#include "hardware.h"
+/* Naming a machine's GPUs, and describing and offering what it has. */
+#include "machine.h"
 
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Models that clouds tell apart by their memory. */
 static const struct {
@@ -38,9 +35,8 @@ static const char *short_name(sky_call *call, const char *product, double memory
     return name.size > 0 ? name.data : "GPU";
 }
 
-static bool is_visible(sky_call *call, const char *index, const char *uuid)
+static bool is_visible(sky_call *call, const char *visible, const char *index, const char *uuid)
 {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     sky_list devices = sky_split(call, visible != NULL ? visible : index, ", ");
     for (const char **device = devices.items; *device != NULL; device++) {
         if (sky_equal(*device, index) || sky_starts_with(uuid, *device)) {
@@ -51,7 +47,8 @@ static bool is_visible(sky_call *call, const char *index, const char *uuid)
 }
 
 /* `line` is "INDEX, UUID, NAME, MEBIBYTES". */
-static void add_gpu(sky_call *call, struct hardware *hardware, const char *line)
+static void add_gpu(sky_call *call, struct hardware *hardware, const char *line,
+                    const char *visible)
 {
     sky_list fields = sky_split(call, line, ",");
     if (fields.count != 4) {
@@ -59,7 +56,7 @@ static void add_gpu(sky_call *call, struct hardware *hardware, const char *line)
         return;
     }
     const char *index = sky_scrub(call, sky_trim(call, fields.items[0]));
-    if (!is_visible(call, index, sky_trim(call, fields.items[1]))) {
+    if (!is_visible(call, visible, index, sky_trim(call, fields.items[1]))) {
         return;
     }
     double mebibytes = 0; /* "[N/A]" where it shares the CPU's */
@@ -78,40 +75,20 @@ static void add_gpu(sky_call *call, struct hardware *hardware, const char *line)
     sky_list_add(&model->devices, index);
 }
 
-static sky_status find_gpus(sky_call *call, struct hardware *hardware)
+struct hardware hardware_new(double cpus, double memory_bytes)
 {
-    if (!sky_have_program(call, "nvidia-smi")) {
-        return SKY_SUCCESS;
-    }
-    sky_process query = {
-        .argv = (const char *[]){"nvidia-smi", "--query-gpu=index,uuid,name,memory.total",
-                                 "--format=csv,noheader,nounits", NULL},
-        .timeout = 30,
-    };
-    SKY_TRY(sky_run(call, &query, 1));
-    if (query.exit_code != 0) {
-        sky_note(call, "nvidia-smi failed, so no GPU is offered here: %s",
-                 query.output.size > 0 ? sky_trim(call, query.output.data)
-                                       : sky_process_problem(call, &query));
-        return SKY_SUCCESS;
-    }
-    sky_list lines = sky_split(call, query.output.data, "\n");
-    hardware->models = SKY_NEW(call, struct gpu_model, lines.count + 1);
-    for (size_t index = 0; index < lines.count; index++) {
-        add_gpu(call, hardware, lines.items[index]);
-    }
-    return SKY_SUCCESS;
+    long tenths_of_gib = (long)(memory_bytes / (1 << 30) * 10);
+    return (struct hardware){.cpus = cpus, .memory_gib = (double)tenths_of_gib / 10};
 }
 
-sky_status hardware_find(sky_call *call, struct hardware *hardware)
+void hardware_add_gpus(sky_call *call, struct hardware *hardware, const char *answer,
+                       const char *visible)
 {
-    cpu_set_t allowed;
-    long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    long tenths_of_gib = (long)(bytes / (1 << 30) * 10);
-    *hardware = (struct hardware){.cpus = (double)cpus, .memory_gib = (double)tenths_of_gib / 10};
-    return find_gpus(call, hardware);
+    sky_list lines = sky_split(call, answer, "\n");
+    hardware->models = SKY_NEW(call, struct gpu_model, lines.count + 1);
+    for (size_t index = 0; index < lines.count; index++) {
+        add_gpu(call, hardware, lines.items[index], visible);
+    }
 }
 
 const char *hardware_describe(sky_call *call, const struct hardware *hardware)
@@ -124,4 +101,33 @@ const char *hardware_describe(sky_call *call, const struct hardware *hardware)
         sky_buffer_format(&text, ", %s:%zu", model->name, model->devices.count);
     }
     return text.data;
+}
+
+sky_machine hardware_machine(const struct hardware *hardware, const struct gpu_model *model)
+{
+    sky_machine machine = {.vcpus = hardware->cpus, .memory_gib = hardware->memory_gib};
+    if (model != NULL) {
+        machine.accelerator = model->name;
+        machine.accelerator_maker = "nvidia";
+        machine.accelerator_count = (double)model->devices.count;
+        machine.accelerator_memory_gib = model->memory_gib;
+    }
+    return machine;
+}
+
+json_t *hardware_offer(sky_call *call, const struct hardware *hardware, const char *cloud)
+{
+    return sky_pack(call, "{s:s, s:s, s:O, s:O, s:i, s:b}", "cloud", cloud, "instance_type", cloud,
+                    "vcpus", sky_json_number(call, hardware->cpus), "memory_gib",
+                    sky_json_number(call, hardware->memory_gib), "price", 0, "confined", true);
+}
+
+void hardware_offer_gpus(sky_call *call, json_t *offer, const struct gpu_model *model, double count)
+{
+    if (model != NULL) {
+        json_object_update(offer, sky_pack(call, "{s:{s:O}, s:s, s:O}", "accelerators", model->name,
+                                           sky_json_number(call, count), "accelerator_maker",
+                                           "nvidia", "accelerator_memory_gib",
+                                           sky_json_number(call, model->memory_gib)));
+    }
 }

@@ -1,0 +1,209 @@
+/* The nodes of a cluster that has its hosts: what they are, and stopping, starting and deleting
+ * them. All of it works from the journal alone. */
+#include "hosts.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#define SECONDS_TO_ANSWER 120
+#define SECONDS_TO_DELETE 3600
+
+#define NOT_RUNNING "the node is stopped or gone"
+
+/* The script goes with the node's folder, and its absence must look like any other halted node. */
+static const char guard[] = "[ -f \"$0\" ] || { echo " NOT_RUNNING " >&2; exit 255; }; . \"$0\"";
+
+/* A host is not booting, so none of these passes by waiting. */
+static const char *const hopeless[] = {NOT_RUNNING, "Permission denied", "ssh: connect to host",
+                                       "Could not resolve hostname", NULL};
+
+sky_status placed_unpack(sky_call *call, json_t *input, struct placed_cluster *placed)
+{
+    SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &placed->cluster));
+    placed->hosts = sky_pack(call, "[]");
+    json_array_extend(placed->hosts, sky_journal_read(call, HOSTS_STEP));
+    while (json_array_size(placed->hosts) < placed->cluster.num_nodes) {
+        json_array_append(placed->hosts, json_null());
+    }
+    return SKY_SUCCESS;
+}
+
+static const char *node_id(sky_call *call, const sky_cluster *cluster, size_t rank)
+{
+    return sky_format(call, "%s-%zu", cluster->cloud_name, rank);
+}
+
+struct errand *placed_errands(sky_call *call, const struct placed_cluster *placed,
+                              const char *function)
+{
+    struct errand *errands = errands_new(call, placed->hosts);
+    for (size_t rank = 0; rank < placed->cluster.num_nodes; rank++) {
+        SKY_LIST_ADD(&errands[rank].words, function, node_id(call, &placed->cluster, rank));
+    }
+    return errands;
+}
+
+const char *claim_text(sky_call *call, const sky_cluster *cluster)
+{
+    char machine[HOST_NAME_MAX + 1] = "";
+    gethostname(machine, sizeof machine - 1);
+    return sky_format(call, "%s %s@%s", cluster->name, sky_login_name(call), machine);
+}
+
+const char *halting_word(const json_t *autostop)
+{
+    return sky_get_flag(autostop, "down") ? "down" : "stop";
+}
+
+static void describe_access(sky_call *call, const json_t *host, json_t *node)
+{
+    const char *folder = sky_get_text(host, "folder");
+    const char *address = sky_get_text(host, "private_ip") != NULL
+                              ? sky_get_text(host, "private_ip")
+                              : sky_get_text(host, "address");
+    sky_list enter = sky_list_new(call);
+    SKY_LIST_ADD(&enter, "sh", "-c", guard, sky_format(call, "%s/host.sh", folder), "enter",
+                 sky_get_text(node, "id"));
+    sky_list signs = sky_list_new(call);
+    sky_list_add_all(&signs, hopeless);
+    json_object_set(node, "ssh",
+                    sky_pack(call, "{s:s?, s:s?, s:O?, s:O?, s:O, s:O}", "host", address, "user",
+                             sky_get_text(host, "user"), "port", json_object_get(host, "port"),
+                             "login", json_object_get(host, "login"), "enter",
+                             sky_json_array(&enter), "hopeless", sky_json_array(&signs)));
+    sky_cidr parsed;
+    const char *name = sky_get_text(host, "name");
+    sky_set_text(node, "private_ip", address);
+    sky_set_text(node, "public_ip", sky_cidr_parse(name, &parsed) ? name : NULL);
+    sky_set_text(node, "halt",
+                 machine_halt_script(call, folder, sky_format(call, "%s/home", folder)));
+}
+
+void placed_report(sky_call *call, const struct placed_cluster *placed,
+                   const struct errand *errands, json_t *output)
+{
+    json_t *nodes = sky_pack(call, "[]");
+    for (size_t rank = 0; rank < placed->cluster.num_nodes; rank++) {
+        const char *state = sky_get_text(errands[rank].reply, "state");
+        json_t *node = sky_pack(call, "{s:s, s:s?}", "id", node_id(call, &placed->cluster, rank),
+                                "state", errands[rank].host != NULL ? state : "gone");
+        if (sky_get_text(errands[rank].host, "folder") != NULL) {
+            describe_access(call, errands[rank].host, node);
+        }
+        json_array_append(nodes, node);
+    }
+    json_object_set(output, "nodes", nodes);
+}
+
+static sky_status run_all(sky_call *call, const struct placed_cluster *placed,
+                          struct errand *errands, double timeout, const char *doing)
+{
+    SKY_TRY(errands_run(call, errands, placed->cluster.num_nodes, timeout));
+    return errands_result(call, errands, placed->cluster.num_nodes, doing);
+}
+
+static void add_word(const struct placed_cluster *placed, struct errand *errands, const char *word)
+{
+    for (size_t rank = 0; rank < placed->cluster.num_nodes; rank++) {
+        sky_list_add(&errands[rank].words, word);
+    }
+}
+
+sky_status hosts_query(sky_call *call, json_t *input, json_t *output)
+{
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    struct errand *queries = placed_errands(call, &placed, "query");
+    SKY_TRY(run_all(call, &placed, queries, SECONDS_TO_ANSWER, "ask"));
+    placed_report(call, &placed, queries, output);
+    return SKY_SUCCESS;
+}
+
+static sky_status stop_nodes(sky_call *call, const struct placed_cluster *placed)
+{
+    struct errand *stops = placed_errands(call, placed, "stop");
+    add_word(placed, stops, machine_node_script);
+    return run_all(call, placed, stops, SECONDS_TO_ANSWER, "stop the node on");
+}
+
+sky_status hosts_stop(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    return stop_nodes(call, &placed);
+}
+
+static sky_status check_started(sky_call *call, const struct placed_cluster *placed,
+                                const struct errand *starts)
+{
+    SKY_TRY(errands_result(call, starts, placed->cluster.num_nodes, "start the node on"));
+    for (size_t rank = 0; rank < placed->cluster.num_nodes; rank++) {
+        const char *holder = sky_get_text(starts[rank].reply, "holder");
+        if (holder != NULL) {
+            return sky_fail(
+                call, SKY_NO_CAPACITY,
+                "%s, which has the files of %s, is held by %s; try again when it is free",
+                sky_get_text(starts[rank].host, "name"), placed->cluster.name,
+                holder_describe(call, holder));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+/* A cluster that cannot have all its hosts must not keep some from others. */
+static void give_back(sky_call *call, struct placed_cluster placed, const struct errand *starts)
+{
+    placed.hosts = sky_pack(call, "[]");
+    for (size_t rank = 0; rank < placed.cluster.num_nodes; rank++) {
+        bool started = sky_get_text(starts[rank].reply, "started") != NULL;
+        json_array_append(placed.hosts, started ? starts[rank].host : json_null());
+    }
+    if (stop_nodes(call, &placed) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+}
+
+sky_status hosts_start(sky_call *call, json_t *input, json_t *output)
+{
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    struct errand *starts = placed_errands(call, &placed, "start");
+    add_word(&placed, starts, claim_text(call, &placed.cluster));
+    add_word(&placed, starts, sky_format(call, "%ld", placed.cluster.ttl));
+    SKY_TRY(errands_run(call, starts, placed.cluster.num_nodes, SECONDS_TO_ANSWER));
+    facts_expire(call, placed.hosts);
+
+    sky_status status = check_started(call, &placed, starts);
+    if (status != SKY_SUCCESS) {
+        const char *reason = sky_copy(call, sky_reason(call));
+        give_back(call, placed, starts);
+        return sky_fail(call, status, "%s", reason);
+    }
+    placed_report(call, &placed, starts, output);
+    return SKY_SUCCESS;
+}
+
+sky_status hosts_update(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const json_t *autostop = json_object_get(input, "autostop");
+    if (autostop == NULL) {
+        return SKY_IGNORE;
+    }
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    struct errand *marks = placed_errands(call, &placed, "mark_halting");
+    add_word(&placed, marks, halting_word(autostop));
+    return run_all(call, &placed, marks, SECONDS_TO_ANSWER, "change the autostop on");
+}
+
+sky_status hosts_destroy(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    struct errand *deletions = placed_errands(call, &placed, "destroy");
+    add_word(&placed, deletions, machine_node_script);
+    return run_all(call, &placed, deletions, SECONDS_TO_DELETE, "delete the node on");
+}
