@@ -107,7 +107,11 @@ class Batch:
 
     def scale(self):
         """Runs the deployed scaler once, and returns what it did."""
-        reply = self.bed.client("lambda").invoke(FunctionName=self.outputs["Scaler"])
-        result = json.load(reply["Payload"])
-        assert "FunctionError" not in reply, result
-        return result
+
+        def invoke():
+            reply = self.bed.client("lambda").invoke(FunctionName=self.outputs["Scaler"])
+            result = json.load(reply["Payload"])
+            assert "FunctionError" not in reply, result
+            return result
+
+        return wait_until(invoke, "the scaler's turn", 120)

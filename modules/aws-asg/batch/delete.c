@@ -2,6 +2,9 @@
 #include "aws-asg/batch/batch.h"
 #include "aws-asg/batch/table.h"
 #include "aws-common/launch/cluster.h"
+#include "aws-common/launch/wait.h"
+
+#define SCALER_SECONDS 180
 
 const sky_flag batch_delete_flags[] = {
     {"purge", 0, NULL, "Delete the bucket too, with all inputs, results and logs"},
@@ -28,8 +31,14 @@ static sky_status check_idle(batch_queue *queue)
     if (queue->table == NULL || sky_starts_with(queue->stack.status, "DELETE_")) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(batch_queue_count(call, queue, &messages));
-    SKY_TRY(batch_table_scan(call, queue, &rows));
+    for (aws_poll poll = aws_poll_begin(call, SCALER_SECONDS);;) {
+        SKY_TRY(batch_queue_count(call, queue, &messages));
+        SKY_TRY(batch_table_scan(call, queue, &rows));
+        if (!batch_scaler_is_busy(&rows)) {
+            break;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "the scaler"));
+    }
     long waiting = batch_jobs_waiting(call, rows.jobs, messages);
     size_t running = json_array_size(batch_jobs_in(call, rows.jobs, "RUNNING"));
     if (waiting == 0 && running == 0) {

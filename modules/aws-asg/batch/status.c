@@ -35,6 +35,7 @@ typedef struct view {
     aws_scaling_group group;
     const char *problem;
     bool halted;
+    bool unsure; /* more may wait */
 } view;
 
 static sky_status list_queues(sky_call *call)
@@ -106,6 +107,7 @@ static sky_status look(sky_call *call, const batch_queue *queue, const sky_list 
     SKY_TRY(batch_jobs_select(call, queue, rows.jobs, wanted, &now->jobs));
     SKY_TRY(aws_scaling_find(&client, queue->group, &now->group));
     now->waiting = batch_jobs_waiting(call, now->jobs, messages);
+    now->unsure = batch_scaler_is_busy(&rows);
     now->running = (long)json_array_size(batch_jobs_in(call, now->jobs, "RUNNING"));
     now->succeeded = (long)json_array_size(batch_jobs_in(call, now->jobs, "SUCCEEDED"));
     now->failed = (long)json_array_size(batch_jobs_in(call, now->jobs, "FAILED"));
@@ -134,11 +136,11 @@ static sky_status watch(sky_call *call, const batch_queue *queue, const sky_list
 
         SKY_TRY(look(scratch, queue, wanted, &now));
         sky_progress(scratch, "%s", summary(scratch, &now));
-        quiet = now.waiting + now.running == 0 ? quiet + 1 : 0;
+        quiet = now.waiting + now.running == 0 ? quiet + !now.unsure : 0;
         if (quiet == 2) {
             return SKY_SUCCESS;
         }
-        if (now.halted && quiet == 0) {
+        if (now.halted && now.waiting > 0) {
             return sky_fail(call, SKY_ERROR, "%s", now.problem);
         }
         if (now.problem != NULL) {

@@ -151,6 +151,11 @@ sky_status batch_jobs_named(const batch_queue *queue, const json_t *input, json_
     return batch_jobs_select(queue->call, queue, rows.jobs, &wanted, jobs);
 }
 
+bool batch_scaler_is_busy(const batch_rows *rows)
+{
+    return sky_get_number(rows->scaler, "lease", 0) > (double)time(NULL);
+}
+
 long batch_jobs_waiting(sky_call *call, const json_t *jobs, long messages)
 {
     long rows = (long)json_array_size(batch_jobs_in(call, jobs, "WAITING"));
@@ -277,6 +282,7 @@ sky_status batch_table_put(batch_queue *queue, const json_t *rows)
 sky_status batch_table_resume(batch_queue *queue, json_t *scaler)
 {
     sky_call *call = queue->call;
+    json_object_del(scaler, "lease");
     json_object_update(scaler, sky_pack(call, "{s:b, s:i, s:s}", "halted", false, "failed_boots", 0,
                                         "version", sky_random_hex(call, 32)));
     return batch_table_put(queue, sky_pack(call, "[O]", scaler));

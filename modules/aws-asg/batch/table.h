@@ -22,6 +22,9 @@ SKY_MUST_USE sky_status batch_jobs_select(sky_call *call, const batch_queue *que
 SKY_MUST_USE sky_status batch_jobs_named(const batch_queue *queue, const json_t *input,
                                          json_t **jobs);
 
+/* Whether the scaler is at work, and so may hide messages from the queue's count. */
+bool batch_scaler_is_busy(const batch_rows *rows);
+
 /* How many wait, given the queue's count: one that no worker has seen yet may have no row. */
 long batch_jobs_waiting(sky_call *call, const json_t *jobs, long messages);
 

@@ -251,6 +251,21 @@ def test_the_scaler_counts_running_jobs_and_recovers_lost_ones(batch, bed):
     assert bed.denials() == []
 
 
+def test_no_machine_is_bought_for_a_message_that_starts_nothing(batch, bed):
+    batch.create(max=50)
+    for number in range(12):
+        batch.sky.write(f"jobs/one/lib/{number}.sh", "")
+    batch.submit({"one": "true"})
+    assert batch.scale()["size"] == 1 == batch.messages()
+    batch.change_row("one/run.sh", state="SUCCEEDED")
+    batch.s3.put_object(Bucket=batch.bucket, Key="one/out.sh", Metadata={"sky-launch": "result"})
+    batch.send({"job": "one/run.sh"})
+    batch.drop("two/a b.sh")
+    batch.send({"job": "two/a b.sh"})
+    batch.send({"commands": ["true"]})
+    assert (batch.scale()["size"], batch.messages(), bed.denials()) == (2, 3, [])
+
+
 def test_machines_that_never_become_workers_are_not_bought_for_ever(batch, bed):
     batch.create(max=1)
     batch.drop("one/run.sh")

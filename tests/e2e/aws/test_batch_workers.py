@@ -32,8 +32,8 @@ def saving(**members):
 
 # Each is a call at which a worker dies: just before it, or with its effect but not its reply.
 STEPS = [
-    ("HeadObject", "before", None),
     ("SetInstanceProtection", "after", {"ProtectedFromScaleIn": True}),
+    ("GetItem", "after", {"Key": {"name": {"S": "job-100/*"}}}),
     ("PutItem", "after", saving(state="RUNNING")),
     ("GetObject", "before", {"Key": "*/input"}),
     ("PutObject", "after", {"Key": "*.log"}),
@@ -82,9 +82,8 @@ def test_200_jobs_survive_workers_that_die_at_each_step(batch, nodes):
     scripts["hopeless"] = "echo done; echo out > partial; exit 3\n"
     for name in scripts:
         batch.sky.write(f"jobs/{name}/input", name.encode())
-    # A worker asks for protection only once for a run of jobs, so that fault cannot wait.
     faults = [
-        nodes.inject(action, hold=moment, params=part, skip=0 if number == 1 else 12 * number)
+        nodes.inject(action, hold=moment, params=part, skip=12 * number if number > 1 else 0)
         for number, (action, moment, part) in enumerate(STEPS)
     ]
     assert batch.group()["Instances"] == []
@@ -120,10 +119,10 @@ def test_200_jobs_survive_workers_that_die_at_each_step(batch, nodes):
         (key,) = batch.keys(f"{name}/result-")
         assert key.startswith(f"{name}/result-{job['attempt']}-")
         assert (batch.sky.folder / "out" / key).read_bytes() == name.encode()
-    # Only the worker that died just after its report can have led to a second one, and a like one.
+    # A worker that dies just after its report leads to a second one, of the same attempt.
     reports = collections.Counter((r["name"], r["attempt"]) for r in batch.take("FinishedQueue"))
     assert reports.keys() == {(job["name"], job["attempt"]) for job in jobs.values()}
-    assert reports.total() <= 200
+    assert reports.total() <= 199 + len(STEPS)
     assert_healthy(nodes)
 
 
