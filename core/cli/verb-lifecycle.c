@@ -106,7 +106,13 @@ static sky_status down_one(sky_call *call, struct record *record, const json_t *
     sky_status status = record_read(call, record);
     if (status == SKY_SUCCESS && record->document != NULL) {
         sky_progress(call, "Deleting %s", record->name);
+        /* A launch that was killed may have staged something, and has no session on record. */
+        bool cut_short = !sky_get_flag(record->document, "committed") &&
+                         sky_get_text(record->cluster, "keeper") == NULL;
         status = cluster_tear_down(call, record, &kept);
+        if (status == SKY_SUCCESS && cut_short && sky_release(call, record->name) != SKY_SUCCESS) {
+            sky_warn(call, "%s", sky_reason(call));
+        }
     }
     if (status == SKY_SUCCESS) {
         sky_say(call, "%s is deleted.%s%s", record->name,

@@ -7,11 +7,7 @@ and its time leaves Python's start out; `submit` also finds the stack and writes
 exit code is 1 if the target is missed.
 """
 
-import asyncio
-import multiprocessing
 import os
-import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -20,8 +16,9 @@ import time
 from pathlib import Path
 
 import boto3
+from canned import Canned
 
-LATENCY, LEAST_RATIO, ROUNDS = 0.02, 10, 5
+LEAST_RATIO, ROUNDS = 10, 5
 OUTPUTS = {"Bucket": "bucket", "Suffix": ".sh", "JobTable": "table", "Scaler": "scaler"}
 TAGS = {"sky-launch:role": "batch", "sky-launch:user": "user", "sky-launch:id": "01234567"}
 
@@ -36,31 +33,6 @@ STACK = f"""<DescribeStacksResponse><DescribeStacksResult><Stacks><member>
 <Outputs>{members(OUTPUTS, "OutputKey", "OutputValue")}</Outputs>
 <Tags>{members(TAGS, "Key", "Value")}</Tags>
 </member></Stacks></DescribeStacksResult></DescribeStacksResponse>""".encode()
-
-
-def serve(listener, uploads):
-    async def converse(reader, writer):
-        while True:
-            try:
-                head = (await reader.readuntil(b"\r\n\r\n")).lower()
-            except (asyncio.IncompleteReadError, ConnectionError):
-                return writer.close()
-            if b"expect: 100-continue" in head:
-                writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            length = re.search(rb"content-length: *([0-9]+)", head)
-            body = await reader.readexactly(int(length[1]) if length else 0)
-            await asyncio.sleep(LATENCY)
-            uploads.value += head.startswith(b"put ")
-            reply = (
-                b"" if head.startswith(b"put ") else STACK if b"DescribeStacks" in body else b"{}"
-            )
-            start = b'HTTP/1.1 200 OK\r\nETag: "0"\r\nContent-Length: %d\r\n\r\n' % len(reply)
-            writer.write(start + reply)
-
-    async def forever():
-        await (await asyncio.start_server(converse, sock=listener, backlog=512)).serve_forever()
-
-    asyncio.run(forever())
 
 
 def make_folders(count):
@@ -79,10 +51,8 @@ def loop(s3, folders):
 
 
 def main(program, count="1000"):
-    program, uploads = os.path.abspath(program), multiprocessing.RawValue("l")
-    listener = socket.create_server(("127.0.0.1", 0))
-    os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    multiprocessing.Process(target=serve, args=(listener, uploads), daemon=True).start()
+    program = os.path.abspath(program)
+    uploads = Canned(lambda body: STACK if b"DescribeStacks" in body else b"{}").puts
 
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

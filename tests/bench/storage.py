@@ -7,12 +7,9 @@ its default of 10 threads, as the AWS CLI does, and its time leaves Python's sta
 code is 1 if memory grows with the size of a file.
 """
 
-import asyncio
 import json
-import multiprocessing
 import os
 import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -22,37 +19,12 @@ from pathlib import Path
 
 import boto3
 from boto3.s3.transfer import TransferConfig, create_transfer_manager
+from canned import Canned
 
-LATENCY, ROUNDS, MIB = 0.02, 3, 1 << 20
+ROUNDS, MIB = 3, 1 << 20
 CASES = {"2,000 files of 4 KiB": (2000, 4096), "256 MiB": (1, 256 * MIB), "2 GiB": (1, 2048 * MIB)}
 MOST_GROWTH = 1.25
 DOCUMENT = b'<Result><UploadId>1</UploadId><ETag>"0"</ETag></Result>'
-
-
-def serve(listener, received):
-    async def converse(reader, writer):
-        while True:
-            try:
-                head = (await reader.readuntil(b"\r\n\r\n")).lower()
-            except (asyncio.IncompleteReadError, ConnectionError):
-                return writer.close()
-            if b"expect: 100-continue" in head:
-                writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            length = re.search(rb"content-length: *([0-9]+)", head)
-            left, puts = int(length[1]) if length else 0, head.startswith(b"put ")
-            received.value += left * puts
-            while left:
-                left -= len(await reader.readexactly(min(left, MIB)))
-            await asyncio.sleep(LATENCY)
-            reply = b"" if puts else DOCUMENT
-            start = b'HTTP/1.1 200 OK\r\nETag: "0"\r\nContent-Length: %d\r\n\r\n' % len(reply)
-            writer.write(start + reply)
-
-    async def forever():
-        server = await asyncio.start_server(converse, sock=listener, backlog=512, limit=MIB)
-        await server.serve_forever()
-
-    asyncio.run(forever())
 
 
 def ours(probe, paths):
@@ -93,9 +65,7 @@ def measure(probe, received, count, size):
 
 
 def main(probe):
-    received, listener = multiprocessing.RawValue("q"), socket.create_server(("127.0.0.1", 0))
-    os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    multiprocessing.Process(target=serve, args=(listener, received), daemon=True).start()
+    received = Canned(lambda _: DOCUMENT).put_bytes
 
     print(
         "| Source | boto3, s | sky-launch, s | Times as fast | Memory, MiB |\n|---|---|---|---|---|"

@@ -243,6 +243,19 @@ def test_a_killed_launch_leaves_its_bucket_on_record(aws, bed, s3):
     assert buckets(s3) == []
 
 
+def test_a_temporary_bucket_outlives_a_failover_but_not_a_killed_launch(aws, bed, s3):
+    aws.write("in/x", "1")
+    task = aws.task(file_mounts={"/data": {"name": "data", "source": "in", "persistent": False}})
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity", count=1)
+    held = bed.inject("RunInstances", hold="after", skip=1)
+    with aws.launching(task, stderr=subprocess.DEVNULL):
+        held.wait()
+    held.release()
+    assert contents_of(s3) == {"x": "1"}
+    aws.down()
+    assert buckets(s3) == [] and "node-role" not in aws.left()
+
+
 def test_nothing_is_made_before_the_user_agrees_and_a_dry_run_calls_nobody(aws, bed, s3):
     task = aws.task(file_mounts={"/data": {"name": "data"}, "/in": "s3://missing"})
     aws.launch(task, "--dryrun")
