@@ -24,9 +24,10 @@ check_LTLIBRARIES =
 TESTS =
 unit_tests =
 dist_examples_DATA =
+dist_man_MANS = docs/sky-launch.1
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE bootstrap docs m4/embed
+EXTRA_DIST = LICENSE bootstrap docs m4/embed m4/make-deb
 
 manualdir = $(docdir)
 dist_manual_DATA = README.md
@@ -37,6 +38,11 @@ install-data-local:
 	$(INSTALL_DATA) '$(srcdir)'/docs/*.md '$(DESTDIR)$(docdir)/docs'
 uninstall-hook:
 	for page in '$(srcdir)'/docs/*.md; do rm -f '$(DESTDIR)$(docdir)/docs'/"$${page##*/}"; done
+
+.PHONY: deb
+deb: distdir
+	$(SHELL) $(distdir)/m4/make-deb $(distdir) $(VERSION)
+	rm -rf $(distdir)
 
 # FILE.inc holds the bytes of FILE and a NUL, to be included between the braces of an array.
 EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/m4/embed

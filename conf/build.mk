@@ -31,3 +31,4 @@ bashcompletiondir = $(datadir)/bash-completion/completions
 zshcompletiondir = $(datadir)/zsh/site-functions
 dist_bashcompletion_DATA = conf/completion/sky-launch.bash
 dist_zshcompletion_DATA = conf/completion/_sky-launch
+dist_man_MANS += conf/sky-launch.conf.5

@@ -26,7 +26,8 @@ endif
 check-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 
-EXTRA_DIST += .clang-format .clang-tidy .mypy.ini .ruff.toml tests/bed tests/bench tests/e2e tests/pytest.ini
+EXTRA_DIST += .clang-format .clang-tidy .mypy.ini .ruff.toml tests/abi tests/bed tests/bench tests/e2e tests/records \
+	tests/pytest.ini
 
 # Folders go into the tarball whole, so what a build or a test left in them is taken out.
 dist-hook:

@@ -14,7 +14,8 @@
 
 #define EXIT_USAGE 2
 
-static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs, const char *word)
+static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs, const char *word,
+                                    const char *next)
 {
     sky_list names = sky_list_new(call);
     sky_list family = sky_list_new(call);
@@ -29,8 +30,8 @@ static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs
         }
     }
     if (family.count > 0) {
-        return sky_fail(call, SKY_INVALID, "'%s' must be followed by one of: %s", word,
-                        sky_join(&family, ", "));
+        return sky_fail(call, SKY_INVALID, "'%s' must be followed by one of: %s%s", word,
+                        sky_join(&family, ", "), next != NULL ? sky_suggest(&family, next) : "");
     }
     return sky_fail(call, SKY_INVALID,
                     "'%s' is neither a command%s nor a file; see `sky-launch --help`", word,
@@ -53,7 +54,7 @@ static sky_status choose_command(sky_call *call, const char *const *words, struc
         (stat(words[0], &facts) == 0 && !S_ISDIR(facts.st_mode))) {
         return SKY_SUCCESS;
     }
-    return fail_unknown_verb(call, &verbs, words[0]);
+    return fail_unknown_verb(call, &verbs, words[0], words[1]);
 }
 
 static sky_status apply_common_flags(sky_call *call, const json_t *flags)
@@ -102,8 +103,22 @@ static sky_status check_implied_launch(sky_call *call, const json_t *input)
     return SKY_SUCCESS;
 }
 
+/* `sky-launch stack --help` lists the verbs that start with that word. */
+static bool show_family(sky_call *call, const char *const *words, bool help)
+{
+    struct verb_set verbs;
+    struct command command;
+    bool asks =
+        words[1] == NULL ? help : sky_equal(words[1], "--help") || sky_equal(words[1], "-h");
+    return asks && verbs_list(call, true, &verbs) == SKY_SUCCESS &&
+           !verbs_find(call, &verbs, words, &command) && help_family(call, &verbs, words[0]);
+}
+
 static sky_status run_command(sky_call *call, const char *const *words, bool help)
 {
+    if (show_family(call, words, help)) {
+        return SKY_SUCCESS;
+    }
     struct command command;
     struct flag_set flags;
     json_t *input = NULL;

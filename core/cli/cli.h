@@ -50,6 +50,10 @@ SKY_MUST_USE sky_status flags_parse(sky_call *call, const sky_verb *verb,
                                     json_t **input);
 
 void help_overview(sky_call *call, const struct verb_set *verbs);
+
+/* Lists the verbs whose first word is this one; false if there are none. */
+bool help_family(sky_call *call, const struct verb_set *verbs, const char *word);
+
 void help_verb(sky_call *call, const sky_verb *verb, const struct flag_set *flags);
 
 /* The clusters that the operands name or match as globs; with `all`, every one. */

@@ -11,3 +11,5 @@ aws_asg_la_SOURCES = \
 include modules/aws-asg/batch/build.mk
 include modules/aws-asg/ecs/build.mk
 include modules/aws-asg/pool/build.mk
+
+dist_man_MANS += modules/aws-asg/sky-launch-aws-asg.7

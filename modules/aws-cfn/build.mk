@@ -41,3 +41,5 @@ modules/aws-cfn/node.template.json.inc: modules/aws-cfn/node.template.json
 
 include modules/aws-cfn/deep-learning/build.mk
 include modules/aws-cfn/slurm/build.mk
+
+dist_man_MANS += modules/aws-cfn/sky-launch-aws-cfn.7

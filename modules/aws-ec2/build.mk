@@ -6,3 +6,5 @@ aws_ec2_la_SOURCES = \
 	modules/aws-ec2/create.c modules/aws-ec2/create.h \
 	modules/aws-ec2/module.c \
 	modules/aws-ec2/replace.c
+
+dist_man_MANS += modules/aws-ec2/sky-launch-aws-ec2.7

@@ -21,3 +21,5 @@ modules/aws-s3/mounts.sh.inc: modules/aws-s3/mounts.sh
 	$(EMBED) $(srcdir)/modules/aws-s3/mounts.sh $@
 modules/aws-s3/rclone.sh.inc: modules/aws-s3/rclone.sh
 	$(EMBED) $(srcdir)/modules/aws-s3/rclone.sh $@
+
+dist_man_MANS += modules/aws-s3/sky-launch-aws-s3.7

@@ -9,3 +9,5 @@ modules_config_matcher_config_matcher_la_SOURCES = \
 modules_config_matcher_config_matcher_la_CPPFLAGS = $(MODULE_CPPFLAGS)
 modules_config_matcher_config_matcher_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_config_matcher_config_matcher_la_LIBADD = $(MODULE_LIBS)
+
+dist_man_MANS += modules/config-matcher/sky-launch-config-matcher.7

@@ -22,3 +22,5 @@ BUILT_SOURCES += modules/managed-jobs/setup-once.sh.inc
 EXTRA_DIST += modules/managed-jobs/setup-once.sh
 modules/managed-jobs/setup-once.sh.inc: modules/managed-jobs/setup-once.sh
 	$(EMBED) $(srcdir)/modules/managed-jobs/setup-once.sh $@
+
+dist_man_MANS += modules/managed-jobs/sky-launch-managed-jobs.7

@@ -68,3 +68,5 @@ modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh
 	$(EMBED) $(srcdir)/modules/runner/watchdog.sh $@
 
 include modules/runner/nodes.mk
+
+dist_man_MANS += modules/runner/sky-launch-runner.7

@@ -8,3 +8,5 @@ modules_script_script_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_script_script_la_LIBADD = $(MODULE_LIBS)
 
 dist_examples_SCRIPTS = modules/script/folders.py
+
+dist_man_MANS += modules/script/sky-launch-script.7

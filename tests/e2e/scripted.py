@@ -18,10 +18,11 @@ STATUSES = [
 ]
 
 
-def build_module(prefix, source, target, *flags):
+def build_module(prefix, source, target, *flags, headers=None):
     environment = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     query = ["pkg-config", "--cflags", "--libs", "sky-launch"]
     found = subprocess.check_output(query, env=environment, text=True).split()
+    found = [f"-I{headers}", *found] if headers else found
     subprocess.run(["cc", "-shared", "-fPIC", "-o", target, source, *found, *flags], check=True)
     target.chmod(0o755)
     return target

@@ -107,3 +107,8 @@ def test_a_verb_after_trace_is_still_a_verb(sky):
 def test_output_that_cannot_be_written_is_a_failure(sky):
     with open("/dev/full", "w") as full, sky.started("offers", stdout=full) as process:
         assert process.wait(60) == 1
+
+
+def test_a_family_of_verbs_has_help_and_suggestions(sky):
+    assert "stack create" in sky.output("stack", "--help") == sky.output("help", "stack")
+    assert "did you mean 'create'" in sky.run("stack", "craete", code=2)
