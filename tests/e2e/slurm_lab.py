@@ -16,6 +16,7 @@ select     required   aws-cfn
 provision  provider   aws-cfn
 ports      provider   aws-cfn
 """
+CENTRAL = "222222222222"  # the account that keeps an organisation's zones
 STACK_TAG = "sky-launch:stack"
 
 
@@ -25,6 +26,24 @@ def compute(most=4, static=0, **resources):
 
 def queue(**resources):
     return {"compute": resources or {"c": compute()}}
+
+
+def make_zone(client):
+    made = client.create_hosted_zone(Name="corp", CallerReference="1")
+    return made["HostedZone"]["Id"].removeprefix("/hostedzone/")
+
+
+def make_dns_role(bed):
+    iam = bed.client("iam", account=CENTRAL)
+
+    def policy(**statement):
+        return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow"} | statement]})
+
+    trust = policy(Action="sts:AssumeRole", Principal={"AWS": f"arn:aws:iam::{bed.account}:root"})
+    role = iam.create_role(RoleName="dns", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+    rights = policy(Action="route53:*", Resource="*")
+    iam.put_role_policy(RoleName="dns", PolicyName="dns", PolicyDocument=rights)
+    return role
 
 
 class Lab:

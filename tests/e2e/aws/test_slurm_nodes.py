@@ -7,7 +7,7 @@ import time
 import pytest
 
 from launcher import wait_until
-from slurm_lab import Lab, compute, queue
+from slurm_lab import CENTRAL, Lab, compute, make_dns_role, make_zone, queue
 
 pytestmark = pytest.mark.slow
 
@@ -125,21 +125,23 @@ def test_static_nodes_are_kept_without_dns_and_end_with_their_head(lab, aws, nod
 
 
 def test_shortages_large_launches_and_nodes_that_never_join(lab, aws, nodes):
-    nodes.configure(never_boot=("t3.micro", "t3.small"))
-    scarce, other = (compute(2, instance_type=name) for name in ("c5.xlarge", "t3.small"))
+    nodes.configure(never_boot=("t3.micro", "c5.xlarge"))
+    scarce, other = (compute(2, instance_type=name) for name in ("t3.small", "c5.xlarge"))
     queues = {
         "short": queue(a=scarce, b=other),
         "big": queue(n=compute(200, instance_type="t3.micro")),
         "bad": queue(c=compute(2, instance_type="m5.large")) | {"setup": "echo no licence; false"},
     }
-    lab.create(queues=queues, capacity_retry="20s", boot_failures=2)
+    lab.dns = nodes.client("route53", account=CENTRAL)
+    dns = {"zone": make_zone(lab.dns), "role": make_dns_role(nodes)}
+    lab.create(queues=queues, dns=dns, capacity_retry="20s", boot_failures=2)
 
     def launches(key):
         (template,) = (e["LaunchTemplate"] for e in lab.design()["Resources"] if e["Name"] == key)
         return [line for line in nodes.requests("RunInstances") if template in str(line.params)]
 
     # A shortage takes the whole resource out after one call, and the job moves on.
-    nodes.inject("RunInstances", instance_type="c5.xlarge", error="InsufficientInstanceCapacity")
+    nodes.inject("RunInstances", instance_type="t3.small", error="InsufficientInstanceCapacity")
     moved = lab.submit("-p short")
     failing = lab.submit("-p bad -N2")
     assert "InsufficientInstanceCapacity" in lab.await_resource("short/a", "waiting")["reason"]
@@ -180,9 +182,14 @@ def test_shortages_large_launches_and_nodes_that_never_join(lab, aws, nodes):
 
     refused = lab.update(code=1, slurm_conf={"NoSuchKey": "1"})
     assert "NoSuchKey" in refused and "is UP" in lab.on_head("scontrol ping")
+    for line in nodes.requests():
+        assert line.status is None or (line.service == "route53") == (
+            CENTRAL in (line.caller or "")
+        )
 
 
 def test_a_head_that_cannot_install_slurm_says_why_and_leaves_nothing(lab, aws, downloads):
+    aws.write("Packages", "")
     aws.settings(slurm_source=f"deb [trusted=yes] {downloads(aws.folder).url} ./")
     failure = lab.create(code=1)
     assert "installing Slurm failed" in failure and "Unable to locate package" in failure

@@ -8,9 +8,8 @@ from botocore.exceptions import ClientError
 
 from bed.selftest.helpers import make_role
 from launcher import wait_until
-from slurm_lab import CONF, Lab, compute, queue
+from slurm_lab import CENTRAL, CONF, Lab, compute, make_dns_role, make_zone, queue
 
-CENTRAL = "222222222222"
 NODE = "cpu-dy-c-1"
 NEIGHBOURS = [f"{NODE}.ml-lab.corp.", f"{NODE}.x.lab.corp.", "www.lab.corp.", "lab.corp."]
 CREATE_IAM = ("Create*", "Put*", "Attach*", "Add*")
@@ -20,11 +19,6 @@ CREATE_IAM = ("Create*", "Put*", "Attach*", "Add*")
 def lab(aws, bed):
     with Lab(aws, bed).head_played() as lab:
         yield lab
-
-
-def make_zone(client):
-    made = client.create_hosted_zone(Name="corp", CallerReference="1")
-    return made["HostedZone"]["Id"].removeprefix("/hostedzone/")
 
 
 def delete_from_console(lab):
@@ -136,19 +130,6 @@ def test_our_roles_have_the_prefix_path_and_boundary_and_reach_only_their_own(la
     ):
         with pytest.raises(ClientError, match=r"AccessDenied|UnauthorizedOperation"):
             forbidden()
-
-
-def make_dns_role(bed):
-    iam = bed.client("iam", account=CENTRAL)
-
-    def policy(**statement):
-        return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow"} | statement]})
-
-    trust = policy(Action="sts:AssumeRole", Principal={"AWS": f"arn:aws:iam::{bed.account}:root"})
-    role = iam.create_role(RoleName="dns", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
-    rights = policy(Action="route53:*", Resource="*")
-    iam.put_role_policy(RoleName="dns", PolicyName="dns", PolicyDocument=rights)
-    return role
 
 
 def test_a_zone_in_a_central_account_is_reached_by_its_role_and_nothing_else_is(lab, aws, bed):
