@@ -4,8 +4,9 @@
 set -u
 : "${seconds:?}"
 
+# A timer that counts from its own start begins anew at each reload of systemd.
 if [ -d /run/systemd/system ] &&
-    systemd-run --no-block --on-active="$seconds" --timer-property=AccuracySec=1s systemctl poweroff; then
+    systemd-run --no-block --on-boot="$seconds" --timer-property=AccuracySec=1s systemctl poweroff; then
     exit 0
 fi
 # shellcheck disable=SC2016 # for the inner shell
