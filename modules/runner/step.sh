@@ -32,13 +32,24 @@ end_processes() {
     kill -s KILL -- $(processes)
 }
 
+# The copier sleeps only when the pipe is empty. A daemon that never stops talking is not waited for.
+await_copier() {
+    tries=500
+    while [ "$tries" -gt 0 ] && read -r _ _ state _ <"/proc/$copier/stat"; do
+        [ "$state" = R ] || [ "$state" = D ] || break
+        tries=$((tries - 1))
+        sleep 0.01
+    done
+}
+
 # run_script BASH_OPTION...: a login shell hands what the profile defines, such as conda's functions,
 # to the shell that runs the script. The task's variables come last, as they may replace PATH.
 run_script() {
-    # shellcheck disable=SC2016 # bash expands these
-    SKY_LAUNCH_STEP=$folder SKY_LAUNCH_RANK=$rank setsid -w bash "$@" -c '
-        exec >>"$SKY_LAUNCH_STEP/output" 2>&1
+    # shellcheck disable=SC2016,SC2086 # bash expands these; $heed_signals is two words or none
+    SKY_LAUNCH_STEP=$folder SKY_LAUNCH_RANK=$rank $heed_signals setsid -w bash "$@" -c '
+        exec >|"$SKY_LAUNCH_STEP/pipe" 2>&1
         echo $$ >|"$SKY_LAUNCH_STEP/group"
+        ulimit -S -n 1048576 2>/dev/null || ulimit -S -n hard 2>/dev/null
         [ ! -f ~/.sky-launch/tools-profile.sh ] || . ~/.sky-launch/tools-profile.sh
         for sky_function in $(compgen -A function); do
             case $sky_function in
@@ -51,34 +62,54 @@ run_script() {
         eval "$sky_variables"
         printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
         exec "$BASH" "$SKY_LAUNCH_STEP/$sky_phase"
-    ' >/dev/null 2>&1 3<&-
+    ' >/dev/null 2>&1 3<&- 4>&-
 }
 
 rank=$2
 read -r size || exit 143
-(umask 077 && mkdir -p "$folder" && head -c "$size" >"$folder/variables") || exit
+(umask 077 && mkdir -p "$folder" && head -c "$size" >"$folder/variables" &&
+    exec mkfifo "$folder/pipe") || exit
 { [ -d "$HOME/sky_workdir" ] || mkdir -p "$HOME/sky_workdir"; } && true >"$folder/output" || exit
 exec 3<&0 </dev/null
 trap : TERM
+
+# Output goes through a file, so that a daemon which the script leaves behind neither holds the
+# connection open nor dies with it; and first through a pipe, as `>/dev/stderr` would empty a file.
+# shellcheck disable=SC2094 # both ends of the pipe
+exec 4<>"$folder/pipe" 5<"$folder/pipe" 4>"$folder/pipe"
+(
+    trap '' TERM
+    exec tee -a "$folder/output"
+) <&5 >/dev/null 2>&1 3<&- 4>&- 5<&- &
+copier=$!
+exec 5<&-
 
 (
     trap '' TERM
     bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
     end_processes
-) >/dev/null 2>&1 &
+    await_copier
+) >/dev/null 2>&1 4>&- &
 watcher=$!
 
-# Output goes through a file, so that a daemon which the script leaves behind neither holds the
-# connection open nor dies with it.
 (
     trap '' TERM
     exec tail -c +1 -s 0.02 --pid="$watcher" -f "$folder/output"
-) 2>/dev/null 3<&- &
+) 2>/dev/null 3<&- 4>&- &
+sender=$!
+
+# What the driver starts in the background ignores SIGINT, and no shell can undo that.
+heed_signals='env --default-signal=INT,QUIT'
 
 # Stock .bashrc files do nothing unless the shell is interactive. But some then exit, or become
 # another shell, and the script has not run.
 run_script --login -i +m +H
 code=$?
+if [ "$code" -eq 125 ] && [ -e "$folder/variables" ]; then # an env from before 2019
+    heed_signals=
+    run_script --login -i +m +H
+    code=$?
+fi
 if [ -e "$folder/variables" ] && [ ! -e "$folder/ending" ]; then
     echo "sky-launch: the profile or ~/.bashrc ends an interactive bash; going on without them" \
         >>"$folder/output"
@@ -89,8 +120,10 @@ if [ -e "$folder/ending" ]; then
     code=$((code == 0 ? 143 : code))
 else
     [ "$code" -eq 0 ] || end_processes 2>/dev/null
+    await_copier 2>/dev/null
     kill -s KILL "$watcher"
 fi
-until wait 2>/dev/null; do :; done # for the last of the output
+while ! wait "$sender" && kill -s 0 "$sender"; do :; done 2>/dev/null # for the last of the output
+[ ! -e "$folder/ending" ] || wait "$watcher" 2>/dev/null
 rm -rf "$folder"
 exit "$code"

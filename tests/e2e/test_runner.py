@@ -110,6 +110,23 @@ def test_output_arrives_whole_under_its_rank(sky, launch):
     assert sky.output("logs", "dev", "--tail", "1") == "(rank 0) no end\n(rank 1) no end\n"
 
 
+def test_a_script_may_open_its_output_by_name_and_leave_a_talker_behind(launch, nap):
+    run = f"""
+        (until [ -e ~/talk ]; do sleep 0.05; done; echo late; exec {nap}) &
+        for line in 1 2 3; do echo $line >/dev/stderr; done; seq 4 30000 | tee /dev/stderr >/dev/null
+    """
+    assert lines_of(launch(run=run), "(rank 0) ") == [str(line) for line in range(1, 30001)]
+    launch(run="touch ~/talk")
+    wait_until(lambda: processes_with(nap))
+
+
+def test_a_script_can_be_interrupted_and_may_open_many_files(launch):
+    setup = "echo 'ulimit -S -n 64' >>~/.bashrc"
+    run = "sh -c 'kill -s INT $$'; echo $?; ulimit -S -n; ulimit -H -n"
+    code, soft, hard = lines_of(launch(setup=setup, run=run), "(rank 0) ")
+    assert code == "130" and int(soft) == min(int(hard), 2**20)
+
+
 def test_files_arrive_on_every_node_under_the_names_they_have(sky, launch, tmp_path):
     sky.use_state(tmp_path / 'it\'s a "state" %d')
     names = ["plain", "a b", "it's", "$(id)", "new\nline", "é*[x]", "-rf", "sub/deep"]
