@@ -22,7 +22,11 @@ sessions() {
     # shellcheck disable=SC2002 # awk stops at a file that has gone
     cat /proc/[0-9]*/stat 2>/dev/null | awk '
         { pid = $1; sshd[pid] = $2 ~ /^\(sshd/; sub(/.*\) /, ""); if ($1 != "Z") parent[pid] = $2 }
-        END { for (pid in parent) if (!sshd[pid] && sshd[parent[pid]]) print pid }'
+        END { for (pid in parent) if (!sshd[pid] && sshd[parent[pid]]) print pid, parent[pid] }' |
+        while read -r pid parent; do
+            # Under "sshd: USER [priv]" run PAM's helpers, also when the nodes ask each other.
+            grep -qsF ' [' "/proc/$parent/cmdline" || echo "$pid"
+        done
 }
 
 is_busy() {
@@ -90,6 +94,14 @@ may_halt() {
     fi
 }
 
+# A login may have left writes in a mount's cache. Until this ends, the node is short of its limit.
+finish_hooks() {
+    if [ "$limit" != off ] && [ "$wait_for" != none ] && [ -d "$root/hooks" ] &&
+        [ "$idle" -ge "$limit" ] && [ $((idle - TICK)) -lt "$limit" ]; then
+        timeout 3600 sh "$root/hooks.sh" after >>"$root/hooks.log" 2>&1 9>&-
+    fi
+}
+
 (umask 077 && mkdir -p "$root") || exit
 exec 9>>"$root/watchdog.lock"
 flock -n 9 || exit 1
@@ -112,4 +124,5 @@ while :; do
     fi
     sleep "$TICK" 9>&-
     idle=$((idle + TICK))
+    finish_hooks
 done

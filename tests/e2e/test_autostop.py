@@ -6,7 +6,7 @@ import time
 import pytest
 
 from fast_clock import FAST_SLEEP, TICKS_IN_A_MINUTE, hurry
-from launcher import processes_with, wait_until
+from launcher import SOURCE, processes_with, wait_until
 
 
 def state(sky):
@@ -69,6 +69,18 @@ def test_a_login_on_any_node_is_busy_unless_only_jobs_count(sky, clock, nap, wai
             assert state(sky) == "UP"
 
 
+def test_a_cluster_halts_only_once_every_node_has_saved_what_logins_wrote(sky, clock):
+    sky.launch("--infra", "local", "--num-nodes", "2", "-i", "1")
+    [worker] = sky.state.glob("local/*/node-1")
+    (worker / ".sky-launch/hooks").mkdir()
+    save = "touch saving; until [ -e saved ]; do /bin/sleep 0.05; done"
+    (worker / ".sky-launch/hooks/cache.after").write_text(save)
+    clock.run(4)
+    assert (worker / "saving").exists() and state(sky) == "UP"
+    (worker / "saved").touch()
+    clock.run_until("STOPPED")
+
+
 def test_the_verb_sets_changes_and_cancels_it(sky, clock):
     sky.launch("--infra", "local")
     assert "stops after 1m idle" in sky.run("autostop", "dev", "-i", "1")
@@ -125,6 +137,34 @@ def test_an_ssh_login_to_a_worker_is_busy_and_workers_halt_first(sky, nodes, nap
         login.communicate(timeout=60)
     nodes.wait_for_state(head, "stopped")
     assert nodes.instances(state="running") == [] and state(sky) in ("STOPPED", "INIT")
+
+
+def test_neither_pams_helpers_nor_a_killed_watchdog_keep_a_node_up(sky, nodes):
+    sky.launch("-i", "1", "true")
+    [head] = sky.node_ids()
+    # Ubuntu makes its message of the day in this way, for every connection.
+    nodes.run_on_node(
+        head,
+        "echo 'session optional pam_exec.so /usr/bin/tail -f /dev/null' >>/etc/pam.d/sshd;"
+        "setsid -f su ubuntu -c 'ssh dev true' </dev/null >/dev/null 2>&1",
+    )
+    wait_until(lambda: nodes.run_on_node(head, "grep -x tail /proc/*/comm", check=False).stdout)
+    watchdog = "grep -lsxzF /var/lib/sky-launch/watchdog.sh /proc/[0-9]*/cmdline | cut -d / -f 3"
+    nodes.run_on_node(head, f"kill -s KILL $({watchdog}) || true")
+    hurry(nodes, head)
+    nodes.wait_for_state(head, "stopped")
+
+
+def test_under_systemd_the_ttl_counts_from_the_boot(sky, nodes):
+    sky.launch("true")
+    [head] = sky.node_ids()
+    script = (SOURCE / "modules/aws-common/launch/ttl.sh").read_text()
+    asked = nodes.run_on_node(
+        head,
+        "mkdir -p /run/systemd/system; ln -s /bin/echo /usr/local/bin/systemd-run;"
+        f"seconds=3600\n{script}",
+    ).stdout.split()
+    assert [word for word in asked if word.startswith("--on-")] == ["--on-boot=3600"]
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ mkdir -p "$folder" && chmod 755 "$folder" || exit
 printf %s "$watchdog" >"$folder/watchdog.sh" && chmod 644 "$folder/watchdog.sh" || exit
 
 # At the first boot the user is yet to be made. If that never happens, nobody can log in.
+# A watchdog that is killed comes back, and one that finds another at work stands by.
 cat >"$folder/watch.sh" <<'END'
 tries=0
 until home=$(getent passwd "$1" | cut -d : -f 6) && [ -d "$home/.ssh" ]; do
@@ -16,7 +17,10 @@ until home=$(getent passwd "$1" | cut -d : -f 6) && [ -d "$home/.ssh" ]; do
     [ "$1" != root ] || break
     sleep 2
 done
-su -s /bin/sh -c 'exec sh /var/lib/sky-launch/watchdog.sh' "$1" && exec poweroff
+until su -s /bin/sh -c 'exec sh /var/lib/sky-launch/watchdog.sh' "$1"; do
+    [ $? -gt 128 ] || sleep 60
+done
+exec poweroff
 END
 
 if [ -d /run/systemd/system ] && systemd-run --no-block /bin/sh "$folder/watch.sh" "$user"; then
