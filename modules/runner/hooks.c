@@ -15,8 +15,7 @@ sky_status hooks_install(sky_call *call, const sky_cluster *cluster, const json_
         return SKY_SUCCESS;
     }
     sky_buffer script = script_new(call);
-    sky_list command = sky_list_new(call);
-    SKY_LIST_ADD(&command, RUN_READY);
+    sky_list names = sky_list_new(call);
     const char *name = NULL;
     json_t *hook = NULL;
     json_object_foreach(hooks, name, hook) {
@@ -28,19 +27,23 @@ sky_status hooks_install(sky_call *call, const sky_cluster *cluster, const json_
             const char *text = sky_get_text(hook, stages[index]);
             SCRIPT_ADD(&script, text != NULL ? "put" : "unput", file, text);
         }
-        sky_list_add(&command, name);
+        sky_list_add(&names, name);
     }
     if (!sky_get_flag(cluster->offer, "confined")) {
         SCRIPT_ADD(&script, "run_at_boot");
     }
+    sky_list command = sky_list_new(call);
+    SKY_LIST_ADD(&command, RUN_READY);
+    sky_list_add_all(&command, names.items);
     script_add(&script, command.items);
-    sky_progress(call, "Setting up the task's data");
-    return sky_nodes_run(call, cluster, "sh -s", script.data, "set up the task's data");
+    sky_progress(call, "Setting up %s on the nodes", sky_join(&names, ", "));
+    return sky_nodes_run(call, cluster, "sh -s", script.data,
+                         sky_format(call, "set up %s", sky_join(&names, ", ")));
 }
 
 sky_status hooks_resume(sky_call *call, const sky_cluster *cluster)
 {
     sky_buffer script = sky_buffer_new(call);
     SCRIPT_ADD(&script, RUN_READY);
-    return sky_nodes_run(call, cluster, "sh -s", script.data, "set up the tasks' data again");
+    return sky_nodes_run(call, cluster, "sh -s", script.data, "restore what the launch set up");
 }
