@@ -139,6 +139,27 @@ static sky_status get_cluster(sky_call *call, struct record *record, struct plan
     return reuse(call, record, plan->request, *resources, changed);
 }
 
+/* What becomes of a cluster that is left alone, and what can be done with it. */
+static const char *advise(sky_call *call, const struct record *record)
+{
+    const json_t *autostop = json_object_get(record->cluster, "autostop");
+    double ttl = sky_get_number(record->cluster, "ttl", 0);
+    sky_list fates = sky_list_new(call);
+    if (autostop != NULL) {
+        sky_list_add(&fates, autostop_describe(call, autostop));
+    }
+    if (ttl > 0) {
+        sky_list_add(&fates,
+                     sky_format(call, "halts %s after its boot", sky_format_duration(call, ttl)));
+    }
+    const char *name = record->name;
+    bool stops = !sky_get_flag(journal_provider(record), "cannot_stop") &&
+                 !sky_get_flag(json_object_get(record->cluster, "offer"), "spot");
+    return sky_format(call, "%s %s. Log in: sky-launch ssh %s%s   Delete: sky-launch down %s", name,
+                      fates.count > 0 ? sky_join(&fates, ", or ") : "stays up", name,
+                      stops ? sky_format(call, "   Stop: sky-launch stop %s", name) : "", name);
+}
+
 static sky_status run_session(sky_call *call, const struct record *record, json_t *request,
                               json_t *resources, json_t *result)
 {
@@ -150,12 +171,7 @@ static sky_status run_session(sky_call *call, const struct record *record, json_
     if (sky_get_text(request, "keeper") != NULL) {
         return status == SKY_IGNORE ? SKY_SUCCESS : status;
     }
-    const json_t *autostop = json_object_get(record->cluster, "autostop");
-    const char *advice = sky_format(
-        call,
-        "%s %s. Log in: sky-launch ssh %s   Stop: sky-launch stop %s   Delete: sky-launch down %s",
-        record->name, autostop != NULL ? autostop_describe(call, autostop) : "stays up",
-        record->name, record->name, record->name);
+    const char *advice = advise(call, record);
     if (status != SKY_SUCCESS && status != SKY_IGNORE) {
         return sky_fail(call, status, "%s\n%s", sky_reason(call), advice);
     }

@@ -84,6 +84,9 @@ static sky_status take_nodes(sky_call *call, const struct journal *journal,
                      sky_get_text(invocation->output, "zone"));
     }
     json_object_set(journal->entry, "provider", json_true());
+    if (invocation->module->entry.stop == NULL || sky_get_flag(invocation->output, "cannot_stop")) {
+        json_object_set(journal->entry, "cannot_stop", json_true());
+    }
     return record_save(call, journal->record);
 }
 

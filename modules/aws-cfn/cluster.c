@@ -122,6 +122,7 @@ static sky_status create(cfn_stack *self, const cfn_kind *kind, json_t *output)
     SKY_TRY((kind->created != NULL ? kind->created : kind->query)(self, output));
     SKY_TRY(sky_journal_write(call, CFN_VALUES_STEP, self->values));
 
+    json_object_set(output, "cannot_stop", json_boolean(kind->stop == NULL));
     json_object_update_missing(output, sky_pack(call, "{s:{}}", "receipt"));
     json_object_update(json_object_get(output, "receipt"),
                        sky_pack(call, "{s:s, s:O*}", "stack_id", self->stack.id, "values",

@@ -7,6 +7,8 @@ import pytest
 
 from fast_clock import FAST_SLEEP, TICKS_IN_A_MINUTE, hurry
 from launcher import SOURCE, processes_with, wait_until
+from scripted import answer
+from scripted import nodes as scripted_nodes
 
 
 def state(sky):
@@ -193,6 +195,14 @@ def test_a_spot_cluster_cannot_be_told_to_stop(sky, nodes):
     spot = ["--use-spot", "--region", "us-east-1"]
     assert "autostop needs --down" in sky.launch(*spot, "-i", "5", code=2)
     assert nodes.requests("RunInstances") == []
-    sky.launch(*spot)
+    advice = sky.launch(*spot, "--ttl", "8h").splitlines()[-1]
+    assert advice.startswith("dev halts 8h 0m after its boot.") and "stop" not in advice
     assert "--down" in sky.run("autostop", "dev", "-i", "5", code=2)
     assert sky.clusters()["dev"]["autostop"] is None
+
+
+@pytest.mark.parametrize("cannot_stop", [False, True])
+def test_stopping_is_suggested_only_where_the_provider_can(sky, cloud, cannot_stop):
+    cloud.answers(create=answer(output=scripted_nodes("running") | {"cannot_stop": cannot_stop}))
+    advice = sky.launch().splitlines()[-1]
+    assert "down dev" in advice and ("stop dev" not in advice) == cannot_stop

@@ -113,7 +113,8 @@ def test_output_arrives_whole_under_its_rank(sky, launch):
 def test_a_script_may_open_its_output_by_name_and_leave_a_talker_behind(launch, nap):
     run = f"""
         (until [ -e ~/talk ]; do sleep 0.05; done; echo late; exec {nap}) &
-        for line in 1 2 3; do echo $line >/dev/stderr; done; seq 4 30000 | tee /dev/stderr >/dev/null
+        for line in 1 2 3; do echo $line >/dev/stderr; done
+        seq 4 30000 | tee /dev/stderr >/dev/null
     """
     assert lines_of(launch(run=run), "(rank 0) ") == [str(line) for line in range(1, 30001)]
     launch(run="touch ~/talk")
