@@ -133,6 +133,9 @@ static sky_status add_ssh(sky_call *call, const sky_cluster *cluster, const json
                      path_option(call, "ControlPath", socket));
     }
     sky_list login = sky_json_texts(call, json_object_get(json_object_get(node, "ssh"), "login"));
+    if (login.count > 0 && !sky_starts_with(mode, "-W")) {
+        sky_list_add(words, "-oClearAllForwardings=yes"); /* they are for the user's own logins */
+    }
     sky_list_add_all(words, login.items);
     return login.count > 0 ? SKY_SUCCESS : add_our_login(call, cluster, node, words);
 }

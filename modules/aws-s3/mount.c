@@ -141,7 +141,7 @@ static sky_status check_nesting(const mounts *all, const char *list)
 static node_keys keys_for(sky_call *call, const json_t *offer)
 {
     const char *chosen = sky_setting_text(call, "aws.remote_identity");
-    if (sky_get_flag(offer, "confined")) {
+    if (sky_get_flag(offer, "confined") && !sky_get_flag(offer, "remote")) {
         return KEYS_OF_LAUNCHER;
     }
     if (!sky_equal(sky_get_text(offer, "cloud"), "aws") || sky_equal(chosen, "NO_UPLOAD")) {

@@ -47,10 +47,10 @@ read_keys() {
     read -r keys <"$storage/keys"
 }
 
-# Nothing is installed on the launcher's own machine.
+# Nothing is installed on the user's own machines.
 as_root() {
     read_keys
-    [ "$keys" != launcher ] || return 1
+    [ "$keys" != launcher ] && [ ! -e "$HOME/.sky-launch/confined" ] || return 1
     if [ "$(id -u)" = 0 ]; then
         "$@"
     else

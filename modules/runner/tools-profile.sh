@@ -14,7 +14,8 @@ sky_set_path() {
     fi
     # shellcheck source=/dev/null
     [ ! -f "$tools.settings" ] || . "$tools.settings"
-    if [ -z "$python" ] && hash pip 2>/dev/null; then
+    # One on a machine that is only borrowed is its user's, and not for tasks to install in.
+    if [ -z "$python" ] && [ ! -e "${tools%/*}/confined" ] && hash pip 2>/dev/null; then
         case ${BASH_CMDS[pip]%/pip} in
         /bin | /usr/bin | /usr/local/bin | "$HOME/.local/bin" | "$tools"/*) ;;
         *) python=image ;;

@@ -52,7 +52,10 @@ static const char *settings_text(sky_call *call)
 void tools_install(sky_buffer *script, const sky_cluster *cluster)
 {
     if (sky_get_flag(cluster->offer, "confined")) {
-        return; /* the user's own machine has the user's own tools */
+        if (!sky_get_flag(cluster->offer, "remote")) {
+            return; /* the launcher's own machine has the user's own tools */
+        }
+        SCRIPT_ADD(script, "put", "confined", "");
     }
     SCRIPT_ADD(script, "put", "tools.sh", tools_script);
     SCRIPT_ADD(script, "put", "tools-profile.sh", profile_script);

@@ -37,10 +37,14 @@ make_stubs() {
     mkdir -p "$tools/always" "$tools/system" "$tools/first-use/bin" \
         "$tools/first-use/etc/profile.d" || return
     write_stubs first-use/bin ../../.. tools.sh conda pip pip3 python python3 "python$minor" &&
-        write_stubs always ../.. tools.sh uv uvx &&
+        write_stubs always ../.. tools.sh uv uvx || return
+    set -- "$tools"/first-use/bin/* "$tools"/always/*
+    if [ ! -e "$root/confined" ]; then # these would change the machine
         write_stubs system ../.. packages.sh bzip2 c++ cc curl docker g++ gcc git make patch rsync \
-            ssh sudo wget &&
-        chmod +x "$tools"/first-use/bin/* "$tools"/always/* "$tools"/system/* || return
+            ssh sudo wget || return
+        set -- "$@" "$tools"/system/*
+    fi
+    chmod +x "$@" || return
     for name in bin/activate etc/profile.d/conda.sh; do
         printf 'sh ~/.sky-launch/tools.sh install && . ~/.sky-launch/tools/base/%s "$@"\n' "$name" \
             >"$tools/first-use/$name" || return

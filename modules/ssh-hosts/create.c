@@ -58,12 +58,10 @@ static sky_status fail_for_lack(sky_call *call, const struct allocation *allocat
                                              facts_describe_state(call, facts)));
         }
     }
-    return sky_fail(call, SKY_NO_CAPACITY,
-                    "%zu of the %zu hosts that fit %s free, and %s needs %zu\n  %s%s",
-                    allocation->count - others, allocation->count,
-                    allocation->count - others == 1 ? "is" : "are", cluster->name,
-                    cluster->num_nodes, sky_join(&states, "\n  "),
-                    others > MOST_LISTED ? "\n  `sky-launch hosts` lists the rest." : "");
+    return sky_fail(
+        call, SKY_NO_CAPACITY, "too few hosts that fit are free: %zu, and %s needs %zu\n  %s%s",
+        allocation->count - others, cluster->name, cluster->num_nodes, sky_join(&states, "\n  "),
+        others > MOST_LISTED ? "\n  `sky-launch hosts` lists the rest." : "");
 }
 
 static struct facts *find_candidate(const struct allocation *allocation, const json_t *host)

@@ -259,7 +259,12 @@ enter() {
         read -r devices <"$folder/devices" || true
         export CUDA_DEVICE_ORDER=PCI_BUS_ID # as nvidia-smi numbers them
     fi
-    exec sh "$folder/node.sh" enter "$home" "$devices" "$2"
+    # As after any login to a machine, bash reads .bashrc first.
+    export SKY_LAUNCH_COMMAND="$2"
+    # shellcheck disable=SC2016 # for the node's shell
+    exec sh "$folder/node.sh" enter "$home" "$devices" 'exec bash --norc -c "unset SKY_LAUNCH_COMMAND
+        [ ! -f ~/.bashrc ] || . ~/.bashrc
+        $SKY_LAUNCH_COMMAND"'
 }
 
 find_sftp() {

@@ -102,6 +102,7 @@ static json_t *make_offer(sky_call *call, const struct survey *survey, const cha
                         : vacant_alike < survey->nodes ? PREFERENCE_STANDS_IN
                                                        : 0;
     json_t *offer = hardware_offer(call, &least, CLOUD);
+    json_object_set(offer, "remote", json_true());
     hardware_offer_gpus(call, offer, kind, (double)gpus);
     json_object_update(offer,
                        sky_pack(call, "{s:s, s:I, s:{s:O}}", "region", pool, "preference",

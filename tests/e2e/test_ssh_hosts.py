@@ -126,6 +126,7 @@ def test_a_job_runs_on_two_hosts_and_down_leaves_them_as_they_were(sky, lab, nap
     assert lab.holders() == [None, None]
 
 
+@pytest.mark.slow
 def test_gpus_are_detected_and_hosts_are_chosen_by_them(sky, lab):
     lab.add(image=GPU, InstanceType="g4dn.12xlarge")
     lab.add(image=GPU, InstanceType="g4dn.xlarge")
@@ -250,15 +251,17 @@ def test_a_ttl_or_a_reboot_frees_the_host(sky, lab):
     sky.down()
     assert lab.snapshot() == before and not processes_with(timer)
 
-    lab.launch("--ttl", "15s", "--down")
+    lab.launch("--ttl", "10s", "--down")
     wait_until(lambda: lab.snapshot() == before, pause=0.5)
 
 
 @pytest.mark.slow
 def test_hosts_may_share_a_home(sky, lab):
     lab.add(2)
-    lab.run(0, "echo '/home *(rw,no_root_squash)' >/etc/exports; exportfs -ra")
-    lab.run(1, f"mount -t nfs4 {shlex.quote(lab.address(0, 'Private'))}:/home /home")
+    lab.run(0, "mkdir -p /var/lib/nfs; echo '/home *(rw)' >/var/lib/nfs/etab")
+    lab.run(0, "setsid -f /usr/lib/bed/nfs-server.py </dev/null >/dev/null 2>&1")
+    mount = f"mount -t nfs4 {lab.address(0, 'Private')}:/home /home"
+    wait_until(lambda: lab.nodes.run_on_node(lab.ids[1], mount, check=False).returncode == 0)
     before = lab.snapshot()
     shown = lab.launch("--num-nodes", "2", "ssh dev-worker1 'echo in ${HOME##*-}'")
     assert shown.count("in 1/home\n") == 2
@@ -266,6 +269,20 @@ def test_hosts_may_share_a_home(sky, lab):
     assert lab.run(1, "cat ~ubuntu/.ssh/authorized_keys").count("sky-launch:") == 1
     sky.down()
     assert lab.snapshot() == before
+
+
+@pytest.mark.slow
+def test_tasks_install_into_the_node_and_never_into_the_host(sky, lab):
+    lab.add()
+    lab.run(0, "mkdir /opt/mine; ln -s /bin/true /opt/mine/pip")
+    lab.run(0, "echo 'PATH=/opt/mine:$PATH' >>/home/ubuntu/.profile")
+    run = "command -v pip gcc | sed 's/^.*-0//'"
+    assert lines_of(sky.call("-y", "-c", "dev", "--infra", "ssh", run), "(rank 0) ") == [
+        "/home/.sky-launch/tools/first-use/bin/pip"
+    ]
+    assert sky.output("ssh", "dev", run) == "/home/.sky-launch/tools/first-use/bin/pip\n"
+    sky.down()
+    assert "/opt/mine/pip" in lab.launch("--config", "runner.python=image", run)
 
 
 @pytest.mark.slow
