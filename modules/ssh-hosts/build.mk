@@ -16,3 +16,5 @@ BUILT_SOURCES += modules/ssh-hosts/host.sh.inc
 EXTRA_DIST += modules/ssh-hosts/host.sh
 modules/ssh-hosts/host.sh.inc: modules/ssh-hosts/host.sh
 	$(EMBED) $(srcdir)/modules/ssh-hosts/host.sh $@
+
+dist_man_MANS += modules/ssh-hosts/sky-launch-ssh-hosts.7

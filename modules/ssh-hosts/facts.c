@@ -52,8 +52,8 @@ static void remember(sky_call *call, json_t *cache, const struct errand *errand)
     const char *key = key_of(call, errand->host);
     json_t *reply = errand->problem == NULL ? errand->reply
                                             : json_object_get(json_object_get(cache, key), "reply");
-    bool slow = errand->unreached && (strstr(errand->problem, "timed out") != NULL ||
-                                      strstr(errand->problem, "No route") != NULL);
+    bool slow = errand->problem != NULL && (strstr(errand->problem, "timed out") != NULL ||
+                                            strstr(errand->problem, "No route") != NULL);
     json_object_set(cache, key,
                     sky_pack(call, "{s:O*, s:s*, s:b, s:I}", "reply", reply, "problem",
                              errand->problem, "slow", slow, "at", (json_int_t)time(NULL)));

@@ -62,7 +62,9 @@ static char *printable(sky_call *call, const char *text)
 {
     char *copy = sky_scrub(call, text);
     for (char *letter = copy; *letter != '\0'; letter++) {
-        *letter = (unsigned char)*letter < ' ' ? ' ' : *letter;
+        if ((unsigned char)*letter < ' ') {
+            *letter = ' ';
+        }
     }
     return copy;
 }

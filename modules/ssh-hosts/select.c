@@ -3,7 +3,6 @@
 #include "hosts.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define MOST_LISTED 10
 
@@ -28,26 +27,18 @@ static size_t count_gpus(const struct hardware *hardware)
     return count;
 }
 
-static int compare_hosts(const void *left_pointer, const void *right_pointer)
-{
-    const struct facts *left = *(const struct facts *const *)left_pointer;
-    const struct facts *right = *(const struct facts *const *)right_pointer;
-    size_t gpus[] = {count_gpus(&left->hardware), count_gpus(&right->hardware)};
-    return gpus[0] != gpus[1] ? (gpus[0] > gpus[1]) - (gpus[0] < gpus[1])
-                              : (left > right) - (left < right);
-}
-
+/* Hosts with as many GPUs stay in the order of the file. */
 static void sort_hosts(sky_call *call, struct survey *survey)
 {
-    const struct facts **order = SKY_NEW(call, const struct facts *, survey->count);
-    for (size_t index = 0; index < survey->count; index++) {
-        order[index] = &survey->facts[index];
+    struct facts *sorted = SKY_NEW(call, struct facts, survey->count);
+    for (size_t gpus = 0, placed = 0; placed < survey->count; gpus++) {
+        for (size_t index = 0; index < survey->count; index++) {
+            if (count_gpus(&survey->facts[index].hardware) == gpus) {
+                sorted[placed++] = survey->facts[index];
+            }
+        }
     }
-    qsort((void *)order, survey->count, sizeof *order, compare_hosts);
-    survey->facts = SKY_NEW(call, struct facts, survey->count);
-    for (size_t index = 0; index < survey->count; index++) {
-        survey->facts[index] = *order[index];
-    }
+    survey->facts = sorted;
 }
 
 /* Whether the host can be a node of this kind that meets the request; if so, with which GPUs. */
