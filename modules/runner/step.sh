@@ -20,16 +20,33 @@ processes() {
     grep -lsxzF "SKY_LAUNCH_STEP=$folder" /proc/[0-9]*/environ | cut -d / -f 3
 }
 
-# shellcheck disable=SC2046 # one word for each process
+# Those of the script's session that only root can end. A node that is a part of somebody's machine
+# leaves sudo alone.
+privileged() {
+    group=$(cat "$folder/group")
+    [ -n "$group" ] && [ -z "${SKY_LAUNCH_NODE-}" ] || return 0
+    grep -lsE "\) [^Z] [0-9]+ [0-9]+ $group " /proc/[0-9]*/stat | cut -d / -f 3 |
+        while read -r pid; do
+            kill -s 0 "$pid" || [ ! -d "/proc/$pid" ] || echo "$pid"
+        done
+}
+
+# shellcheck disable=SC2016,SC2046 # for root's shell; one word for each process
+send_signal() {
+    kill -s "$1" -- $(processes)
+    set -- "$1" $(privileged)
+    [ $# -eq 1 ] || sudo -n sh -c 'kill -s "$0" "$@"' "$@"
+}
+
 end_processes() {
     true >"$folder/ending"
-    kill -s TERM -- $(processes)
+    send_signal TERM
     tries=100
-    while [ -n "$(processes)" ] && [ "$tries" -gt 0 ]; do
+    while [ -n "$(processes)$(privileged)" ] && [ "$tries" -gt 0 ]; do
         tries=$((tries - 1))
         sleep 0.05
     done
-    kill -s KILL -- $(processes)
+    send_signal KILL
 }
 
 # The copier sleeps only when the pipe is empty. A daemon that never stops talking is not waited for.

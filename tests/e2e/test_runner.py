@@ -182,3 +182,10 @@ def test_cancel_ends_a_script_that_ignores_it_and_cleared_its_environment(sky, l
     sky.run("cancel", "-y", "dev", "--all")
     wait_until(lambda: not processes_with(nap))
     sky.run("logs", "dev", "--status", code=103)
+
+
+def test_cancel_ends_what_the_script_runs_as_root(sky, nodes, nap):
+    sky.launch("-d", sky.task(run=f"sudo sh -c 'trap \"\" TERM; {nap}' & sudo {nap}"))
+    wait_until(lambda: len(processes_with(nap)) >= 4)
+    sky.run("cancel", "-y", "dev", "--all")
+    wait_until(lambda: not processes_with(nap), seconds=20)
