@@ -14,6 +14,12 @@ set_status() {
     echo "$1 $started ${2--} $code $lost $cause" >>"$job/status"
 }
 
+# Jobs that could never get a place would keep the cluster busy for ever. They wait five minutes.
+look() {
+    sh "$root/queue.sh" && failures=0 || failures=$((failures + 1))
+    [ "$failures" -lt 20 ] || outcome=FAILED cause="the queue cannot be written; is the disk full?"
+}
+
 # Sets `place`, unless the job is cancelled first.
 await_place() {
     if [ "$share" -eq 0 ]; then
@@ -23,12 +29,12 @@ await_place() {
     if [ ! -s "$job/place" ]; then
         # Nobody says so when a job ahead is killed.
         (exec 4>&- 9>&- && while sleep 15 && kill -s 0 $$; do echo "@ look" >&6; done) &
-        ticker=$!
+        ticker=$! failures=0
         until [ -s "$job/place" ] || [ -n "$outcome" ]; do
             read -r _ event _ <&6
             case $event in
             cancel) outcome=CANCELLED ;;
-            look) sh "$root/queue.sh" ;;
+            look) look ;;
             esac
         done
         kill "$ticker" 2>/dev/null
@@ -82,7 +88,7 @@ reach() {
         fi
         sleep "$pause"
     done
-    echo "@ end $2 $result $3" >&6
+    printf '\n@ end %s\n' "$2 $result $3" >&6
 }
 
 # blame PHASE RANK CODE NODE
@@ -123,7 +129,7 @@ supervise() {
             left=$((left - 1))
             [ "$result" = 0 ] || [ -n "$outcome" ] || blame "$1" "$rank" "$result" "$node"
             ;;
-        "@ "*) ;;
+        "@ "* | " ") ;;
         *) heard=$(echo "$sign $event $rank $result $node" | tr -cd '[:print:]' | sed 's/ *$//') ;;
         esac
         if [ -n "$outcome" ]; then

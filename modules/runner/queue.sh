@@ -70,7 +70,7 @@ while assign "$gone" >queue.new && mv queue.new queue; do
         if [ ! -d "jobs/$id" ] || flock -s -n "jobs/$id/lock" true; then
             gone="$gone $id"
         elif [ ! -s "jobs/$id/place" ]; then
-            echo "$place" >"jobs/$id/place"
+            echo "$place" >"jobs/$id/place" || exit
             echo "@ wake" 1<>"jobs/$id/events"
         fi
     done <queue

@@ -69,7 +69,7 @@ if [ -f "$root/container.sh" ]; then
 else
     set -- "$root/step.sh" "$step" "$rank"
 fi
-echo "@ ready $rank" >&3
+printf '\n@ ready %s\n' "$rank" >&3 # a login script may have left half a line there
 
 sh "$@" 3>&-
 code=$?

@@ -114,6 +114,16 @@ def test_a_killed_driver_fails_its_job_and_frees_its_accelerators(sky, machines,
     assert sky.output("exec", "dev", "--gpus", "T4:1", "echo next") == "(rank 0) next\n"
 
 
+def test_jobs_do_not_wait_for_ever_in_a_queue_that_cannot_be_written(sky, machines):
+    sky.add_program("sleep", '[ "$1" != 15 ] || set -- 0.01; exec /bin/sleep "$@"')
+    machines(1)
+    hold(sky, 1, "T4:1")
+    hold(sky, 2, "T4:1")
+    [queue] = sky.state.glob("local/*/node-0/.sky-launch/queue")
+    wait_until(lambda: not subprocess.run(["mkdir", f"{queue}.new"], check=False).returncode)
+    assert "disk full" in sky.run("logs", "dev", "2", code=100)
+
+
 def test_exec_syncs_the_workdir_and_runs_only_run(sky, launch):
     launch(run="true")
     sky.write("project/note", "new")
@@ -174,6 +184,12 @@ def test_no_rank_starts_until_all_are_ready(sky):
     done = sky.call("exec", "dev", "--num-nodes", "2", "echo began", code=100)
     assert "no disk" in done.stdout and "began" not in done.stdout
     assert "node 1 could not be made ready" in done.stderr
+
+
+def test_half_a_line_from_a_nodes_login_does_not_hold_a_job_up(sky, nodes):
+    sky.launch("--num-nodes", "2", sky.task(setup="sed -i '2i printf hello >&2' ~/.bashrc"))
+    done = sky.call("exec", "dev", "--num-nodes", "2", "echo ran")
+    assert lines_of(done, "(rank 1) ") == ["ran"]
 
 
 def test_a_failing_script_takes_what_it_started_with_it(sky, nap):
