@@ -73,9 +73,12 @@ sky_status launch_match(sky_call *call, const struct record *record, const json_
             return SKY_SUCCESS;
         }
     }
-    return sky_fail(call, SKY_INVALID,
-                    "the cluster %s is %s in %s, but the task asks for %s\n"
-                    "Choose another name with -c, or first run `sky-launch down %s`.",
+    const char *advice =
+        sky_get_flag(json_object_get(request, "options"), "exec")
+            ? "Ask for what it has, or launch another cluster."
+            : sky_format(call, "Choose another name with -c, or first run `sky-launch down %s`.",
+                         cluster.name);
+    return sky_fail(call, SKY_INVALID, "the cluster %s is %s in %s, but the task asks for %s\n%s",
                     cluster.name, offer_describe(call, cluster.offer, cluster.num_nodes),
-                    offer_place(call, cluster.offer), sky_join(&wishes, "; or "), cluster.name);
+                    offer_place(call, cluster.offer), sky_join(&wishes, "; or "), advice);
 }

@@ -179,7 +179,7 @@ cancel() {
     done
     cancelled=
     # The latest first, or cancelling one would start the next.
-    for each in $(if [ $# -gt 0 ]; then printf '%s\n' "$@"; else all_ids; fi | sort -rn); do
+    for each in $(if [ $# -gt 0 ]; then printf '%s\n' "$@"; else all_ids; fi | sort -rnu); do
         [ $# -gt 0 ] || [ -d "$root/jobs/$each" ] || continue
         choose "$each"
         if ! read_status && ! flock -s -n "$job/lock" true; then

@@ -145,6 +145,14 @@ def test_exec_syncs_the_workdir_and_runs_only_run(sky, launch):
     assert "2 nodes" in sky.run("exec", "dev", "--num-nodes", "2", "true", code=2)
 
 
+def test_exec_of_too_much_does_not_advise_deleting_the_cluster(sky, machines):
+    machines(1)
+    said = sky.run("exec", "dev", "--gpus", "T4:2", "true", code=2)
+    assert "asks for T4:2" in said and "sky-launch down" not in said
+    hold(sky, 1, "T4:1")
+    assert sky.run("cancel", "-y", "dev", "1", "1") == "Job 1 CANCELLED.\n"
+
+
 def test_exec_gives_a_node_the_scripts_that_it_lacks(sky):
     sky.launch("--infra", "local")
     sky.run("ssh", "dev", "rm -r .sky-launch")
