@@ -5,7 +5,7 @@ CORE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir) $(YAML_CFLAGS) \
 
 noinst_LTLIBRARIES += libcore.la
 libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
-libcore_la_LIBADD = $(JANSSON_LIBS) $(YAML_LIBS) $(LTDL_LIBS)
+libcore_la_LIBADD = $(JANSSON_LIBS) $(YAML_LIBS) $(LTDL_LIBS) -lm
 libcore_la_SOURCES = \
 	core/base/buffer.c \
 	core/base/call.c \
@@ -39,9 +39,11 @@ libcore_la_SOURCES = \
 	core/cli/gpu-tables.h \
 	core/cli/help.c \
 	core/cli/task-flags.h \
+	core/cli/verb-adopt.c \
 	core/cli/verb-check.c \
 	core/cli/verb-complete.c \
 	core/cli/verb-config.c \
+	core/cli/verb-cost.c \
 	core/cli/verb-exec.c \
 	core/cli/verb-gpus.c \
 	core/cli/verb-launch.c \
@@ -80,6 +82,8 @@ libcore_la_SOURCES = \
 	core/cluster/provision.h \
 	core/cluster/record.c \
 	core/cluster/record.h \
+	core/cluster/refresh.c \
+	core/cluster/refresh.h \
 	core/cluster/request.c \
 	core/cluster/request.h \
 	core/cluster/resources.c \
@@ -107,6 +111,8 @@ libcore_la_SOURCES = \
 	core/cluster/transport.h \
 	core/cluster/update.c \
 	core/cluster/update.h \
+	core/cluster/usage.c \
+	core/cluster/usage.h \
 	core/conformance/offline.c \
 	core/conformance/provider.c \
 	core/conformance/trial.h \

@@ -2,12 +2,14 @@
 #include "core/cli/cli.h"
 
 #include "core/cluster/documents.h"
-#include "core/cluster/lifecycle.h"
 #include "core/cluster/offers.h"
+#include "core/cluster/refresh.h"
+#include "core/cluster/usage.h"
 
 #include <time.h>
 
 #define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|AUTOSTOP|LAUNCHED"
+#define HOURS_A_MONTH 730
 
 static const sky_flag status_flags[] = {
     {"refresh", 'r', NULL, "ask the cloud first"},
@@ -29,6 +31,18 @@ struct listing {
 static const char *or_dash(const char *text)
 {
     return text != NULL ? text : "-";
+}
+
+static double disks_a_month(const sky_cluster *cluster)
+{
+    size_t disks = json_array_size(cluster->nodes) - count_nodes(cluster->nodes, "gone");
+    return usage_disk_price(cluster->document) * (double)disks * HOURS_A_MONTH;
+}
+
+static const char *describe_disks(sky_call *call, const sky_cluster *cluster)
+{
+    double dollars = disks_a_month(cluster);
+    return dollars > 0 ? sky_format(call, "disks ~$%.2f/month", dollars) : "disks";
 }
 
 static json_t *report_cluster(sky_call *call, const struct record *record,
@@ -59,6 +73,7 @@ static json_t *report_cluster(sky_call *call, const struct record *record,
                        sky_pack(call, "{s:O?, s:O?, s:O*}", "autostop", cluster->autostop, "ttl",
                                 json_object_get(cluster->document, "ttl"), "wanted_nodes",
                                 json_object_get(cluster->document, "wanted_nodes")));
+    json_object_set(report, "disk_cost_per_month", sky_json_number(call, disks_a_month(cluster)));
     return report;
 }
 
@@ -90,7 +105,7 @@ static void add_rows(sky_call *call, struct listing *listing, const struct recor
     sky_table_add(listing->clusters, "%s",
                   offer_describe(call, cluster->offer, cluster->num_nodes));
     sky_table_add(listing->clusters, "%s",
-                  billed == 0 ? "disks" : offer_price(call, cluster->offer, billed));
+                  billed == 0 ? describe_disks(call, cluster) : offer_price(call, cluster->offer, billed));
     sky_table_add(listing->clusters, "%s", describe_limits(call, cluster));
     sky_table_add(listing->clusters, "%s ago", sky_format_duration(call, age));
 
@@ -131,23 +146,6 @@ static void add_cluster(sky_call *call, struct listing *listing, const char *nam
     } else {
         add_rows(scratch, listing, record, &cluster);
     }
-}
-
-static sky_status refresh_one(sky_call *call, const char *name)
-{
-    SKY_SCRATCH(scratch, call);
-    struct record *record = record_new(scratch, name);
-    sky_status status = record_lock(scratch, record, false);
-    if (status == SKY_IGNORE) {
-        sky_note(call, "%s is not refreshed: another sky-launch command is working on it", name);
-        return SKY_SUCCESS;
-    }
-    status = status == SKY_SUCCESS ? record_read(scratch, record) : status;
-    if (status == SKY_SUCCESS && record->document != NULL) {
-        status = cluster_refresh(scratch, record);
-    }
-    record_unlock(record);
-    return status;
 }
 
 static sky_status print_addresses(sky_call *call, const sky_list *names, const json_t *flags)
@@ -217,13 +215,7 @@ static sky_status run_status(sky_call *call, json_t *input, json_t *output)
                             &names));
 
     sky_list stale = sky_list_new(call);
-    for (size_t index = 0; sky_get_flag(flags, "refresh") && index < names.count; index++) {
-        if (refresh_one(call, names.items[index]) != SKY_SUCCESS) {
-            sky_list_add(&stale, sky_format(call, "%s is shown as last recorded: %s",
-                                            names.items[index], sky_reason(call)));
-        }
-        SKY_TRY(sky_check_interrupt(call));
-    }
+    SKY_TRY(sky_get_flag(flags, "refresh") ? clusters_refresh(call, &names, &stale) : SKY_SUCCESS);
     if (sky_get_flag(flags, "ip") || sky_get_flag(flags, "endpoints") ||
         sky_get_text(flags, "endpoint")) {
         SKY_TRY(print_addresses(call, &names, flags));

@@ -8,6 +8,8 @@ static const sky_verb *const core_verbs[] = {
     &show_gpus_verb,
     &gpus_list_verb,
     &status_verb,
+    &cost_report_verb,
+    &adopt_verb,
     &ssh_verb,
     &stop_verb,
     &start_verb,

@@ -100,21 +100,25 @@ static bool all_nodes_are(const struct record *record, const char *state)
     return count_nodes(nodes, state) == json_array_size(nodes);
 }
 
-static sky_status save_observed_status(sky_call *call, struct record *record)
+static const char *observed_status(const struct record *record)
 {
     if (all_nodes_are(record, "running")) {
-        return record_set_status(call, record, "UP");
+        return "UP";
     }
     const json_t *nodes = json_object_get(record->cluster, "nodes");
-    bool stopped = count_nodes(nodes, "stopped") > 0 && count_billed_nodes(nodes) == 0;
-    return record_set_status(call, record, stopped ? "STOPPED" : "INIT");
+    return count_nodes(nodes, "stopped") > 0 && count_billed_nodes(nodes) == 0 ? "STOPPED" : "INIT";
+}
+
+static sky_status save_observed_status(sky_call *call, struct record *record)
+{
+    return record_set_status(call, record, observed_status(record));
 }
 
 static sky_status ask_provider(sky_call *call, struct record *record, enum operation operation,
-                               json_t **output)
+                               json_t *more, json_t **output)
 {
     json_t *provider = journal_provider(record);
-    sky_status status = journal_invoke(call, record, provider, operation, output);
+    sky_status status = journal_invoke_with(call, record, provider, operation, more, output);
     if (status == SKY_IGNORE) {
         return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot %s a cluster",
                         sky_get_text(provider, "module"), operation_name(operation));
@@ -122,20 +126,29 @@ static sky_status ask_provider(sky_call *call, struct record *record, enum opera
     return status;
 }
 
-static sky_status observe(sky_call *call, struct record *record)
+/* A record that would not change is not written, which spares a sync for each cluster. */
+static sky_status observe(sky_call *call, struct record *record, json_t *seen)
 {
     json_t *output = NULL;
-    SKY_TRY(ask_provider(call, record, OPERATION_QUERY, &output));
+    json_t *before = sky_keep(call, json_copy(record->cluster));
+    SKY_TRY(ask_provider(call, record, OPERATION_QUERY, sky_pack(call, "{s:O*}", "seen", seen),
+                         &output));
     SKY_TRY(adopt_nodes(call, record, output));
-    return save_observed_status(call, record);
+    sky_set_text(record->cluster, "status", observed_status(record));
+    return json_equal(before, record->cluster) ? SKY_SUCCESS : record_save(call, record);
 }
 
 sky_status cluster_refresh(sky_call *call, struct record *record)
 {
+    return cluster_refresh_as_seen(call, record, NULL);
+}
+
+sky_status cluster_refresh_as_seen(sky_call *call, struct record *record, json_t *seen)
+{
     if (!record_is_usable(record)) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(observe(call, record));
+    SKY_TRY(observe(call, record, seen));
     /* A keeper must learn how the nodes went. */
     if (all_nodes_are(record, "gone") && sky_get_text(record->cluster, "keeper") == NULL) {
         SKY_TRY(cluster_tear_down(call, record, NULL));
@@ -170,7 +183,7 @@ static sky_status change_state(sky_call *call, struct record *record, enum opera
             return verdict;
         }
     }
-    sky_status status = ask_provider(call, record, operation, output);
+    sky_status status = ask_provider(call, record, operation, NULL, output);
     if (status == SKY_SUCCESS) {
         return SKY_SUCCESS;
     }
@@ -178,7 +191,7 @@ static sky_status change_state(sky_call *call, struct record *record, enum opera
     interrupt_hold(true);
     bool refused =
         status == SKY_UNSUPPORTED || status == SKY_DENIED || status == SKY_MODULE_UNKNOWN;
-    if (observe(call, record) != SKY_SUCCESS && refused) {
+    if (observe(call, record, NULL) != SKY_SUCCESS && refused) {
         try_to_set_status(call, record, before);
     }
     interrupt_hold(false);
@@ -189,7 +202,7 @@ sky_status cluster_stop(sky_call *call, struct record *record)
 {
     transport_disconnect(call, record->cluster);
     SKY_TRY(change_state(call, record, OPERATION_STOP, NULL));
-    return observe(call, record);
+    return observe(call, record, NULL);
 }
 
 sky_status cluster_start(sky_call *call, struct record *record)
@@ -234,7 +247,7 @@ sky_status cluster_replace_nodes(sky_call *call, struct record *record)
     }
     json_t *output = NULL;
     SKY_TRY(sky_cluster_admit(call, record->cluster, NULL));
-    SKY_TRY(ask_provider(call, record, OPERATION_REPLACE, &output));
+    SKY_TRY(ask_provider(call, record, OPERATION_REPLACE, NULL, &output));
     SKY_TRY(check_replacements(call, record, json_object_get(output, "nodes")));
     sky_keep(call, json_copy(record->cluster));
     json_object_set(record->cluster, "nodes", json_object_get(output, "nodes"));

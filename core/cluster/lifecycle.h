@@ -17,6 +17,10 @@ SKY_MUST_USE sky_status cluster_undo(sky_call *call, struct record *record, json
  * the record has no document afterwards. */
 SKY_MUST_USE sky_status cluster_refresh(sky_call *call, struct record *record);
 
+/* The same, given what the provider's `survey` has seen of it under this lock, or NULL. */
+SKY_MUST_USE sky_status cluster_refresh_as_seen(sky_call *call, struct record *record,
+                                                json_t *seen);
+
 SKY_MUST_USE sky_status cluster_stop(sky_call *call, struct record *record);
 
 /* The caller has had it admitted. */

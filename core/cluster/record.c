@@ -3,6 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/cluster/ssh-config.h"
+#include "core/cluster/usage.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -163,7 +164,11 @@ static const char *slug_of(sky_call *call, const char *name)
 
 void record_start(sky_call *call, struct record *record, json_t *cluster)
 {
-    const char *id = sky_random_hex(call, 8);
+    record_start_as(call, record, cluster, sky_random_hex(call, 8));
+}
+
+void record_start_as(sky_call *call, struct record *record, json_t *cluster, const char *id)
+{
     json_t *names = sky_pack(
         call, "{s:s, s:s, s:s, s:s, s:[]}", "name", record->name, "id", id, "cloud_name",
         sky_format(call, "%s-%s", slug_of(call, record->name), id), "status", "INIT", "nodes");
@@ -180,6 +185,7 @@ sky_status record_save(sky_call *call, const struct record *record)
         json_object_size(json_object_get(record->document, "steps")) == 0) {
         return remove_file(scratch, record->path); /* a verb's journal, with nothing left in it */
     }
+    usage_observe(scratch, record);
     const char *text = sky_format(scratch, "%s\n", sky_json_dump(scratch, record->document, true));
     SKY_TRY(sky_write_file(scratch, record->path, text, strlen(text), 0600));
     if (record->cluster != NULL) {
@@ -196,6 +202,7 @@ sky_status record_set_status(sky_call *call, struct record *record, const char *
 
 sky_status record_remove(sky_call *call, struct record *record)
 {
+    usage_archive(call, record);
     ssh_config_update(call, record->name, NULL);
     SKY_TRY(remove_file(call, record->path));
     hold(record, NULL);

@@ -1,6 +1,6 @@
 /* A cluster's record: one JSON file, changed only under the cluster's lock.
  *
- *   {format, cluster, journal, session, committed, launched_at}
+ *   {format, cluster, journal, session, committed, launched_at, usage}
  *
  * `journal` lists, oldest first, each module that may have made something for the cluster:
  * {facility, module, arguments, steps, provider, ports}. `session` lists {module, arguments}. */
@@ -50,8 +50,9 @@ SKY_MUST_USE sky_status record_check_up(sky_call *call, const struct record *rec
 SKY_MUST_USE sky_status record_lock(sky_call *call, struct record *record, bool wait);
 void record_unlock(struct record *record);
 
-/* Starts a document, in memory alone, with a new id. */
+/* Starts a document, in memory alone, with a new id or a given one. */
 void record_start(sky_call *call, struct record *record, json_t *cluster);
+void record_start_as(sky_call *call, struct record *record, json_t *cluster, const char *id);
 
 SKY_MUST_USE sky_status record_save(sky_call *call, const struct record *record);
 SKY_MUST_USE sky_status record_set_status(sky_call *call, struct record *record,

@@ -34,6 +34,8 @@ static const struct {
     [OPERATION_STAGE] = OPERATION(stage, FACILITY_SESSION),
     [OPERATION_RELEASE] = OPERATION(release, FACILITY_SESSION),
     [OPERATION_JOBS] = OPERATION(jobs, FACILITY_SESSION),
+    [OPERATION_SURVEY] = OPERATION(survey, FACILITY_PROVISION),
+    [OPERATION_RECOVER] = OPERATION(recover, FACILITY_PROVISION),
 };
 
 const char *operation_name(enum operation operation)

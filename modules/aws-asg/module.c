@@ -11,6 +11,9 @@
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
 #include "aws-common/launch/update.h"
+#include "aws-common/survey/gc.h"
+#include "aws-common/survey/recover.h"
+#include "aws-common/survey/sighting.h"
 
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
@@ -28,11 +31,17 @@ static sky_status create(sky_call *call, json_t *input, json_t *output)
     return aws_create_once(call, input, output, asg_create, aws_query);
 }
 
+static sky_status recover(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_recover(call, input, output, "aws-asg");
+}
+
 static const char *const features[] = {"ttl", "watchdog", NULL};
 
 /* clang-format off */
 static const sky_verb verbs[] = {
     AWS_CATALOG_VERBS,
+    AWS_GC_VERB,
     BATCH_VERBS,
     POOL_VERBS,
     ECS_VERBS,
@@ -46,4 +55,4 @@ SKY_MODULE(.name = "aws-asg", .version = MODULE_VERSION, .summary = "Auto Scalin
            .identify = aws_identify, .create = create, .query = aws_query, .stop = asg_stop,
            .start = aws_start, .replace = asg_replace, .destroy = asg_destroy,
            .open_ports = open_ports, .close_ports = aws_close_ports, .judge_ports = aws_judge_ports,
-           .update = update, .features = features);
+           .update = update, .survey = aws_survey, .recover = recover, .features = features);

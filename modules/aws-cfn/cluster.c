@@ -3,6 +3,7 @@
 
 #include "aws-common/group/activities.h"
 #include "aws-common/launch/instances.h"
+#include "aws-common/launch/instances.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 #include "aws-common/memo.h"
@@ -170,6 +171,9 @@ sky_status cfn_query(sky_call *call, json_t *input, json_t *output)
     bool gone = false;
 
     SKY_TRY(cfn_stack_load(call, input, &self, &kind));
+    if (kind == &cfn_plain) {
+        return aws_query(call, input, output);
+    }
     SKY_TRY(find_for_kind(&self, kind, &gone));
     if (gone) {
         json_object_set(output, "nodes", all_gone(&self));

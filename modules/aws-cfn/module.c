@@ -8,6 +8,9 @@
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
+#include "aws-common/survey/gc.h"
+#include "aws-common/survey/recover.h"
+#include "aws-common/survey/sighting.h"
 
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
@@ -75,6 +78,7 @@ static const sky_verb verbs[] = {
      .example = "jobs", .flags = delete_flags, .reports = true, .asks = true,
      .run = cfn_run_delete},
     AWS_CATALOG_VERBS,
+    AWS_GC_VERB,
     {0},
 };
 /* clang-format on */
@@ -82,6 +86,11 @@ static const sky_verb verbs[] = {
 static sky_status create(sky_call *call, json_t *input, json_t *output)
 {
     return aws_create_once(call, input, output, cfn_create, cfn_query);
+}
+
+static sky_status recover(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_recover(call, input, output, "aws-cfn");
 }
 
 static const char *const features[] = {"ttl", "watchdog", NULL};
@@ -92,4 +101,4 @@ SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormat
            .identify = aws_identify, .create = create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
-           .replace = cfn_replace, .features = features);
+           .replace = cfn_replace, .survey = aws_survey, .recover = recover, .features = features);

@@ -21,3 +21,4 @@ include modules/aws-common/launch/build.mk
 include modules/aws-common/python/build.mk
 include modules/aws-common/s3/build.mk
 include modules/aws-common/stack/build.mk
+include modules/aws-common/survey/build.mk

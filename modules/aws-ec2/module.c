@@ -8,6 +8,9 @@
 #include "aws-common/launch/reserved-offers.h"
 #include "aws-common/launch/settings.h"
 #include "aws-common/launch/update.h"
+#include "aws-common/survey/gc.h"
+#include "aws-common/survey/recover.h"
+#include "aws-common/survey/sighting.h"
 
 static sky_status open_ports(sky_call *call, json_t *input, json_t *output)
 {
@@ -20,11 +23,16 @@ static sky_status update(sky_call *call, json_t *input, json_t *output)
     return aws_update(call, input, output, aws_instances_regroup);
 }
 
-static const sky_verb verbs[] = {AWS_CATALOG_VERBS, {0}};
+static const sky_verb verbs[] = {AWS_CATALOG_VERBS, AWS_GC_VERB, {0}};
 
 static sky_status create(sky_call *call, json_t *input, json_t *output)
 {
     return aws_create_once(call, input, output, ec2_create, aws_query);
+}
+
+static sky_status recover(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_recover(call, input, output, "aws-ec2");
 }
 
 static const char *const features[] = {"ttl", "watchdog", NULL};
@@ -35,4 +43,4 @@ SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instanc
            .identify = aws_identify, .create = create, .query = aws_query, .stop = aws_stop,
            .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
-           .replace = ec2_replace, .features = features);
+           .replace = ec2_replace, .survey = aws_survey, .recover = recover, .features = features);

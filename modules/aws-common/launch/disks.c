@@ -69,6 +69,35 @@ json_t *aws_disks_mappings(sky_call *call, const sky_resources *wanted, const aw
     return mappings;
 }
 
+static const struct {
+    const char *type;
+    double per_gib;
+    double per_iops;
+    double free_iops;
+} volume_prices[] = {
+    {"gp3", 0.08, 0.005, GP3_FREE_IOPS}, {"gp2", 0.10}, {"io1", 0.125, 0.065}, {"io2", 0.125, 0.065},
+    {"st1", 0.045}, {"sc1", 0.015}, {"standard", 0.05},
+};
+
+double aws_volume_price(const char *type, double gib, double iops)
+{
+    for (size_t index = 0; index < SKY_COUNT(volume_prices); index++) {
+        if (sky_equal(volume_prices[index].type, type)) {
+            return gib * volume_prices[index].per_gib +
+                   fmax(iops - volume_prices[index].free_iops, 0) * volume_prices[index].per_iops;
+        }
+    }
+    return NAN;
+}
+
+double aws_disks_price(const json_t *mappings)
+{
+    const json_t *root = json_object_get(json_array_get(mappings, 0), "Ebs");
+    return aws_volume_price(sky_get_text(root, "VolumeType"), sky_get_number(root, "VolumeSize", 0),
+                            sky_get_number(root, "Iops", 0)) /
+           AWS_HOURS_A_MONTH;
+}
+
 /* AWS takes a key of another region without complaint, and the instance then dies at boot. */
 sky_status aws_disks_key(aws_client *client, const char **key)
 {

@@ -14,4 +14,12 @@ SKY_MUST_USE sky_status aws_disks_key(aws_client *client, const char **key);
 json_t *aws_disks_mappings(sky_call *call, const sky_resources *wanted, const aws_image *image,
                            const char *key);
 
+#define AWS_HOURS_A_MONTH 730
+
+/* A volume's dollars a month at the list prices of us-east-1; NaN for a type that is not known. */
+double aws_volume_price(const char *type, double gib, double iops);
+
+/* The dollars an hour of the root volume of aws_disks_mappings. */
+double aws_disks_price(const json_t *mappings);
+
 #endif

@@ -65,7 +65,7 @@ static const aws_xml *first_interface(const aws_xml *item)
     return NULL;
 }
 
-static aws_instance read_instance(sky_call *call, const aws_xml *item)
+aws_instance aws_instance_read(sky_call *call, const aws_xml *item)
 {
     const aws_xml *interface = first_interface(item);
     aws_instance result = {
@@ -76,6 +76,7 @@ static aws_instance read_instance(sky_call *call, const aws_xml *item)
         .public_ip = aws_xml_text(item, "ipAddress"),
         .reason_code = aws_xml_text(item, "stateReason/code"),
         .reason = aws_xml_text(item, "stateReason/message"),
+        .transition = aws_xml_text(item, "reason"),
         .first_interface = aws_xml_text(interface, "networkInterfaceId"),
         .groups = sky_list_new(call),
         .description = item,
@@ -103,7 +104,7 @@ static sky_status add_described(aws_client *client, json_t *filter, aws_instance
     found->items = memcpy(larger, found->items, found->count * sizeof *larger);
     for (const aws_xml *batch = batches; batch != NULL; batch = batch->next) {
         for (const aws_xml *item = aws_xml_items(batch, "instancesSet"); item; item = item->next) {
-            aws_instance each = read_instance(client->call, item);
+            aws_instance each = aws_instance_read(client->call, item);
             if (each.id == NULL || each.state == NULL) {
                 return sky_fail(client->call, SKY_ERROR,
                                 "EC2 lists an instance with no id or state");

@@ -20,6 +20,7 @@ typedef struct aws_instance {
     const char *public_ip;
     const char *reason_code; /* for its last change of state; both may be NULL */
     const char *reason;
+    const char *transition; /* "User initiated (2026-07-20 12:00:00 GMT)", or NULL */
     const char *first_interface; /* its id, only if there are several */
     sky_list groups;             /* of the first interface */
     const aws_xml *description;  /* EC2's item; NULL if it is not listed */
@@ -29,6 +30,9 @@ typedef struct aws_instances {
     aws_instance *items; /* by rank, then by launch index */
     size_t count;
 } aws_instances;
+
+/* An item of DescribeInstances, without its rank. */
+aws_instance aws_instance_read(sky_call *call, const aws_xml *item);
 
 /* {count, ssh_user, several_interfaces}. */
 json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count);

@@ -1,9 +1,13 @@
 /* Instances as node documents, and the `query` operation. */
 #include "aws-common/launch/instances.h"
 
+#include "aws-common/client/clock.h"
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/reach.h"
+#include "aws-common/survey/sighting.h"
+
+#include <string.h>
 
 static const struct {
     const char *instance;
@@ -43,6 +47,20 @@ static void add_cause(const aws_instance *each, json_t *node)
     }
 }
 
+static void add_end_time(sky_call *call, const aws_instance *each, json_t *node)
+{
+    const char *time = each->transition != NULL ? strrchr(each->transition, '(') : NULL;
+    time_t moment = 0;
+    if (time == NULL || aws_code_among(each->state, "pending running")) {
+        return;
+    }
+    sky_list words = sky_split(call, time, "( )");
+    if (words.count == 3 &&
+        aws_time_parse(sky_format(call, "%sT%sZ", words.items[0], words.items[1]), &moment)) {
+        json_object_set_new(node, "ended_at", json_integer(moment));
+    }
+}
+
 json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found)
 {
     sky_call *call = cluster->call;
@@ -60,6 +78,7 @@ json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *fou
         }
         json_object_set(node, "ssh", ssh);
         add_cause(each, node);
+        add_end_time(call, each, node);
         json_array_append(nodes, node);
     }
     return nodes;
@@ -74,7 +93,8 @@ sky_status aws_query(sky_call *call, json_t *input, json_t *output)
     sky_list known = aws_instances_known(&cluster);
     if (known.count > 0 || sky_journal_read(call, AWS_INSTANCES_STEP) != NULL) {
         SKY_TRY(aws_cluster_connect(&cluster));
-        SKY_TRY(aws_instances_list(call, &cluster, &known, &found));
+        sky_status status = aws_sighting_read(call, json_object_get(input, "seen"), &known, &found);
+        SKY_TRY(status == SKY_IGNORE ? aws_instances_list(call, &cluster, &known, &found) : status);
     }
     if (found.count == 0 && aws_instances_unsettled(&cluster) > 0) {
         return sky_fail(call, SKY_UNAVAILABLE,

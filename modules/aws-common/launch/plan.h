@@ -14,6 +14,7 @@ typedef struct aws_plan {
     aws_reservation reservation;
     const char *placement_group; /* the cluster's own or its reservation's; may be NULL */
     const char *disk_key;        /* NULL for the account's default */
+    double disk_price;           /* a node's dollars an hour */
     bool tag_volumes;
 } aws_plan;
 
@@ -25,7 +26,8 @@ SKY_MUST_USE sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan);
  * may not be tagged and aws.volume_tags lets them go without. Otherwise it is SKY_DENIED still. */
 SKY_MUST_USE sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan);
 
-/* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id. */
+/* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id;
+ * and the host's disk_price. */
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan);
 
 /* The parameters that RunInstances and a launch template's data have in common. */

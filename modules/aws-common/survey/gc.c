@@ -1,0 +1,228 @@
+/* `gc`: shows the orphans, and deletes those that a second look still condemns. */
+#include "aws-common/survey/gc.h"
+
+#include "aws-common/launch/cluster.h"
+#include "aws-common/survey/orphan.h"
+#include "aws-common/survey/price.h"
+
+#include <math.h>
+
+#define DEFAULT_GRACE 3600
+/* A launch makes something that AWS dates within this long of anything that it does not. */
+#define UNDATED_SECONDS 60
+
+const sky_flag aws_gc_flags[] = {
+    {"apply", 0, NULL, "delete what is listed and not spared"},
+    {"region", 0, "REGION", "look only here, not in every enabled region", .repeats = true},
+    {"older-than", 0, "TIME", "spare what is younger; 1h by default, 0 for nothing"},
+    {0},
+};
+
+typedef struct collection {
+    aws_estate estate;
+    sky_list names;
+    double grace;
+    bool everywhere;
+    aws_catalog catalog;
+    aws_orphans orphans;
+} collection;
+
+static sky_status look(collection *self)
+{
+    aws_orphans all;
+    SKY_TRY(aws_estate_read(&self->estate));
+    SKY_TRY(aws_orphans_find(&self->estate, self->grace, self->everywhere, &all));
+    self->orphans = (aws_orphans){all.items, 0};
+    for (size_t index = 0; index < all.count; index++) {
+        if (self->names.count == 0 || sky_list_has(&self->names, all.items[index].holding->name)) {
+            self->orphans.items[self->orphans.count++] = all.items[index];
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static json_t *describe(const collection *self, const aws_orphan *orphan)
+{
+    sky_call *call = self->estate.call;
+    const aws_holding *holding = orphan->holding;
+    json_t *things = sky_pack(call, "[]");
+    double total = 0;
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        double price = aws_thing_price(&self->catalog, each);
+        total += price;
+        json_array_append(things, sky_pack(call, "{s:s, s:s, s:O, s:s?}", "kind",
+                                           aws_thing_noun(each->kind), "id", each->id,
+                                           "cost_per_month", sky_json_number(call, price), "kept",
+                                           aws_thing_kept(holding, each)));
+    }
+    return sky_pack(call, "{s:s, s:s?, s:s?, s:O, s:s?, s:b, s:O}", "name", holding->name, "id",
+                    holding->id, "region", holding->region, "cost_per_month",
+                    sky_json_number(call, total), "spared", orphan->spared, "deleted",
+                    orphan->deleted, "resources", things);
+}
+
+static const char *monthly(sky_call *call, double dollars)
+{
+    return isnan(dollars) ? "unknown" : sky_format(call, "$%.2f", dollars);
+}
+
+static const char *text_of(const collection *self, const aws_orphan *orphan)
+{
+    sky_call *call = self->estate.call;
+    const aws_holding *holding = orphan->holding;
+    sky_table *table = sky_table_new(call, "  WHAT|ID|>A MONTH|WITH --apply");
+    double total = 0;
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        const char *kept = aws_thing_kept(holding, each);
+        double price = aws_thing_price(&self->catalog, each);
+        total += price;
+        sky_table_add(table, "  %s", aws_thing_noun(each->kind));
+        sky_table_add(table, "%s", each->id);
+        sky_table_add(table, "%s", monthly(call, price));
+        sky_table_add(table, "%s%s", kept != NULL ? "kept: " : "",
+                      kept != NULL ? kept : (orphan->spared != NULL ? "spared" : "deleted"));
+    }
+    return sky_format(call, "%s in %s: %s a month%s%s\n%s", holding->name,
+                      holding->region != NULL ? holding->region : "IAM", monthly(call, total),
+                      orphan->spared != NULL ? "; spared: " : "",
+                      orphan->spared != NULL ? orphan->spared : "", sky_table_text(table));
+}
+
+static size_t count_condemned(const collection *self, bool only_undated)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < self->orphans.count; index++) {
+        const aws_orphan *each = &self->orphans.items[index];
+        count += each->spared == NULL && (!only_undated || each->made == 0);
+    }
+    return count;
+}
+
+static const aws_orphan *find_again(const collection *second, const aws_holding *holding)
+{
+    for (size_t index = 0; index < second->orphans.count; index++) {
+        const aws_holding *other = second->orphans.items[index].holding;
+        if (sky_equal(other->id, holding->id) && sky_equal(other->name, holding->name)) {
+            return &second->orphans.items[index];
+        }
+    }
+    return NULL;
+}
+
+/* Time has passed at the question, so only what is still an orphan goes. One that cannot be deleted
+ * is no reason to leave the others. */
+static sky_status apply(collection *self, sky_list *problems)
+{
+    sky_call *call = self->estate.call;
+    collection second = *self;
+    sky_list kept = sky_list_new(call);
+
+    SKY_TRY(sky_confirm(call,
+                        "Delete %zu of these, with their machines and disks? They may be on record "
+                        "on another machine of yours.",
+                        count_condemned(self, false)));
+    if (self->grace > 0 && count_condemned(self, true) > 0) {
+        sky_progress(call, "Waiting to see whether a launch elsewhere is using them");
+        SKY_TRY(sky_sleep(call, fmin(self->grace, UNDATED_SECONDS)));
+    }
+    SKY_TRY(look(&second));
+    json_object_update_missing(self->estate.unknown, second.estate.unknown);
+    for (size_t index = 0; index < self->orphans.count; index++) {
+        aws_orphan *each = &self->orphans.items[index];
+        const aws_orphan *now = find_again(&second, each->holding);
+        const char *name = each->holding->name;
+        if (each->spared != NULL) {
+            continue;
+        }
+        each->spared = now != NULL ? now->spared : "a second look no longer found it an orphan";
+        if (each->spared != NULL) {
+            sky_say(call, "Spared %s: %s.", name, each->spared);
+        } else if (aws_holding_delete(&second.estate, now->holding, &kept) == SKY_SUCCESS) {
+            each->deleted = true;
+            sky_say(call, "Deleted %s.", name);
+        } else {
+            sky_list_add(problems, sky_format(call, "%s may still cost money: %s", name, sky_reason(call)));
+        }
+        SKY_TRY(sky_check_interrupt(call));
+    }
+    if (kept.count > 0) {
+        sky_say(call, "Kept: %s.", sky_join(&kept, ", "));
+    }
+    return SKY_SUCCESS;
+}
+
+static void show(const collection *self, bool applying)
+{
+    sky_call *call = self->estate.call;
+    bool whole = json_object_size(self->estate.unknown) == 0;
+    for (size_t index = 0; index < self->orphans.count; index++) {
+        /* Under -o json it is still shown before the question. */
+        const char *text = text_of(self, &self->orphans.items[index]);
+        if (!sky_wants_json(call)) {
+            sky_print(call, "%s\n", text);
+        } else if (applying) {
+            sky_say(call, "%s", text);
+        }
+    }
+    if (self->orphans.count == 0) {
+        sky_say(call, "Nothing of %s%s is off the record%s.", self->estate.user,
+                self->names.count > 0 ? " by such a name" : "", whole ? "" : " in what could be read");
+    } else if (!applying) {
+        sky_say(call, "Nothing was deleted. `sky-launch adopt NAME` puts a cluster back on record, "
+                      "and `sky-launch gc --apply [NAME...]` deletes.");
+    }
+}
+
+static sky_status begin(sky_call *call, const json_t *input, collection *self)
+{
+    const json_t *flags = json_object_get(input, "flags");
+    const char *grace = sky_get_text(flags, "older-than");
+    sky_list named = sky_json_texts(call, json_object_get(flags, "region"));
+    json_t *identity = NULL;
+
+    *self = (collection){{call, sky_list_new(call)},
+                         sky_json_texts(call, json_object_get(input, "operands")),
+                         grace == NULL ? DEFAULT_GRACE : 0,
+                         named.count == 0};
+    for (const char **region = named.items; *region != NULL; region++) {
+        sky_list_add_once(&self->estate.regions, *region);
+    }
+    if (grace != NULL && !sky_equal(grace, "0") && !sky_parse_duration(grace, &self->grace)) {
+        return sky_fail(call, SKY_INVALID,
+                        "--older-than: expected a time such as 30m or 2d, or 0, not '%s'", grace);
+    }
+    SKY_TRY(aws_regions_check(call, &named));
+    SKY_TRY(aws_catalog_load(call, &self->catalog));
+    SKY_TRY(aws_caller_identity(call, named.items[0], &identity));
+    self->estate.user = sky_get_text(identity, "user");
+    return SKY_SUCCESS;
+}
+
+sky_status aws_gc_run(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    bool applying = sky_get_flag(json_object_get(input, "flags"), "apply");
+    sky_list problems = sky_list_new(call);
+    collection self;
+
+    SKY_TRY(begin(call, input, &self));
+    SKY_TRY(look(&self));
+    show(&self, applying);
+    SKY_TRY(applying && count_condemned(&self, false) > 0 ? apply(&self, &problems) : SKY_SUCCESS);
+    if (sky_wants_json(call)) {
+        json_t *orphans = sky_pack(call, "[]");
+        for (size_t index = 0; index < self.orphans.count; index++) {
+            json_array_append(orphans, describe(&self, &self.orphans.items[index]));
+        }
+        sky_print_json(call, sky_pack(call, "{s:s, s:O, s:O, s:O}", "user", self.estate.user,
+                                      "regions", sky_json_array(&self.estate.regions), "unknown",
+                                      self.estate.unknown, "orphans", orphans));
+    }
+    const char *where = NULL;
+    json_t *why = NULL;
+    json_object_foreach(self.estate.unknown, where, why) {
+        sky_list_add(&problems, sky_format(call, "%s is unknown: %s", where, json_string_value(why)));
+    }
+    return problems.count == 0 ? SKY_SUCCESS
+                               : sky_fail(call, SKY_ERROR, "%s", sky_join(&problems, "\n"));
+}

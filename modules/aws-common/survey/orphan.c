@@ -1,0 +1,195 @@
+/* Holds an estate against the records and journals, and judges what is left over. */
+#include "aws-common/survey/orphan.h"
+
+#include "aws-common/client/clock.h"
+#include "aws-common/launch/tags.h"
+#include "aws-common/stack/stack.h"
+
+typedef struct knowledge {
+    sky_list clusters;
+    json_t *ids;     /* the set of those that journals mention */
+    json_t *places;  /* the set of "NAME REGION" of journals */
+    json_t *damaged; /* the set of the names of journals that cannot be read */
+} knowledge;
+
+/* NOLINTNEXTLINE(misc-no-recursion): jansson limits a document's depth */
+static void learn(sky_call *call, knowledge *known, const char *name, json_t *value)
+{
+    const char *key = NULL;
+    json_t *member = NULL;
+    if (sky_get_text(value, "id") != NULL) {
+        json_object_set(known->ids, sky_get_text(value, "id"), json_true());
+    }
+    if (sky_get_text(value, "region") != NULL) {
+        json_object_set(known->places, sky_format(call, "%s %s", name, sky_get_text(value, "region")),
+                        json_true());
+    }
+    json_object_foreach(value, key, member) {
+        learn(call, known, name, member);
+    }
+}
+
+static sky_status read_knowledge(sky_call *call, knowledge *known)
+{
+    sky_list kinds;
+    *known = (knowledge){.ids = sky_pack(call, "{}"),
+                         .places = sky_pack(call, "{}"),
+                         .damaged = sky_pack(call, "{}")};
+    SKY_TRY(sky_cluster_list(call, &known->clusters));
+    SKY_TRY(sky_journal_list(call, NULL, &kinds));
+    for (const char **kind = kinds.items; *kind != NULL; kind++) {
+        sky_list names;
+        SKY_TRY(sky_journal_list(call, *kind, &names));
+        for (const char **name = names.items; *name != NULL; name++) {
+            SKY_SCRATCH(scratch, call);
+            json_t *steps = NULL;
+            sky_status status = sky_journal_peek(scratch, *kind, *name, &steps);
+            if (status == SKY_SUCCESS) {
+                learn(scratch, known, *name, steps);
+            } else if (status != SKY_IGNORE) {
+                json_object_set(known->damaged, *name, json_true());
+            }
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static const char *role_of_stack(const aws_holding *holding)
+{
+    const aws_thing *stack = aws_thing_find(holding->things, THING_STACK);
+    return stack != NULL ? sky_get_text(stack->tags, AWS_TAG_ROLE) : NULL;
+}
+
+static bool is_known(sky_call *call, const knowledge *known, const aws_holding *holding,
+                     bool *damaged)
+{
+    sky_cluster cluster;
+    *damaged = json_object_get(known->damaged, holding->name) != NULL;
+    if (sky_list_has(&known->clusters, holding->name)) {
+        if (sky_cluster_find(call, holding->name, &cluster) != SKY_SUCCESS) {
+            *damaged = true;
+        } else if (sky_equal(cluster.id, holding->id)) {
+            return true;
+        }
+    }
+    if (holding->id != NULL && json_object_get(known->ids, holding->id) != NULL) {
+        return true;
+    }
+    bool by_name = holding->id == NULL || sky_starts_with(holding->id, "arn:") ||
+                   sky_equal(role_of_stack(holding), "batch");
+    return by_name && holding->region != NULL &&
+           json_object_get(known->places, sky_format(call, "%s %s", holding->name, holding->region));
+}
+
+static bool has_instance(const aws_holding *holding, const char *id)
+{
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        if (each->kind == THING_INSTANCE && sky_equal(each->id, id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing)
+{
+    const aws_xml *item = thing->item;
+    if (thing->kind == THING_VOLUME) {
+        const aws_xml *attachment = aws_xml_items(item, "attachmentSet");
+        bool goes = has_instance(holding, aws_xml_text(attachment, "instanceId")) &&
+                    !sky_equal(aws_xml_text(attachment, "deleteOnTermination"), "false");
+        return goes ? NULL : "holds data";
+    }
+    if (thing->kind == THING_ADDRESS && aws_xml_text(item, "associationId") != NULL &&
+        !has_instance(holding, aws_xml_text(item, "instanceId"))) {
+        return "something else uses it";
+    }
+    bool of_stack = json_object_get(thing->tags, "aws:cloudformation:stack-id") != NULL;
+    bool ended_by_id = thing->kind <= THING_INSTANCE && !sky_starts_with(holding->id, "arn:");
+    return of_stack && !ended_by_id && aws_thing_find(holding->things, THING_STACK) == NULL
+               ? "its stack retained it"
+               : NULL;
+}
+
+static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thing *thing)
+{
+    aws_client client = {call, thing->region};
+    aws_stack stack = {&client, thing->id, .id = aws_xml_text(thing->item, "StackId")};
+    sky_list data = sky_list_new(call);
+    sky_status status = aws_stack_describe(&stack);
+    if (status == SKY_SUCCESS && stack.status != NULL) {
+        status = aws_stack_data_at_stake(&stack, false, &data);
+    }
+    if (status != SKY_SUCCESS) {
+        orphan->spared = sky_copy(call, sky_reason(call));
+    } else if (stack.protected) {
+        orphan->spared = "its stack is protected against termination";
+    } else if (sky_equal(role_of_stack(orphan->holding), "batch")) {
+        orphan->spared =
+            sky_format(call, "it holds jobs; `sky-launch batch delete %s --region %s` deletes it",
+                       orphan->holding->name, thing->region);
+    } else if (data.count > 0) {
+        orphan->spared =
+            sky_format(call, "it holds data (%s); `sky-launch stack delete %s --region %s` deletes it",
+                       sky_join(&data, ", "), thing->id, thing->region);
+    }
+    return sky_check_interrupt(call);
+}
+
+static const char *why_spared(const aws_estate *estate, const aws_orphan *orphan, double grace,
+                              bool everywhere)
+{
+    const aws_holding *holding = orphan->holding;
+    bool all_kept = true;
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        all_kept &= aws_thing_kept(holding, each) != NULL;
+    }
+    if (all_kept) {
+        return "all that is left of it is kept";
+    }
+    if (holding->id == NULL) {
+        return "its tasks must be drained; `sky-launch ecs delete FILE` does so, and deletes it";
+    }
+    if (holding->region == NULL && (!everywhere || json_object_size(estate->unknown) > 0)) {
+        return "its machines may be in a region that was not read";
+    }
+    if (holding->region != NULL && json_object_get(estate->unknown, holding->region) != NULL) {
+        return "its region could not be read whole";
+    }
+    if (grace > 0 && orphan->made != 0 && (double)(aws_now() - orphan->made) < grace) {
+        return "it is new, and another machine may be launching it; see --older-than";
+    }
+    return NULL;
+}
+
+sky_status aws_orphans_find(const aws_estate *estate, double grace, bool everywhere,
+                            aws_orphans *orphans)
+{
+    sky_call *call = estate->call;
+    knowledge known;
+    size_t most = 0;
+    SKY_TRY(read_knowledge(call, &known));
+    for (const aws_holding *holding = estate->holdings; holding != NULL; holding = holding->next) {
+        most++;
+    }
+    *orphans = (aws_orphans){SKY_NEW(call, aws_orphan, most), 0};
+    for (const aws_holding *holding = estate->holdings; holding != NULL; holding = holding->next) {
+        bool damaged = false;
+        if (is_known(call, &known, holding, &damaged)) {
+            continue;
+        }
+        aws_orphan *orphan = &orphans->items[orphans->count++];
+        orphan->holding = holding;
+        for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+            if (each->made != 0 && (orphan->made == 0 || each->made < orphan->made)) {
+                orphan->made = each->made;
+            }
+        }
+        orphan->spared = damaged ? "a record of that name cannot be read, and may be its own"
+                                 : why_spared(estate, orphan, grace, everywhere);
+        const aws_thing *stack = aws_thing_find(holding->things, THING_STACK);
+        SKY_TRY(stack != NULL && orphan->spared == NULL ? judge_stack(call, orphan, stack)
+                                                        : SKY_SUCCESS);
+    }
+    return SKY_SUCCESS;
+}

@@ -1,0 +1,33 @@
+/* Holdings that no record knows: which of them may go, and their deletion. */
+#ifndef AWS_SURVEY_ORPHAN_H
+#define AWS_SURVEY_ORPHAN_H
+
+#include "aws-common/survey/estate.h"
+
+typedef struct aws_orphan {
+    const aws_holding *holding;
+    time_t made;        /* its oldest thing; 0 if AWS dates none */
+    const char *spared; /* why none of it is to be deleted, or NULL */
+    bool deleted;
+} aws_orphan;
+
+typedef struct aws_orphans {
+    aws_orphan *items;
+    size_t count;
+} aws_orphans;
+
+/* Call it after the estate has been read: a launch is on record before AWS hears of it, so one that
+ * is in progress here is then known. What is younger than `grace` seconds is spared. `everywhere`
+ * says that the estate covers all regions. */
+SKY_MUST_USE sky_status aws_orphans_find(const aws_estate *estate, double grace, bool everywhere,
+                                         aws_orphans *orphans);
+
+/* Why this thing stays even if its holding is deleted, or NULL. */
+const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing);
+
+/* Deletes what launches machines, then the machines, then what they used. `kept` receives texts
+ * that name what outlives a stack. */
+SKY_MUST_USE sky_status aws_holding_delete(const aws_estate *estate, const aws_holding *holding,
+                                           sky_list *kept);
+
+#endif

@@ -1,0 +1,14 @@
+/* What the things of an estate cost, by the catalog and by list prices. */
+#ifndef AWS_SURVEY_PRICE_H
+#define AWS_SURVEY_PRICE_H
+
+#include "aws-common/catalog/catalog.h"
+#include "aws-common/survey/estate.h"
+
+/* An instance's dollars an hour on demand, whether it runs or not; NaN if unknown. */
+double aws_instance_price(const aws_catalog *catalog, const aws_thing *instance);
+
+/* Dollars a month, as it is now; NaN if unknown. */
+double aws_thing_price(const aws_catalog *catalog, const aws_thing *thing);
+
+#endif

@@ -1,0 +1,77 @@
+/* Deletes a holding. Each step can be repeated. */
+#include "aws-common/survey/orphan.h"
+
+#include "aws-common/group/scaling.h"
+#include "aws-common/launch/instances.h"
+#include "aws-common/launch/owned.h"
+#include "aws-common/launch/role.h"
+#include "aws-common/stack/stack.h"
+
+static const struct {
+    const char *key;
+    aws_owned calls;
+} plain_kinds[THING_KINDS] = {
+    [THING_TEMPLATE] = {"LaunchTemplateId",
+                        {"launch template", .delete = "DeleteLaunchTemplate",
+                         .gone = "InvalidLaunchTemplateId.NotFound", .in_use = ""}},
+    [THING_ADDRESS] = {"AllocationId",
+                       {"address", .delete = "ReleaseAddress",
+                        .gone = "InvalidAllocationID.NotFound", .in_use = "InvalidIPAddress.InUse"}},
+    [THING_PLACEMENT] = {"GroupName",
+                         {"placement group", .delete = "DeletePlacementGroup",
+                          .gone = "InvalidPlacementGroup.Unknown",
+                          .in_use = "InvalidPlacementGroup.InUse"}},
+    [THING_SECURITY_GROUP] = {"GroupId",
+                              {"security group", .delete = "DeleteSecurityGroup",
+                               .gone = "InvalidGroup.NotFound", .in_use = "DependencyViolation"}},
+};
+
+static sky_status end_machines(aws_cluster *cluster, const aws_holding *holding)
+{
+    const aws_thing *groups = aws_thing_find(holding->things, THING_SCALING_GROUP);
+    for (const aws_thing *each = groups; each; each = aws_thing_find(each->next, each->kind)) {
+        bool deleting = aws_xml_text(each->item, "Status") != NULL;
+        SKY_TRY(deleting ? SKY_SUCCESS : aws_scaling_delete(&cluster->client, each->id));
+    }
+    SKY_TRY(aws_instances_terminate(cluster));
+    for (const aws_thing *each = groups; each; each = aws_thing_find(each->next, each->kind)) {
+        SKY_TRY(aws_scaling_await_deleted(&cluster->client, each->id));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status delete_thing(aws_cluster *cluster, const aws_thing *thing, sky_list *kept)
+{
+    if (thing->kind == THING_STACK) {
+        aws_stack stack = {&cluster->client, thing->id, .id = aws_xml_text(thing->item, "StackId")};
+        SKY_TRY(aws_stack_describe(&stack));
+        return aws_stack_delete(&stack, &(aws_deletion){.kept = kept});
+    }
+    if (thing->kind == THING_ROLE) {
+        return aws_role_delete(&cluster->client, thing->id);
+    }
+    bool of_stack = json_object_get(thing->tags, "aws:cloudformation:stack-id") != NULL;
+    const char *key = plain_kinds[thing->kind].key;
+    return key == NULL || of_stack
+               ? SKY_SUCCESS
+               : aws_owned_delete(cluster, &plain_kinds[thing->kind].calls, key, thing->id);
+}
+
+sky_status aws_holding_delete(const aws_estate *estate, const aws_holding *holding, sky_list *kept)
+{
+    aws_cluster cluster = {
+        .call = estate->call,
+        .client = holding->region != NULL ? (aws_client){estate->call, holding->region}
+                                          : aws_estate_home(estate),
+        .record = {.name = holding->name, .id = holding->id},
+        .user = holding->user,
+    };
+    /* A template's machines have no id of ours, and go with their stack. */
+    bool has_machines = holding->region != NULL && !sky_starts_with(holding->id, "arn:");
+    SKY_TRY(has_machines ? end_machines(&cluster, holding) : SKY_SUCCESS);
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        SKY_TRY(aws_thing_kept(holding, each) == NULL ? delete_thing(&cluster, each, kept)
+                                                      : SKY_SUCCESS);
+    }
+    return SKY_SUCCESS;
+}

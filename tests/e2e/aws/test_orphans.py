@@ -1,0 +1,202 @@
+"""`gc`, `adopt` and `status --refresh`: what can be known from the cloud alone."""
+
+import shutil
+
+import pytest
+
+from batches import Batch
+from launcher import SOURCE
+
+KEPT = {"key", "shared-group"}
+NOW = ("--older-than", "0")
+HOME = ("--region", "us-east-1")
+SMALL = ("--instance-type", "m5.large")
+BACK_ENDS = ["aws-ec2", *(pytest.param(m, marks=pytest.mark.slow) for m in ("aws-asg", "aws-cfn"))]
+
+
+@pytest.fixture(autouse=True)
+def _quick(bed):
+    bed.configure(pending=0.05, shutting_down=0.05)
+
+
+def use(aws, module):
+    aws.use_conf(
+        f"config requisite config-matcher\nselect required {module}\n"
+        f"provision provider {module}\nports provider {module}\n"
+    )
+
+
+def launch(aws, *flags, name="dev", region="us-east-1"):
+    aws.launch(*SMALL, "--region", region, *flags, name=name)
+
+
+def orphans(aws, *flags, code=0):
+    return {each["name"]: each for each in aws.json("gc", *flags, code=code)["orphans"]}
+
+
+def strangers_instance(bed):
+    [ours] = bed.instances()
+    tags = [tag for tag in ours["Tags"] if tag["Key"] != "sky-launch:user"]
+    tags.append({"Key": "sky-launch:user", "Value": "somebody-else"})
+    reply = bed.client("ec2").run_instances(
+        ImageId=ours["ImageId"],
+        InstanceType="m5.large",
+        MinCount=1,
+        MaxCount=1,
+        TagSpecifications=[{"ResourceType": "instance", "Tags": tags}],
+    )
+    return reply["Instances"][0]["InstanceId"]
+
+
+def test_a_lost_reply_and_a_lost_state_leave_one_orphan_and_only_ours_goes(aws, bed):
+    bed.inject("RunInstances", lose_reply=True, count=1)
+    launch(aws)
+    [ours] = aws.node_ids()
+    theirs = strangers_instance(bed)
+    shutil.rmtree(aws.state)
+    bed.clear_requests()
+
+    [dev] = orphans(aws, *HOME, *NOW).values()
+    costs = {each["kind"]: each["cost_per_month"] for each in dev["resources"]}
+    assert [each["id"] for each in dev["resources"] if each["kind"] == "instance"] == [ours]
+    assert costs == pytest.approx({"instance": 0.096 * 730, "volume": 256 * 0.08 + 2.5})
+    assert "$93.06 a month" in aws.output("gc", *HOME)
+    assert "pass -y" in aws.run("gc", *HOME, *NOW, "--apply", code=2)
+    assert "it is new" in orphans(aws, *HOME, "--apply", "-y")["dev"]["spared"]
+    assert set(aws.writes()) == {"ListRoles"}
+
+    assert orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["deleted"]
+    assert [each["InstanceId"] for each in bed.instances()] == [theirs]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["aws-ec2", "aws-asg", "aws-cfn"])
+def test_gc_removes_all_of_a_forgotten_cluster_and_none_of_a_known_one(aws, bed, module):
+    use(aws, module)
+    launch(aws, "--ports", "8080", name="known")
+    before = bed.inventory()
+    launch(aws, "--ports", "8080", "--num-nodes", "2")
+    aws.record_path().unlink()
+    assert list(orphans(aws, *HOME, *NOW, "--apply", "-y")) == ["dev"]
+    assert bed.inventory().keys() == before.keys()
+
+
+@pytest.mark.slow
+def test_gc_looks_everywhere_and_a_region_that_it_cannot_read_is_unknown(aws, bed):
+    launch(aws, region="eu-west-1")
+    aws.record_path().unlink()
+    bed.inject("DescribeAutoScalingGroups", region="eu-west-1", error="AccessDenied")
+    report = aws.json("gc", *NOW, "--apply", "-y", code=1)
+    assert len(report["regions"]) > 2 and list(report["unknown"]) == ["eu-west-1"]
+    assert "could not be read" in report["orphans"][0]["spared"]
+    assert len(bed.instances("eu-west-1")) == 1
+
+
+def test_gc_spares_a_launch_in_progress_and_a_damaged_record(aws, bed):
+    held = bed.inject("RunInstances", hold="after")
+    with aws.launching(*SMALL, *HOME) as process:
+        held.wait()
+        assert len(bed.instances()) == 1
+        assert orphans(aws, *HOME, *NOW, "--apply", "-y") == {}
+        held.release()
+        assert process.wait(120) == 0
+    aws.record_path().write_text("{")
+    assert "cannot be read" in orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["spared"]
+    assert len(bed.instances()) == 1
+
+
+def test_gc_shows_but_keeps_a_detached_volume(aws, bed):
+    launch(aws)
+    [instance] = bed.instances()
+    volume = bed.client("ec2").create_volume(
+        AvailabilityZone="us-east-1a",
+        Size=100,
+        VolumeType="gp2",
+        TagSpecifications=[{"ResourceType": "volume", "Tags": instance["Tags"]}],
+    )["VolumeId"]
+    aws.record_path().unlink()
+    aws.run("gc", *HOME, *NOW, "--apply", "-y")
+    assert orphans(aws, *HOME, *NOW)["dev"]["resources"] == [
+        {"kind": "volume", "id": volume, "cost_per_month": 10, "kept": "holds data"}
+    ]
+
+
+@pytest.mark.slow
+def test_gc_knows_pools_stacks_queues_and_ecs_by_their_journals(aws, bed):
+    batch = Batch(aws, bed)
+    aws.use_conf("select required aws-asg\nprovision provider aws-asg\nverbs optional aws-cfn\n")
+    batch.create()
+    aws.run("pool", "create", "-y", "render", *SMALL, *HOME, "--min", "1", "--max", "2")
+    aws.run("ecs", "apply", "-y", str(SOURCE / "conf/examples/ecs.yaml"))
+    for name, kind in ("plain", "EC2::PlacementGroup"), ("data", "SQS::Queue"):
+        template = aws.write(f"{name}.yaml", f"Resources: {{It: {{Type: 'AWS::{kind}'}}}}")
+        aws.run("stack", "create", "-y", template, *HOME)
+    assert orphans(aws, *HOME, *NOW) == {}
+
+    shutil.rmtree(aws.state)
+    assert "is a pool" in aws.run("adopt", "render", *HOME, code=2)
+    found = orphans(aws, *HOME, *NOW, "--apply", "-y")
+    assert {name for name, each in found.items() if each["deleted"]} == {"render", "plain"}
+    spared = {name: each["spared"] for name, each in orphans(aws, *HOME, *NOW).items()}
+    assert spared.keys() == {"Demo", "inference", "data"} and not bed.instances()
+    assert "ecs delete" in spared["inference"] and "stack delete data" in spared["data"]
+    aws.run(*spared["Demo"].split("`")[1].split()[1:], "-y")
+    assert orphans(aws, "Demo", *HOME, *NOW) == {}
+
+
+@pytest.mark.parametrize("module", BACK_ENDS)
+def test_an_adopted_cluster_can_be_stopped_started_and_deleted(aws, bed, tmp_path, module):
+    use(aws, module)
+    launch(aws, "--num-nodes", "2", "--ports", "8080")
+    before = aws.clusters()["dev"]
+    aws.use_state(tmp_path / "elsewhere")
+    bed.set_caller_address("198.51.100.77")
+
+    assert "authorized_keys" in aws.run("adopt", "dev", *HOME)
+    after = aws.clusters()["dev"]
+    for key in ("id", "status", "nodes", "ports", "provider", "instance_type", "zone", "price"):
+        assert after[key] == before[key], key
+    assert "198.51.100.77/32" in str(bed.client("ec2").describe_security_groups())
+    assert "on record already" in aws.run("adopt", "dev", code=2)
+    assert orphans(aws, *HOME, *NOW) == {}
+    aws.run("stop", "-y", "dev")
+    assert "disks ~$45.96/month" in aws.output("status")
+    aws.run("start", "-y", "dev")
+    aws.down()
+    assert set(aws.left()) <= KEPT
+
+
+def test_adopt_says_why_it_cannot(aws, bed):
+    launch(aws)
+    strangers_instance(bed)
+    aws.down()
+    assert "belongs to somebody-else" in aws.run("adopt", "dev", *HOME, code=2)
+    assert "no cluster of that name" in aws.run("adopt", "other", *HOME, code=2)
+    assert aws.clusters() == {}
+
+
+@pytest.mark.slow
+def test_an_adopted_cluster_runs_jobs_once_its_nodes_know_the_key(nodes, sky, tmp_path):
+    sky.launch("--infra", "aws", *SMALL, "echo first")
+    [node] = sky.node_ids()
+    sky.use_state(tmp_path / "elsewhere")
+    [line] = [x for x in sky.run("adopt", "dev", *HOME).split("\n") if "authorized_keys" in x]
+    nodes.run_on_node(node, f"cd ~ubuntu && {line}")
+    assert "first" in sky.output("logs", "dev", "1")
+    assert "second" in sky.output("exec", "dev", "echo second")
+    sky.down()
+
+
+def test_a_refresh_asks_each_region_once_and_sees_what_happened(aws, bed):
+    for name, region in ("a", "us-east-1"), ("b", "us-east-1"), ("c", "eu-west-1"):
+        launch(aws, name=name, region=region)
+    [stopped] = aws.node_ids("a")
+    bed.client("ec2").stop_instances(InstanceIds=[stopped])
+    bed.wait_for_state(stopped, "stopped")
+    bed.inject("DescribeInstances", region="eu-west-1", error="UnauthorizedOperation")
+    bed.clear_requests()
+
+    done = aws.call("status", "-r", code=1)
+    assert len(bed.requests("DescribeInstances")) == 2
+    assert "disks ~$22.98/month" in done.stdout and "c is shown as last recorded" in done.stderr
+    assert [each["status"] for each in aws.clusters().values()] == ["STOPPED", "UP", "UP"]
