@@ -25,11 +25,11 @@ static void enter(sky_call *call, const struct record *record, const struct invo
     const char *module = invocation->module->reference;
     json_t *ports = json_object_get(record->cluster, "ports");
     json_t *steps = json_object_get(invocation->output, "steps");
-    json_array_append(record->journal,
-                      sky_pack(call, "{s:s, s:s, s:O, s:O, s:b}", "facility",
-                               facility_names[FACILITY_PROVISION], "module", module, "arguments",
-                               invocation->arguments, "steps",
-                               json_is_object(steps) ? steps : sky_pack(call, "{}"), "provider", true));
+    json_array_append(
+        record->journal,
+        sky_pack(call, "{s:s, s:s, s:O, s:O, s:b}", "facility", facility_names[FACILITY_PROVISION],
+                 "module", module, "arguments", invocation->arguments, "steps",
+                 json_is_object(steps) ? steps : sky_pack(call, "{}"), "provider", true));
     if (json_array_size(ports) > 0) {
         json_array_append(record->journal,
                           sky_pack(call, "{s:s, s:s, s:O, s:{}, s:O}", "facility",
@@ -81,17 +81,18 @@ static sky_status recover(sky_call *call, struct adoption *adoption, const json_
 {
     const char *name = adoption->record->name;
     json_t *input =
-        sky_pack(call, "{s:s, s:O, s:O*, s:O*, s:O*}", "name", name, "settings", plain_settings(call),
-                 "region", json_object_get(flags, "region"), "id", json_object_get(flags, "id"),
-                 "owner", json_object_get(flags, "owner"));
+        sky_pack(call, "{s:s, s:O, s:O*, s:O*, s:O*}", "name", name, "settings",
+                 plain_settings(call), "region", json_object_get(flags, "region"), "id",
+                 json_object_get(flags, "id"), "owner", json_object_get(flags, "owner"));
     SKY_TRY(dispatch_optional(call, &(struct walk){.operation = OPERATION_RECOVER,
                                                    .input = input,
                                                    .around = take_cluster,
                                                    .context = adoption}));
     if (adoption->record->document == NULL) {
         return sky_fail(call, SKY_INVALID, "cannot adopt '%s': %s", name,
-                        adoption->reasons.count > 0 ? sky_join(&adoption->reasons, "; ")
-                                                    : "no provider of the conf file finds clusters");
+                        adoption->reasons.count > 0
+                            ? sky_join(&adoption->reasons, "; ")
+                            : "no provider of the conf file finds clusters");
     }
     return SKY_SUCCESS;
 }
@@ -122,8 +123,9 @@ static sky_status run_adopt(sky_call *call, json_t *input, json_t *output)
     sky_say(call, "%s is on record, %s: %s in %s.", name, record_status(record),
             offer_describe(call, offer, json_array_size(json_object_get(record->cluster, "nodes"))),
             offer_place(call, offer));
-    sky_note(call, "its autostop and ttl, if it has any, go on working but are not shown. Its task, "
-                   "the settings of its launch and its cost so far are not recovered");
+    sky_note(call,
+             "its autostop and ttl, if it has any, go on working but are not shown. Its task, "
+             "the settings of its launch and its cost so far are not recovered");
     for (const char **note = sky_json_texts(call, adoption.notes).items; *note != NULL; note++) {
         sky_note(call, "%s", *note);
     }

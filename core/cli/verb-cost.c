@@ -20,7 +20,7 @@ static const sky_flag cost_flags[] = {
 };
 
 /* The members of a row, in the order of the columns. */
-static const char *const about_cluster[] = {"name",   "id", "status", "cloud", "region",
+static const char *const about_cluster[] = {"name",          "id", "status", "cloud", "region",
                                             "instance_type", NULL};
 static const char *const about_tag[] = {"tag", "value", "clusters", NULL};
 static const char *const figures[] = {"node_hours", "machine_cost", "disk_cost", "total_cost",
@@ -92,7 +92,8 @@ static sky_status gather(sky_call *call, double since, json_t *rows, size_t *unr
     json_t *each = NULL;
     json_array_foreach(history, index, each) {
         if (sky_get_number(each, "ended_at", 0) >= since &&
-            !sky_equal(sky_get_text(counted, sky_get_text(each, "id")), sky_get_text(each, "name"))) {
+            !sky_equal(sky_get_text(counted, sky_get_text(each, "id")),
+                       sky_get_text(each, "name"))) {
             json_array_append(rows, row_of(call, each, "DELETED", since));
         }
     }

@@ -105,7 +105,8 @@ static void add_rows(sky_call *call, struct listing *listing, const struct recor
     sky_table_add(listing->clusters, "%s",
                   offer_describe(call, cluster->offer, cluster->num_nodes));
     sky_table_add(listing->clusters, "%s",
-                  billed == 0 ? describe_disks(call, cluster) : offer_price(call, cluster->offer, billed));
+                  billed == 0 ? describe_disks(call, cluster)
+                              : offer_price(call, cluster->offer, billed));
     sky_table_add(listing->clusters, "%s", describe_limits(call, cluster));
     sky_table_add(listing->clusters, "%s ago", sky_format_duration(call, age));
 

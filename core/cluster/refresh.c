@@ -15,8 +15,8 @@ struct member {
 
 static void add_stale(sky_call *call, sky_list *stale, const char *name)
 {
-    sky_list_add(stale, sky_format(stale->call, "%s is shown as last recorded: %s", name,
-                                   sky_reason(call)));
+    sky_list_add(
+        stale, sky_format(stale->call, "%s is shown as last recorded: %s", name, sky_reason(call)));
 }
 
 static bool lock_and_read(sky_call *call, struct record *record, sky_list *stale)

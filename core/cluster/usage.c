@@ -69,7 +69,8 @@ json_t *usage_describe(sky_call *call, const struct record *record)
     const char *key = sky_format(call, "%s.labels", sky_get_text(offer, "cloud"));
     json_t *labels = sky_pack(call, "{}");
     json_object_update(
-        labels, json_object_get(json_object_get(json_object_get(cluster, "settings"), key), "value"));
+        labels,
+        json_object_get(json_object_get(json_object_get(cluster, "settings"), key), "value"));
     json_object_update(labels, json_object_get(json_object_get(cluster, "resources"), "labels"));
 
     usage_observe(call, record);
@@ -91,7 +92,8 @@ void usage_archive(sky_call *call, const struct record *record)
     SKY_SCRATCH(scratch, call);
     json_t *document = usage_describe(scratch, record);
     json_object_set_new(document, "ended_at", json_integer(time(NULL)));
-    const char *name = sky_format(scratch, "history/%s.json", sky_get_text(record->cluster, "cloud_name"));
+    const char *name =
+        sky_format(scratch, "history/%s.json", sky_get_text(record->cluster, "cloud_name"));
     const char *text = sky_format(scratch, "%s\n", sky_json_dump(scratch, document, false));
     if (sky_write_file(scratch, sky_state_path(scratch, name), text, strlen(text), 0600) !=
         SKY_SUCCESS) {

@@ -3,7 +3,6 @@
 
 #include "aws-common/group/activities.h"
 #include "aws-common/launch/instances.h"
-#include "aws-common/launch/instances.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 #include "aws-common/memo.h"

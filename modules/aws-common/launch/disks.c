@@ -75,8 +75,13 @@ static const struct {
     double per_iops;
     double free_iops;
 } volume_prices[] = {
-    {"gp3", 0.08, 0.005, GP3_FREE_IOPS}, {"gp2", 0.10}, {"io1", 0.125, 0.065}, {"io2", 0.125, 0.065},
-    {"st1", 0.045}, {"sc1", 0.015}, {"standard", 0.05},
+    {"gp3", 0.08, 0.005, GP3_FREE_IOPS},
+    {"gp2", 0.10},
+    {"io1", 0.125, 0.065},
+    {"io2", 0.125, 0.065},
+    {"st1", 0.045},
+    {"sc1", 0.015},
+    {"standard", 0.05},
 };
 
 double aws_volume_price(const char *type, double gib, double iops)
@@ -90,12 +95,14 @@ double aws_volume_price(const char *type, double gib, double iops)
     return NAN;
 }
 
-double aws_disks_price(const json_t *mappings)
+double aws_disks_price(sky_call *call, const sky_resources *wanted, const aws_image *image)
 {
+    const json_t *mappings = aws_disks_mappings(call, wanted, image, NULL);
     const json_t *root = json_object_get(json_array_get(mappings, 0), "Ebs");
-    return aws_volume_price(sky_get_text(root, "VolumeType"), sky_get_number(root, "VolumeSize", 0),
-                            sky_get_number(root, "Iops", 0)) /
-           AWS_HOURS_A_MONTH;
+    double price =
+        aws_volume_price(sky_get_text(root, "VolumeType"), sky_get_number(root, "VolumeSize", 0),
+                         sky_get_number(root, "Iops", 0));
+    return (price + image->other_price) / AWS_HOURS_A_MONTH;
 }
 
 /* AWS takes a key of another region without complaint, and the instance then dies at boot. */

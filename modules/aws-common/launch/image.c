@@ -2,6 +2,7 @@
 #include "aws-common/launch/image.h"
 
 #include "aws-common/catalog/family.h"
+#include "aws-common/launch/disks.h"
 
 #include <sky/output.h>
 #include <sky/settings.h>
@@ -197,6 +198,10 @@ static void read_disks(const aws_xml *item, aws_image *image)
             image->root_gib = aws_xml_integer(disk, "ebs/volumeSize", 0);
         } else if (device != NULL && aws_xml_find(disk, "ebs") != NULL) {
             sky_list_add(&image->other_devices, device);
+            const char *type = aws_xml_text(disk, "ebs/volumeType");
+            image->other_price += aws_volume_price(
+                type != NULL ? type : "gp2", (double)aws_xml_integer(disk, "ebs/volumeSize", 0),
+                (double)aws_xml_integer(disk, "ebs/iops", 0));
         }
     }
 }

@@ -11,6 +11,7 @@ typedef struct aws_image {
     long root_gib;           /* of its snapshot: the smallest disk that it fits */
     sky_list other_devices;  /* the other EBS volumes that it brings */
     const char *boot_script; /* what a stock image needs at first boot, or NULL */
+    double other_price;      /* the dollars a month of `other_devices` */
 } aws_image;
 
 /* Fails with SKY_INVALID if the offer's image_id is of no known form, or if it has none and no

@@ -20,7 +20,7 @@ typedef struct aws_instance {
     const char *public_ip;
     const char *reason_code; /* for its last change of state; both may be NULL */
     const char *reason;
-    const char *transition; /* "User initiated (2026-07-20 12:00:00 GMT)", or NULL */
+    const char *transition;      /* "User initiated (2026-07-20 12:00:00 GMT)", or NULL */
     const char *first_interface; /* its id, only if there are several */
     sky_list groups;             /* of the first interface */
     const aws_xml *description;  /* EC2's item; NULL if it is not listed */

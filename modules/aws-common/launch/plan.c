@@ -41,8 +41,7 @@ static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
     }
     SKY_TRY(aws_efa_find(cluster, &plan->efa));
     SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
-    plan->disk_price = aws_disks_price(
-        aws_disks_mappings(cluster->call, &cluster->record.resources, &plan->image, NULL));
+    plan->disk_price = aws_disks_price(cluster->call, &cluster->record.resources, &plan->image);
     plan->access.login = plan->image.ssh_user;
     SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
     return plan->efa.interfaces > 0 ? check_efa_access(cluster, plan) : SKY_SUCCESS;
@@ -115,5 +114,6 @@ json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan)
 {
     return sky_pack(call, "{s:s, s:s, s:s, s:s, s:s, s:O}", "image_id", plan->image.id, "ssh_user",
                     plan->image.ssh_user, "vpc_id", plan->access.network.vpc_id, "subnet_id",
-                    plan->access.network.subnet_id, "group_id", plan->access.group.id, "disk_price", sky_json_number(call, plan->disk_price));
+                    plan->access.network.subnet_id, "group_id", plan->access.group.id, "disk_price",
+                    sky_json_number(call, plan->disk_price));
 }

@@ -14,8 +14,8 @@ typedef struct aws_plan {
     aws_reservation reservation;
     const char *placement_group; /* the cluster's own or its reservation's; may be NULL */
     const char *disk_key;        /* NULL for the account's default */
-    double disk_price;           /* a node's dollars an hour */
     bool tag_volumes;
+    double disk_price;           /* a node's dollars an hour */
 } aws_plan;
 
 /* Connects and looks everything up; only then does it make what the machines need, such as the key

@@ -58,7 +58,8 @@ aws_client aws_estate_home(const aws_estate *estate)
 {
     const char *region =
         estate->regions.count > 0 ? estate->regions.items[0] : aws_home_region(estate->call);
-    return (aws_client){estate->call, region != NULL ? region : aws_partition_of(NULL)->first_region};
+    return (aws_client){estate->call,
+                        region != NULL ? region : aws_partition_of(NULL)->first_region};
 }
 
 sky_status aws_regions_check(sky_call *call, const sky_list *regions)
@@ -177,7 +178,8 @@ static sky_status take_roles(reader *self, aws_paged_list *list)
     for (const aws_xml *item = list->items; item != NULL; item = item->next) {
         const char *name = aws_xml_text(item, "RoleName");
         const char *end = name != NULL ? strrchr(name, '-') : NULL;
-        if (end != NULL && strlen(++end) == ID_DIGITS && strspn(end, "0123456789abcdef") == ID_DIGITS) {
+        if (end != NULL && strlen(++end) == ID_DIGITS &&
+            strspn(end, "0123456789abcdef") == ID_DIGITS) {
             sky_list_add(&names, name);
         }
     }
@@ -237,7 +239,8 @@ static bool is_same(const aws_holding *left, const aws_holding *right)
 {
     return (left->id == right->id || sky_equal(left->id, right->id)) &&
            sky_equal(left->name, right->name) && sky_equal(left->user, right->user) &&
-           (left->region == NULL || right->region == NULL || sky_equal(left->region, right->region));
+           (left->region == NULL || right->region == NULL ||
+            sky_equal(left->region, right->region));
 }
 
 static void place(reader *self, aws_thing *thing)

@@ -141,7 +141,8 @@ static sky_status apply(collection *self, sky_list *problems)
             each->deleted = true;
             sky_say(call, "Deleted %s.", name);
         } else {
-            sky_list_add(problems, sky_format(call, "%s may still cost money: %s", name, sky_reason(call)));
+            sky_list_add(problems,
+                         sky_format(call, "%s may still cost money: %s", name, sky_reason(call)));
         }
         SKY_TRY(sky_check_interrupt(call));
     }
@@ -166,7 +167,8 @@ static void show(const collection *self, bool applying)
     }
     if (self->orphans.count == 0) {
         sky_say(call, "Nothing of %s%s is off the record%s.", self->estate.user,
-                self->names.count > 0 ? " by such a name" : "", whole ? "" : " in what could be read");
+                self->names.count > 0 ? " by such a name" : "",
+                whole ? "" : " in what could be read");
     } else if (!applying) {
         sky_say(call, "Nothing was deleted. `sky-launch adopt NAME` puts a cluster back on record, "
                       "and `sky-launch gc --apply [NAME...]` deletes.");
@@ -221,7 +223,8 @@ sky_status aws_gc_run(sky_call *call, json_t *input, json_t *output)
     const char *where = NULL;
     json_t *why = NULL;
     json_object_foreach(self.estate.unknown, where, why) {
-        sky_list_add(&problems, sky_format(call, "%s is unknown: %s", where, json_string_value(why)));
+        sky_list_add(&problems,
+                     sky_format(call, "%s is unknown: %s", where, json_string_value(why)));
     }
     return problems.count == 0 ? SKY_SUCCESS
                                : sky_fail(call, SKY_ERROR, "%s", sky_join(&problems, "\n"));

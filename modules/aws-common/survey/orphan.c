@@ -3,6 +3,7 @@
 
 #include "aws-common/client/clock.h"
 #include "aws-common/launch/tags.h"
+#include "aws-common/stack/source.h"
 #include "aws-common/stack/stack.h"
 
 typedef struct knowledge {
@@ -21,7 +22,8 @@ static void learn(sky_call *call, knowledge *known, const char *name, json_t *va
         json_object_set(known->ids, sky_get_text(value, "id"), json_true());
     }
     if (sky_get_text(value, "region") != NULL) {
-        json_object_set(known->places, sky_format(call, "%s %s", name, sky_get_text(value, "region")),
+        json_object_set(known->places,
+                        sky_format(call, "%s %s", name, sky_get_text(value, "region")),
                         json_true());
     }
     json_object_foreach(value, key, member) {
@@ -78,7 +80,8 @@ static bool is_known(sky_call *call, const knowledge *known, const aws_holding *
     bool by_name = holding->id == NULL || sky_starts_with(holding->id, "arn:") ||
                    sky_equal(role_of_stack(holding), "batch");
     return by_name && holding->region != NULL &&
-           json_object_get(known->places, sky_format(call, "%s %s", holding->name, holding->region));
+           json_object_get(known->places,
+                           sky_format(call, "%s %s", holding->name, holding->region));
 }
 
 static bool has_instance(const aws_holding *holding, const char *id)
@@ -111,6 +114,19 @@ const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing)
                : NULL;
 }
 
+/* A cluster's machines go with their disks on every back end. */
+static sky_list without_machines(const sky_list *data)
+{
+    const char *noun = sky_format(data->call, "%s ", aws_type_noun("AWS::EC2::Instance"));
+    sky_list rest = sky_list_new(data->call);
+    for (const char **each = data->items; *each != NULL; each++) {
+        if (!sky_starts_with(*each, noun)) {
+            sky_list_add(&rest, *each);
+        }
+    }
+    return rest;
+}
+
 static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thing *thing)
 {
     aws_client client = {call, thing->region};
@@ -119,6 +135,9 @@ static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thin
     sky_status status = aws_stack_describe(&stack);
     if (status == SKY_SUCCESS && stack.status != NULL) {
         status = aws_stack_data_at_stake(&stack, false, &data);
+    }
+    if (sky_equal(role_of_stack(orphan->holding), "stack")) {
+        data = without_machines(&data);
     }
     if (status != SKY_SUCCESS) {
         orphan->spared = sky_copy(call, sky_reason(call));
@@ -129,9 +148,9 @@ static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thin
             sky_format(call, "it holds jobs; `sky-launch batch delete %s --region %s` deletes it",
                        orphan->holding->name, thing->region);
     } else if (data.count > 0) {
-        orphan->spared =
-            sky_format(call, "it holds data (%s); `sky-launch stack delete %s --region %s` deletes it",
-                       sky_join(&data, ", "), thing->id, thing->region);
+        orphan->spared = sky_format(
+            call, "it holds data (%s); `sky-launch stack delete %s --region %s` deletes it",
+            sky_join(&data, ", "), thing->id, thing->region);
     }
     return sky_check_interrupt(call);
 }

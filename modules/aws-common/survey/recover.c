@@ -55,10 +55,11 @@ static sky_status choose(const aws_estate *estate, const char *user, const char 
         sky_warn(call, "%s is unknown: %s", where, json_string_value(why));
     }
     if (ids.count == 0 && others.count > 0) {
-        return sky_fail(call, SKY_INVALID,
-                        "'%s' belongs to %s, and you are %s here. If it is yours all the same, name "
-                        "its owner with --owner",
-                        estate->name, sky_join(&others, ", "), user);
+        return sky_fail(
+            call, SKY_INVALID,
+            "'%s' belongs to %s, and you are %s here. If it is yours all the same, name "
+            "its owner with --owner",
+            estate->name, sky_join(&others, ", "), user);
     }
     return ids.count == 1 ? SKY_SUCCESS
                           : sky_fail(call, SKY_IGNORE,
@@ -73,16 +74,17 @@ static sky_status find_back_end(recovery *self)
     const aws_thing *stack = aws_thing_find(holding->things, THING_STACK);
     const aws_thing *group = aws_thing_find(holding->things, THING_SCALING_GROUP);
     bool plain = stack != NULL ? sky_ends_with(stack->id, holding->id) : group == NULL;
-    for (const aws_xml *each = group != NULL ? aws_xml_items(group->item, "SuspendedProcesses") : NULL;
+    for (const aws_xml *each = group != NULL ? aws_xml_items(group->item, "SuspendedProcesses")
+                                             : NULL;
          each != NULL && stack == NULL; each = each->next) {
         plain |= sky_equal(aws_xml_text(each, "ProcessName"), "ReplaceUnhealthy");
     }
     if (!plain) {
-        return sky_fail(self->call, SKY_UNSUPPORTED,
-                        "'%s' is a %s, whose definition AWS does not keep; `sky-launch gc %s` shows "
-                        "how to delete it",
-                        holding->name, stack != NULL ? "stack made from a file" : "pool",
-                        holding->name);
+        return sky_fail(
+            self->call, SKY_UNSUPPORTED,
+            "'%s' is a %s, whose definition AWS does not keep; `sky-launch gc %s` shows "
+            "how to delete it",
+            holding->name, stack != NULL ? "stack made from a file" : "pool", holding->name);
     }
     self->via = "aws-ec2";
     if (stack != NULL) {
@@ -93,8 +95,8 @@ static sky_status find_back_end(recovery *self)
     } else if (group != NULL) {
         self->via = "aws-asg";
         sky_set_text(self->receipt, "scaling_group", group->id);
-        json_object_update(self->steps,
-                           sky_pack(self->call, "{s:{}, s:{}}", "scaling-group", "launch-template"));
+        json_object_update(
+            self->steps, sky_pack(self->call, "{s:{}, s:{}}", "scaling-group", "launch-template"));
     }
     return SKY_SUCCESS;
 }
@@ -108,10 +110,13 @@ static sky_list rank_instances(recovery *self)
     const aws_thing *first = aws_thing_find(self->holding->things, THING_INSTANCE);
     for (const aws_thing *each = first; each; each = aws_thing_find(each->next, THING_INSTANCE)) {
         const char *name = sky_get_text(each->tags, "aws:cloudformation:logical-id");
-        long rank = sky_equal(self->via, "aws-ec2") ? aws_xml_integer(each->item, "amiLaunchIndex", 0) : 0;
+        long rank =
+            sky_equal(self->via, "aws-ec2") ? aws_xml_integer(each->item, "amiLaunchIndex", 0) : 0;
         if (sky_starts_with(name, "Node")) {
             name += strlen("Node");
-            rank = sky_parse_integer(sky_copy_bytes(call, name, strspn(name, "0123456789")), &rank) ? rank : 0;
+            rank = sky_parse_integer(sky_copy_bytes(call, name, strspn(name, "0123456789")), &rank)
+                       ? rank
+                       : 0;
         }
         sky_list_add(&keys, sky_format(call, "%010ld %s", rank, each->id));
     }
@@ -134,14 +139,16 @@ static json_t *offer_of(const recovery *self)
     const aws_type *type = aws_catalog_type(&self->catalog, name);
     sky_machine machine = type != NULL ? type->machine : (sky_machine){0};
     double price = aws_instance_price(&self->catalog, self->head);
-    json_t *offer = sky_pack(
-        call, "{s:s, s:s, s:s, s:s*, s:O, s:O, s:b, s:O*, s:b, s:{s:s*, s:s*}}", "cloud", "aws",
-        "instance_type", name != NULL ? name : "unknown", "region", self->holding->region, "zone",
-        aws_xml_text(item, "placement/availabilityZone"), "vcpus", sky_json_number(call, machine.vcpus),
-        "memory_gib", sky_json_number(call, machine.memory_gib), "spot",
-        sky_equal(aws_xml_text(item, "instanceLifecycle"), "spot"), "price",
-        isnan(price) ? NULL : sky_json_number(call, price), "price_estimated", true, "data",
-        "image_id", aws_xml_text(item, "imageId"), "architecture", aws_xml_text(item, "architecture"));
+    json_t *offer =
+        sky_pack(call, "{s:s, s:s, s:s, s:s*, s:O, s:O, s:b, s:O*, s:b, s:{s:s*, s:s*}}", "cloud",
+                 "aws", "instance_type", name != NULL ? name : "unknown", "region",
+                 self->holding->region, "zone", aws_xml_text(item, "placement/availabilityZone"),
+                 "vcpus", sky_json_number(call, machine.vcpus), "memory_gib",
+                 sky_json_number(call, machine.memory_gib), "spot",
+                 sky_equal(aws_xml_text(item, "instanceLifecycle"), "spot"), "price",
+                 isnan(price) ? NULL : sky_json_number(call, price), "price_estimated", true,
+                 "data", "image_id", aws_xml_text(item, "imageId"), "architecture",
+                 aws_xml_text(item, "architecture"));
     if (machine.accelerator != NULL) {
         json_object_set(offer, "accelerators",
                         sky_pack(call, "{s:O}", machine.accelerator,
@@ -170,7 +177,8 @@ static void set_setting(const recovery *self, const char *key, json_t *value)
     json_t *settings = json_object_get(self->cluster, "settings");
     json_object_del(settings, key);
     if (value != NULL) {
-        json_object_set(settings, key, sky_pack(self->call, "{s:O, s:s}", "value", value, "origin", "adopt"));
+        json_object_set(settings, key,
+                        sky_pack(self->call, "{s:O, s:s}", "value", value, "origin", "adopt"));
     }
 }
 
@@ -181,8 +189,9 @@ static void add_ports(const recovery *self, const aws_thing *thing)
     json_t *ports = NULL;
     json_t *open = aws_rules_ports(self->call, &group);
     json_object_foreach(open, source, ports) {
-        json_object_set(self->cluster, "ports",
-                        sky_ports_union(self->call, json_object_get(self->cluster, "ports"), ports));
+        json_object_set(
+            self->cluster, "ports",
+            sky_ports_union(self->call, json_object_get(self->cluster, "ports"), ports));
     }
 }
 
@@ -193,7 +202,8 @@ static void recover_groups(const recovery *self, const aws_instance *head)
     const aws_thing *own = aws_thing_find(self->holding->things, THING_SECURITY_GROUP);
     const char *base = own != NULL ? own->id : NULL;
     set_setting(self, "aws.security_group_name", NULL);
-    for (const aws_xml *each = aws_xml_items(head->description, "groupSet"); each; each = each->next) {
+    for (const aws_xml *each = aws_xml_items(head->description, "groupSet"); each;
+         each = each->next) {
         const char *name = aws_xml_text(each, "groupName");
         if (own != NULL && sky_equal(aws_xml_text(each, "groupId"), own->id)) {
             continue;
@@ -227,9 +237,10 @@ static void recover_the_rest(const recovery *self, size_t count)
             json_object_set(self->steps, "node-role", sky_pack(call, "{s:s}", "name", each->id));
         } else if (each->kind == THING_ADDRESS) {
             bool heads = sky_equal(aws_xml_text(each->item, "instanceId"), self->head->id);
-            json_object_set(self->steps, "address",
-                            sky_pack(call, "{s:s, s:s*}", "id", each->id, "interface",
-                                     heads ? aws_xml_text(each->item, "networkInterfaceId") : NULL));
+            json_object_set(
+                self->steps, "address",
+                sky_pack(call, "{s:s, s:s*}", "id", each->id, "interface",
+                         heads ? aws_xml_text(each->item, "networkInterfaceId") : NULL));
         }
     }
     json_object_set(self->receipt, "disk_price", disks > 0 ? sky_json_number(call, disks) : NULL);
@@ -247,7 +258,8 @@ static sky_status find_login(recovery *self, const char **login)
                                          &image) == SKY_SUCCESS) {
         *login = image.ssh_user;
     } else if (*login == NULL) {
-        return sky_fail(self->call, SKY_ERROR, "%s\nName the nodes' user with --config aws.ssh_user=NAME",
+        return sky_fail(self->call, SKY_ERROR,
+                        "%s\nName the nodes' user with --config aws.ssh_user=NAME",
                         sky_reason(self->call));
     }
     SKY_TRY(aws_key_pair_name(&cluster, &key_name));
@@ -255,12 +267,13 @@ static sky_status find_login(recovery *self, const char **login)
     if (!sky_equal(aws_xml_text(self->head->item, "keyName"), key_name)) {
         const char *add = sky_format(self->call, "echo %s >>.ssh/authorized_keys",
                                      sky_shell_quote(self->call, key));
-        sky_list_add(&self->notes,
-                     sky_format(self->call,
-                                "the nodes do not know this machine's SSH key, so `ssh`, `exec` and "
-                                "`logs` need this run as %s on each, from the first machine or the "
-                                "EC2 console:\n  %s",
-                                *login, add));
+        sky_list_add(
+            &self->notes,
+            sky_format(self->call,
+                       "the nodes do not know this machine's SSH key, so `ssh`, `exec` and "
+                       "`logs` need this run as %s on each, from the first machine or the "
+                       "EC2 console:\n  %s",
+                       *login, add));
     }
     return SKY_SUCCESS;
 }
@@ -276,20 +289,21 @@ static sky_status rebuild(recovery *self, json_t *identity, json_t *settings)
     for (const char **id = ids.items; *id != NULL; id++) {
         json_array_append(nodes, sky_pack(call, "{s:s, s:s}", "id", *id, "state", "pending"));
     }
-    self->cluster = sky_pack(call, "{s:s, s:O, s:{s:O}, s:O, s:O, s:O, s:o}", "id", self->holding->id,
-                             "offer", offer_of(self), "resources", "labels", labels_of(self), "identity",
-                             identity, "receipt", self->receipt, "nodes", nodes, "settings",
-                             settings != NULL ? json_copy(settings) : json_object());
+    self->cluster =
+        sky_pack(call, "{s:s, s:O, s:{s:O}, s:O, s:O, s:O, s:o}", "id", self->holding->id, "offer",
+                 offer_of(self), "resources", "labels", labels_of(self), "identity", identity,
+                 "receipt", self->receipt, "nodes", nodes, "settings",
+                 settings != NULL ? json_copy(settings) : json_object());
     SKY_TRY(find_login(self, &login));
     json_object_update(self->receipt,
                        sky_pack(call, "{s:s*, s:s, s:s*, s:s*}", "image_id",
-                                aws_xml_text(head.description, "imageId"), "ssh_user", login, "vpc_id",
-                                aws_xml_text(head.description, "vpcId"), "subnet_id",
+                                aws_xml_text(head.description, "imageId"), "ssh_user", login,
+                                "vpc_id", aws_xml_text(head.description, "vpcId"), "subnet_id",
                                 aws_xml_text(head.description, "subnetId")));
     json_object_set(self->steps, AWS_INSTANCES_STEP,
-                    sky_pack(call, "{s:I, s:s, s:b, s:O}", "count", (json_int_t)ids.count, "ssh_user",
-                             login, "several_interfaces", head.first_interface != NULL, "ids",
-                             sky_json_array(&ids)));
+                    sky_pack(call, "{s:I, s:s, s:b, s:O}", "count", (json_int_t)ids.count,
+                             "ssh_user", login, "several_interfaces", head.first_interface != NULL,
+                             "ids", sky_json_array(&ids)));
     if (sky_equal(head.state, "running") && head.public_ip == NULL) {
         set_setting(self, "aws.use_internal_ips", json_true());
     }
@@ -314,7 +328,8 @@ static sky_status recover(sky_call *call, json_t *input, json_t **answer)
         sky_set_text(identity, "user", owner);
     }
     SKY_TRY(aws_estate_read(&estate));
-    SKY_TRY(choose(&estate, sky_get_text(identity, "user"), sky_get_text(input, "id"), &self.holding));
+    SKY_TRY(
+        choose(&estate, sky_get_text(identity, "user"), sky_get_text(input, "id"), &self.holding));
     SKY_TRY(rebuild(&self, identity, json_object_get(input, "settings")));
     *answer = sky_pack(call, "{s:s, s:O, s:O, s:O}", "via", self.via, "cluster", self.cluster,
                        "steps", self.steps, "notes", sky_json_array(&self.notes));
@@ -340,7 +355,8 @@ sky_status aws_recover(sky_call *call, json_t *input, json_t *output, const char
         return SKY_SUCCESS;
     }
     sky_set_text(output, "reason",
-                 via != NULL ? sky_format(call, "it needs %s on a `provision` line of the conf file", via)
-                             : sky_get_text(answer, "reason"));
+                 via != NULL
+                     ? sky_format(call, "it needs %s on a `provision` line of the conf file", via)
+                     : sky_get_text(answer, "reason"));
     return SKY_IGNORE;
 }

@@ -48,7 +48,8 @@ sky_status aws_survey(sky_call *call, json_t *input, json_t *output)
         aws_cluster cluster;
         SKY_TRY(aws_cluster_unpack(
             call, sky_pack(call, "{s:O}", "cluster", json_array_get(clusters, index)), &cluster));
-        const json_t *filters = json_object_get(list_of(lists, &count, &cluster)->parameters, "Filter");
+        const json_t *filters =
+            json_object_get(list_of(lists, &count, &cluster)->parameters, "Filter");
         json_array_append_new(json_object_get(json_array_get(filters, 0), "Value"),
                               json_string(cluster.record.id));
         const char *region = cluster.client.region;
@@ -73,7 +74,8 @@ sky_status aws_sighting_read(sky_call *call, const json_t *seen, const sky_list 
     }
     *found = (aws_instances){SKY_NEW(call, aws_instance, known->count), known->count};
     for (size_t rank = 0; rank < known->count; rank++) {
-        const json_t *each = json_object_get(json_object_get(seen, "instances"), known->items[rank]);
+        const json_t *each =
+            json_object_get(json_object_get(seen, "instances"), known->items[rank]);
         if (each == NULL) {
             return SKY_IGNORE;
         }

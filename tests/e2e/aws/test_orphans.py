@@ -6,6 +6,7 @@ import pytest
 
 from batches import Batch
 from launcher import SOURCE
+from slurm_lab import Lab
 
 KEPT = {"key", "shared-group"}
 NOW = ("--older-than", "0")
@@ -78,7 +79,8 @@ def test_gc_removes_all_of_a_forgotten_cluster_and_none_of_a_known_one(aws, bed,
     launch(aws, "--ports", "8080", "--num-nodes", "2")
     aws.record_path().unlink()
     assert list(orphans(aws, *HOME, *NOW, "--apply", "-y")) == ["dev"]
-    assert bed.inventory().keys() == before.keys()
+    after = bed.inventory()
+    assert [(before | after)[key] for key in before.keys() ^ after.keys()] == []
 
 
 @pytest.mark.slow
@@ -105,6 +107,36 @@ def test_gc_spares_a_launch_in_progress_and_a_damaged_record(aws, bed):
     assert len(bed.instances()) == 1
 
 
+@pytest.mark.slow
+def test_a_role_alone_goes_only_once_all_regions_have_been_read(aws, bed):
+    launch(aws)
+    [instance] = bed.instances()
+    name = "sky-launch-" + aws.record()["cluster"]["cloud_name"]
+    aws.down()
+    tags = {tag["Key"]: tag["Value"] for tag in instance["Tags"]} | {"sky-launch:role": "node-role"}
+    bed.client("iam").create_role(
+        RoleName=name,
+        AssumeRolePolicyDocument="{}",
+        Tags=[{"Key": key, "Value": value} for key, value in tags.items()],
+    )
+    assert "was not read" in orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["spared"]
+    assert orphans(aws, *NOW, "--apply", "-y")["dev"]["deleted"]
+    assert set(aws.left()) == KEPT
+
+
+def test_stop_shows_what_all_disks_cost_and_down_leaves_none(aws, bed):
+    disk = {"VolumeSize": 100, "VolumeType": "gp2", "DeleteOnTermination": False}
+    image = bed.add_image("ubuntu-mine", volumes=({"DeviceName": "/dev/sdf", "Ebs": disk},))
+    launch(aws, "--image-id", image)
+    aws.run("stop", "-y", "dev")
+    assert "disks ~$32.98/month" in aws.output("status")
+    aws.down()
+    assert "volume" not in aws.left() and "node" not in aws.left()
+    assert [(row["status"], row["complete"]) for row in aws.json("cost-report")] == [
+        ("DELETED", True)
+    ]
+
+
 def test_gc_shows_but_keeps_a_detached_volume(aws, bed):
     launch(aws)
     [instance] = bed.instances()
@@ -128,7 +160,7 @@ def test_gc_knows_pools_stacks_queues_and_ecs_by_their_journals(aws, bed):
     batch.create()
     aws.run("pool", "create", "-y", "render", *SMALL, *HOME, "--min", "1", "--max", "2")
     aws.run("ecs", "apply", "-y", str(SOURCE / "conf/examples/ecs.yaml"))
-    for name, kind in ("plain", "EC2::PlacementGroup"), ("data", "SQS::Queue"):
+    for name, kind in ("plain", "CloudFormation::WaitConditionHandle"), ("data", "EFS::FileSystem"):
         template = aws.write(f"{name}.yaml", f"Resources: {{It: {{Type: 'AWS::{kind}'}}}}")
         aws.run("stack", "create", "-y", template, *HOME)
     assert orphans(aws, *HOME, *NOW) == {}
@@ -142,6 +174,25 @@ def test_gc_knows_pools_stacks_queues_and_ecs_by_their_journals(aws, bed):
     assert "ecs delete" in spared["inference"] and "stack delete data" in spared["data"]
     aws.run(*spared["Demo"].split("`")[1].split()[1:], "-y")
     assert orphans(aws, "Demo", *HOME, *NOW) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["deep-learning", "slurm"])
+def test_gc_deletes_a_forgotten_stack_of_a_kind(aws, bed, kind):
+    if kind == "slurm":
+        with Lab(aws, bed).head_played() as lab:
+            lab.create()
+        lab.launch_compute(2)
+    else:
+        use(aws, "aws-cfn")
+        aws.run("stack", "create", "-y", str(SOURCE / f"conf/examples/{kind}.yaml"), *HOME)
+    [name] = aws.clusters()
+    assert orphans(aws, *HOME, *NOW) == {}
+    aws.record_path(name).unlink()
+    assert "made from a file" in aws.run("adopt", name, *HOME, code=2)
+    found = orphans(aws, *HOME, *NOW, "--apply", "-y")[name]
+    assert found["deleted"], found["spared"]
+    assert not bed.instances() and not bed.client("cloudformation").describe_stacks()["Stacks"]
 
 
 @pytest.mark.parametrize("module", BACK_ENDS)
@@ -162,6 +213,8 @@ def test_an_adopted_cluster_can_be_stopped_started_and_deleted(aws, bed, tmp_pat
     aws.run("stop", "-y", "dev")
     assert "disks ~$45.96/month" in aws.output("status")
     aws.run("start", "-y", "dev")
+    aws.run("ports", "close", "dev", "8080")
+    assert "Port': 8080" not in str(bed.client("ec2").describe_security_groups())
     aws.down()
     assert set(aws.left()) <= KEPT
 
@@ -184,6 +237,7 @@ def test_an_adopted_cluster_runs_jobs_once_its_nodes_know_the_key(nodes, sky, tm
     nodes.run_on_node(node, f"cd ~ubuntu && {line}")
     assert "first" in sky.output("logs", "dev", "1")
     assert "second" in sky.output("exec", "dev", "echo second")
+    assert "third" in sky.launch("echo third") and sky.node_ids() == [node]
     sky.down()
 
 
@@ -197,6 +251,7 @@ def test_a_refresh_asks_each_region_once_and_sees_what_happened(aws, bed):
     bed.clear_requests()
 
     done = aws.call("status", "-r", code=1)
-    assert len(bed.requests("DescribeInstances")) == 2
+    lists = [each for each in bed.requests("DescribeInstances") if "NextToken" not in each.params]
+    assert sorted(each.region for each in lists) == ["eu-west-1", "us-east-1"]
     assert "disks ~$22.98/month" in done.stdout and "c is shown as last recorded" in done.stderr
     assert [each["status"] for each in aws.clusters().values()] == ["STOPPED", "UP", "UP"]
