@@ -15,7 +15,7 @@ typedef struct aws_plan {
     const char *placement_group; /* the cluster's own or its reservation's; may be NULL */
     const char *disk_key;        /* NULL for the account's default */
     bool tag_volumes;
-    double disk_price;           /* a node's dollars an hour */
+    double disk_price; /* a node's dollars an hour */
 } aws_plan;
 
 /* Connects and looks everything up; only then does it make what the machines need, such as the key
