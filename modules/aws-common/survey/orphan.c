@@ -114,13 +114,19 @@ const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing)
                : NULL;
 }
 
-/* A cluster's machines go with their disks on every back end. */
-static sky_list without_machines(const sky_list *data)
+/* A cluster's machines go with their disks on every back end, and its table and logs are ours. */
+static sky_list without_machinery(const sky_list *data)
 {
-    const char *noun = sky_format(data->call, "%s ", aws_type_noun("AWS::EC2::Instance"));
+    static const char *const types[] = {"AWS::EC2::Instance", "AWS::DynamoDB::Table",
+                                        "AWS::Logs::LogGroup"};
     sky_list rest = sky_list_new(data->call);
     for (const char **each = data->items; *each != NULL; each++) {
-        if (!sky_starts_with(*each, noun)) {
+        bool machinery = false;
+        for (size_t index = 0; index < SKY_COUNT(types); index++) {
+            machinery |=
+                sky_starts_with(*each, sky_format(data->call, "%s ", aws_type_noun(types[index])));
+        }
+        if (!machinery) {
             sky_list_add(&rest, *each);
         }
     }
@@ -137,7 +143,7 @@ static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thin
         status = aws_stack_data_at_stake(&stack, false, &data);
     }
     if (sky_equal(role_of_stack(orphan->holding), "stack")) {
-        data = without_machines(&data);
+        data = without_machinery(&data);
     }
     if (status != SKY_SUCCESS) {
         orphan->spared = sky_copy(call, sky_reason(call));
