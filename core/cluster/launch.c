@@ -13,6 +13,8 @@
 #include "core/cluster/task.h"
 #include "core/cluster/update.h"
 
+#define SECONDS_OF_TRUST 2 /* for which what a provider has said of a cluster is taken to hold */
+
 void launch_set_parting_words(sky_call *call, const char *name)
 {
     interrupt_set_parting_words(sky_format(
@@ -95,18 +97,30 @@ sky_status launch_restart(sky_call *call, struct record *record)
     return cluster_start(call, record);
 }
 
+/* The nodes know nothing of an upload, and may reach their idle limit during a long one. */
+static sky_status stage_for_existing(sky_call *call, struct record *record, json_t *request)
+{
+    double start = sky_clock();
+    SKY_TRY(session_stage(call, request, json_object_get(record->cluster, "offer")));
+    SKY_TRY(sky_clock() - start > SECONDS_OF_TRUST ? cluster_refresh(call, record) : SKY_SUCCESS);
+    return record_is_usable(record)
+               ? SKY_SUCCESS
+               : sky_fail(call, SKY_ERROR,
+                          "%s ended during the upload; launch again to make it anew", record->name);
+}
+
 static sky_status reuse(sky_call *call, struct record *record, json_t *request, json_t *resources,
                         bool *changed)
 {
     json_t *offer = json_object_get(record->cluster, "offer");
     json_t *ports = json_object_get(resources, "ports");
     json_t *options = json_object_get(request, "options");
+    SKY_TRY(sky_cluster_admit(call, record->cluster, ports));
+    SKY_TRY(stage_for_existing(call, record, request));
     bool was_up = sky_equal(record_status(record), "UP");
     if (was_up && sky_get_flag(options, "fast")) {
         json_object_set(options, "no_setup", json_true());
     }
-    SKY_TRY(sky_cluster_admit(call, record->cluster, ports));
-    SKY_TRY(session_stage(call, request, offer));
     SKY_TRY(was_up ? cluster_renew_access(call, record) : launch_restart(call, record));
     sky_say(call, "Using %s: %s in %s.", record->name,
             offer_describe(call, offer, (size_t)sky_get_number(record->cluster, "num_nodes", 1)),

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -92,6 +93,24 @@ def test_a_job_ends_only_when_its_cached_writes_are_saved(cloud, fuse, s3):
     held.release()
     cloud.run("logs", "dev")
     assert contents_of(s3) == {"result": "42\n"}
+
+
+@pytest.mark.slow
+def test_a_cluster_that_stops_during_an_upload_is_started_again(cloud, fuse, s3):
+    cloud.launch("true")
+    [head] = cloud.node_ids()
+    cloud.write("corpus/text", "words")
+    mounts = {"/corpus": {"name": "corpus", "source": "corpus", "mode": "COPY"}}
+    held = fuse.inject("PutObject", hold="before")
+    task = cloud.task(file_mounts=mounts, run="cat /corpus/text")
+    with cloud.launching(task, stdout=subprocess.PIPE) as launch:
+        held.wait(timeout=60)
+        began = time.monotonic()
+        fuse.run_on_node(head, "poweroff", check=False)
+        fuse.wait_for_state(head, "stopped")
+        wait_until(lambda: time.monotonic() - began > 2, "the upload to count as long")
+        held.release()
+        assert "words" in str(launch.communicate(timeout=100)[0]) and launch.returncode == 0
 
 
 @pytest.mark.slow
