@@ -86,10 +86,8 @@ static void add_firewall(const cfn_stack *self, json_t *template, json_t *data)
     aws_template_add(call, template, firewall_part, NULL, data);
     json_object_set(aws_template_properties(template, "AdminSSHSecurityGroup"),
                     "SecurityGroupIngress", known ? rules : NULL);
-    json_object_set(data, "SshGroup",
-                    aws_template_attribute(call, "AdminSSHSecurityGroup", "GroupId"));
-    json_object_set(data, "NodeGroup",
-                    aws_template_attribute(call, "NodeSecurityGroup", "GroupId"));
+    json_object_set(data, "SshGroup", aws_template_ref(call, "AdminSSHSecurityGroup"));
+    json_object_set(data, "NodeGroup", aws_template_ref(call, "NodeSecurityGroup"));
 }
 
 static void bind_named_group(const cfn_stack *self, json_t *template, json_t *data)

@@ -31,7 +31,8 @@ static const form subnet_form = {"^subnet-[0-9a-f]+$", "a subnet's id"};
 static const form group_form = {"^sg-[0-9a-f]+$", "a security group's id"};
 static const form reservation_form = {"^cr-[0-9a-f]+$", "a capacity reservation's id"};
 static const form conf_key_form = {"^[A-Za-z][A-Za-z0-9]*$", "a key of slurm.conf"};
-static const form conf_value_form = {"^[ -\"$-z|~]+$", "one line of ASCII without #, { or }"};
+static const form conf_value_form = {"^[] !$-Z[^-z|~]+$",
+                                     "one line of ASCII without #, \", \\, { or }"};
 
 /* Without these as we write them, nodes would not start, or not end. */
 static const char reserved_keys[] =
@@ -326,6 +327,10 @@ static sky_status read_slurm_conf(sky_call *call, const sky_value *document, jso
                             sky_value_origin(value), key);
         }
         SKY_TRY(read_text(call, conf, key, &conf_value_form, settings, key));
+        const char *text = sky_get_text(settings, key);
+        if (text != NULL && strchr(text, ' ') != NULL) { /* the rest would be further settings */
+            sky_set_text(settings, key, sky_format(call, "\"%s\"", text));
+        }
     }
     json_object_set(design, "slurm_conf", settings);
     return SKY_SUCCESS;

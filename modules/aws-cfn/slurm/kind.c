@@ -18,8 +18,26 @@ static sky_list head_of(const cfn_stack *self)
     return ids;
 }
 
+/* An update would wait ten minutes for the head's answer, and then roll back. */
+static sky_status check_head_runs(cfn_stack *self)
+{
+    const char *name = self->cluster.record.name;
+    sky_list head = head_of(self);
+    aws_instances found;
+
+    SKY_TRY(aws_instances_list(self->call, &self->cluster, &head, &found));
+    found.count = head.count;
+    return aws_instances_in(self->call, &found, "stopping stopped").count == 0
+               ? SKY_SUCCESS
+               : sky_fail(self->call, SKY_ERROR,
+                          "the head of %s is stopped, and it is what applies an update; "
+                          "`sky-launch start %s` first",
+                          name, name);
+}
+
 static sky_status prepare(cfn_stack *self)
 {
+    SKY_TRY(self->updating ? check_head_runs(self) : SKY_SUCCESS);
     return aws_reach_prepare(&self->cluster);
 }
 

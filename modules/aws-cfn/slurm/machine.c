@@ -52,7 +52,7 @@ static json_t *launch_data(const cfn_stack *self, const aws_cluster *cluster, co
     json_object_del(data, "KeyName"); /* the head's user data has the key, and its home is shared */
     json_object_set(data, "ImageId", image_id);
     json_object_set(data, "IamInstanceProfile", sky_pack(call, "{s:O}", "Name", profile));
-    json_array_append(groups, aws_template_attribute(call, "NodeGroup", "GroupId"));
+    json_array_append(groups, aws_template_ref(call, "NodeGroup"));
     json_array_foreach(json_object_get(data, "NetworkInterfaces"), index, interface) {
         json_object_set(interface, "SubnetId", slurm_value(self, "subnet_id", "SubnetId"));
         json_object_set(interface, "Groups", groups);
@@ -117,9 +117,10 @@ sky_status slurm_head_data(const cfn_stack *self, const json_t *image, json_t **
     if (strstr(text, gap) == NULL) { /* only a script of plain ASCII goes in as it is */
         return sky_fail(call, SKY_INVALID, "the head's login and region must be plain ASCII");
     }
+    /* With Fn::GetAtt, a change set would doubt the head whenever the group's rules change. */
     json_t *group = aws_group_base_kind(&self->cluster) == AWS_GROUP_NAMED
                         ? slurm_value(self, "named_group", "SecurityGroupId")
-                        : aws_template_attribute(call, "SshGroup", "GroupId");
+                        : aws_template_ref(call, "SshGroup");
     json_t *image_id =
         image != NULL ? json_object_get(image, "id") : aws_template_ref(call, "ImageHead");
     *data =

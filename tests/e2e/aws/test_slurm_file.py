@@ -107,6 +107,11 @@ def test_only_roles_that_we_make_get_policies(lab):
     assert function["VpcConfig"]["SecurityGroupIds"] == ["sg-0123abcd"]
 
 
+def test_a_value_with_a_space_stays_one_value_of_slurm_conf(lab):
+    template = lab.render(slurm_conf={"MailProg": "a SuspendTime=-1", "MaxArraySize": 9})
+    assert design(template)["SlurmConf"] == {"MailProg": '"a SuspendTime=-1"', "MaxArraySize": "9"}
+
+
 def one(**keys):
     return {"queues": {"q": {"compute": {"c": keys}}}}
 
@@ -134,6 +139,8 @@ def one(**keys):
         ({"cleanup": {"subnets": "subnet-1"}}, "subnets and security_groups"),
         ({"slurm_conf": {"resumeProgram": "/bin/true"}}, "cannot set resumeProgram"),
         ({"slurm_conf": {"MailProg": "a\nNodeName=b"}}, "one line of ASCII"),
+        ({"slurm_conf": {"MailProg": "a\\"}}, "one line of ASCII"),
+        ({"slurm_conf": {"MailProg": 'a" SuspendTime="-1'}}, "one line of ASCII"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(lab, keys, message):
