@@ -43,6 +43,10 @@ SKY_MUST_USE sky_status cfn_stack_plan(cfn_stack *self, const cfn_kind *kind, js
 SKY_MUST_USE sky_status cfn_change_approve(aws_stack *stack, const aws_change *change,
                                            const sky_list *named);
 
+/* Ends the instances and the ports' security group that carry the cluster's id and user. Not all
+ * are resources of its stack, whose deletion they would block. */
+SKY_MUST_USE sky_status cfn_stack_end_dependents(cfn_stack *self);
+
 sky_operation cfn_create;
 sky_operation cfn_query;
 sky_operation cfn_stop;

@@ -2,6 +2,7 @@
 #include "aws-cfn/cluster.h"
 
 #include "aws-common/launch/instances.h"
+#include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 #include "aws-common/memo.h"
 
@@ -13,20 +14,12 @@ typedef struct removal {
     const cfn_kind *kind;
 } removal;
 
-/* The group that `ports open` makes is no resource of the stack, but may be in the stack's VPC. */
-static sky_status delete_ports_group(cfn_stack *self)
+static sky_status delete_group(cfn_stack *self, const char *id)
 {
     aws_cluster *cluster = &self->cluster;
-    const char *vpc_id = sky_get_text(cluster->record.receipt, "vpc_id");
-    aws_group group = {0};
-
-    SKY_TRY(vpc_id != NULL ? aws_group_find(cluster, AWS_GROUP_OWN, vpc_id, &group) : SKY_SUCCESS);
-    if (group.id == NULL || !group.ours) {
-        return SKY_SUCCESS;
-    }
     for (aws_poll poll = aws_poll_begin(self->call, RELEASE_SECONDS);;) {
         aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "DeleteSecurityGroup",
-                                               sky_pack(self->call, "{s:s}", "GroupId", group.id));
+                                               sky_pack(self->call, "{s:s}", "GroupId", id));
         sky_status status = aws_send_accepting(request, "InvalidGroup.NotFound");
         if (!aws_failed_with(request, "DependencyViolation")) {
             return status;
@@ -35,12 +28,28 @@ static sky_status delete_ports_group(cfn_stack *self)
     }
 }
 
+/* The group that `ports open` makes is no resource of the stack, but may be in the stack's VPC. */
+sky_status cfn_stack_end_dependents(cfn_stack *self)
+{
+    aws_cluster *cluster = &self->cluster;
+    json_t *filter =
+        aws_filter(self->call, aws_cluster_filter(cluster), "tag:" AWS_TAG_ROLE, "cluster-group");
+    aws_xml *groups = NULL;
+
+    SKY_TRY(aws_instances_terminate(cluster));
+    SKY_TRY(aws_ec2_list(&cluster->client, "DescribeSecurityGroups", filter, "securityGroupInfo",
+                         &groups));
+    for (const aws_xml *group = groups; group != NULL; group = group->next) {
+        SKY_TRY(delete_group(self, aws_xml_text(group, "groupId")));
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status clear(aws_stack *stack, const json_t *resources, void *context)
 {
     (void)stack;
     removal *job = context;
-    SKY_TRY(aws_instances_terminate(&job->self.cluster));
-    SKY_TRY(delete_ports_group(&job->self));
+    SKY_TRY(cfn_stack_end_dependents(&job->self));
     return job->kind->clear != NULL ? job->kind->clear(&job->self, resources) : SKY_SUCCESS;
 }
 
@@ -74,7 +83,9 @@ static sky_status delete_stack(removal *job, json_t *step, sky_list *kept)
         sky_set_text(step, "id", self->stack.id);
         SKY_TRY(sky_journal_write(self->call, CFN_STACK_STEP, step));
     }
-    SKY_TRY(self->stack.status != NULL ? aws_stack_delete(&self->stack, &deletion) : SKY_SUCCESS);
+    /* One that somebody else has deleted may have left its file system. */
+    bool matters = self->stack.status != NULL || (!plain && self->stack.id != NULL);
+    SKY_TRY(matters ? aws_stack_delete(&self->stack, &deletion) : SKY_SUCCESS);
     /* Whoever has deleted the stack, it may have started machines that are not its resources. */
     SKY_TRY(!plain && self->stack.id != NULL ? aws_instances_terminate(&self->cluster)
                                              : SKY_SUCCESS);

@@ -1,6 +1,7 @@
 /* `stack delete`. */
 #include "aws-cfn/verbs/verbs.h"
 
+#include "aws-common/launch/tags.h"
 #include "aws-common/memo.h"
 
 static sky_status delete_cluster(sky_call *call, const cfn_target *target, sky_list *kept)
@@ -21,7 +22,26 @@ static sky_status ask(sky_call *call, aws_stack *stack, bool purge)
     return sky_confirm(call, "Delete the stack %s in %s?", stack->name, stack->client->region);
 }
 
-/* A cluster's stack whose record is lost can be deleted by its own name. */
+static sky_status end_dependents(aws_stack *stack, const json_t *resources, void *context)
+{
+    (void)stack;
+    (void)resources;
+    return cfn_stack_end_dependents(context);
+}
+
+/* A cluster's stack whose record is lost still has the tags by which its machines are found. */
+static sky_status delete_described(cfn_stack *self, bool purge, sky_list *kept)
+{
+    aws_deletion deletion = {.purge = purge, .kept = kept, .context = self};
+
+    self->cluster.record.id = sky_get_text(self->stack.tags, AWS_TAG_ID);
+    if (aws_stack_is_ours(&self->stack, CFN_CLUSTER_ROLE) && self->cluster.record.id != NULL) {
+        deletion.end_machines = true;
+        deletion.clear = end_dependents;
+    }
+    return aws_stack_delete(&self->stack, &deletion);
+}
+
 static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, sky_list *kept)
 {
     aws_stack *stack = &target->self.stack;
@@ -31,7 +51,7 @@ static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, s
     if (stack->status != NULL || !target->on_record) {
         SKY_TRY(cfn_target_require_ours(target, CFN_TEMPLATE_ROLE " " CFN_CLUSTER_ROLE));
         SKY_TRY(ask(call, stack, purge));
-        SKY_TRY(aws_stack_delete(stack, &(aws_deletion){.purge = purge, .kept = kept}));
+        SKY_TRY(delete_described(&target->self, purge, kept));
     }
     /* Not being allowed to look for a template's bucket means that none was made. */
     stack->client->optional = true;

@@ -125,13 +125,10 @@ static void give_up(void *context)
 {
     aws_stack *stack = context;
     sky_call *call = stack->client->call;
-    sky_list kept = sky_list_new(call);
 
     sky_say(call, "Deleting %s again.", stack->name);
-    if (aws_stack_delete(stack, &(aws_deletion){.unused = true, .kept = &kept}) != SKY_SUCCESS) {
+    if (aws_stack_give_up(stack) != SKY_SUCCESS) {
         sky_warn(call, "%s", sky_reason(call));
-    } else if (kept.count > 0) {
-        sky_warn(call, "its template retains %s", sky_join(&kept, ", "));
     }
 }
 

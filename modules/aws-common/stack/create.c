@@ -65,6 +65,18 @@ static bool has_completed(const aws_stack *stack, const json_t *events)
     return false;
 }
 
+sky_status aws_stack_give_up(aws_stack *stack)
+{
+    sky_call *call = stack->client->call;
+    sky_list kept = sky_list_new(call);
+
+    SKY_TRY(aws_stack_delete(stack, &(aws_deletion){.unused = true, .kept = &kept}));
+    if (kept.count > 0) {
+        sky_warn(call, "the template of %s retains %s", stack->name, sky_join(&kept, ", "));
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status aws_stack_await_created(aws_stack *stack)
 {
     sky_call *call = stack->client->call;
@@ -80,9 +92,7 @@ sky_status aws_stack_await_created(aws_stack *stack)
     const char *cause = sky_copy(call, sky_reason(call));
     const char *rule_out = stack->client->rule_out;
 
-    /* Nobody has been told of this stack, so nothing in its buckets is anyone's data. */
-    if (stack->status != NULL &&
-        aws_stack_delete(stack, &(aws_deletion){.unused = true}) != SKY_SUCCESS) {
+    if (aws_stack_give_up(stack) != SKY_SUCCESS) {
         return sky_fail(call, status, "%s\n%s", cause, sky_reason(call));
     }
     stack->client->rule_out = rule_out;

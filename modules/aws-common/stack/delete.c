@@ -9,6 +9,8 @@
 #include <sky/output.h>
 #include <sky/process.h>
 
+#include <string.h>
+
 #define MOST_ATTEMPTS 4
 #define BUCKET "AWS::S3::Bucket"
 #define GROUP "AWS::AutoScaling::AutoScalingGroup"
@@ -42,6 +44,27 @@ static sky_status read_definitions(deleter *self)
     return status == SKY_DENIED || status == SKY_INVALID ? SKY_SUCCESS : status;
 }
 
+/* The id of a resource that was never completed may be that of somebody else's, which was in its
+ * way. Once its deletion has been tried or skipped, only the events tell. It is then `unmade`. */
+static sky_status list_resources(deleter *self)
+{
+    json_t *unmade = NULL;
+    size_t index = 0;
+    json_t *resource = NULL;
+
+    SKY_TRY(aws_stack_resources(self->stack, &self->resources));
+    json_array_foreach(self->resources, index, resource) {
+        const char *status = sky_get_text(resource, "status");
+        if (aws_code_among(status, "CREATE_IN_PROGRESS CREATE_FAILED")) {
+            sky_set_text(resource, "unmade", "");
+        } else if (aws_code_among(status, "DELETE_IN_PROGRESS DELETE_FAILED DELETE_SKIPPED")) {
+            SKY_TRY(unmade == NULL ? stack_unmade(self->stack, &unmade) : SKY_SUCCESS);
+            sky_set_text(resource, "unmade", sky_get_text(unmade, sky_get_text(resource, "name")));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* What the template does not plainly give up is not touched. */
 static bool is_retained(const deleter *self, const json_t *resource)
 {
@@ -60,10 +83,9 @@ static sky_list ids_of(const deleter *self, const char *type, bool retained)
     json_t *resource = NULL;
 
     json_array_foreach(self->resources, index, resource) {
-        /* The id of one that failed may be that of somebody else's, which was in its way. */
         if (sky_equal(sky_get_text(resource, "type"), type) &&
-            !aws_code_among(sky_get_text(resource, "status"),
-                            "CREATE_IN_PROGRESS CREATE_FAILED DELETE_COMPLETE") &&
+            !sky_equal(sky_get_text(resource, "status"), "DELETE_COMPLETE") &&
+            sky_get_text(resource, "unmade") == NULL &&
             (retained || !is_retained(self, resource))) {
             SKY_LIST_ADD(&ids, sky_get_text(resource, "id"));
         }
@@ -200,14 +222,16 @@ static sky_status account_for_rest(deleter *self)
     size_t index = 0;
     json_t *resource = NULL;
 
-    SKY_TRY(aws_stack_resources(self->stack, &self->resources));
+    SKY_TRY(list_resources(self));
     json_array_foreach(self->resources, index, resource) {
+        const char *unmade = sky_get_text(resource, "unmade");
         bool purged = false;
         if (sky_equal(sky_get_text(resource, "status"), "DELETE_COMPLETE") ||
-            sky_get_text(resource, "id") == NULL) {
+            sky_get_text(resource, "id") == NULL ||
+            (unmade != NULL && strstr(unmade, "already exist") != NULL)) {
             continue;
         }
-        SKY_TRY(purge_retained(self, resource, &purged));
+        SKY_TRY(unmade == NULL ? purge_retained(self, resource, &purged) : SKY_SUCCESS);
         if (!purged && self->order->kept != NULL) {
             sky_list_add(self->order->kept,
                          sky_format(self->order->kept->call, "%s %s in %s",
@@ -241,6 +265,27 @@ sky_status aws_stack_data_at_stake(aws_stack *stack, bool purge, sky_list *texts
     return SKY_SUCCESS;
 }
 
+/* AWS would refuse too, but only after the machines have ended and the stores are emptied. */
+static sky_status check_exports(aws_stack *stack)
+{
+    sky_call *call = stack->client->call;
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach(stack->exports, name, value) {
+        aws_request *request = aws_request_new(stack->client, &aws_cloudformation, "ListImports",
+                                               sky_pack(call, "{s:s}", "ExportName", name));
+        SKY_TRY(aws_send_accepting(request, "ValidationError"));
+        const aws_xml *importer = aws_xml_items(request->reply.xml, "Imports");
+        if (importer != NULL) {
+            return sky_fail(call, SKY_ERROR,
+                            "the stack %s is left as it is, since its export %s is imported by %s",
+                            stack->name, name, importer->text);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* Only an update must end before a stack can be deleted. */
 static sky_status make_deletable(aws_stack *stack)
 {
@@ -250,6 +295,7 @@ static sky_status make_deletable(aws_stack *stack)
                         "the stack %s has termination protection; turn that off to delete it",
                         stack->name);
     }
+    SKY_TRY(check_exports(stack));
     if (sky_equal(stack->status, "UPDATE_IN_PROGRESS")) {
         SKY_TRY(aws_send_accepting(stack_request(stack, "CancelUpdateStack"), "ValidationError"));
     }
@@ -264,10 +310,11 @@ sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
     deleter self = {.stack = stack, .order = &order, .call = call};
     json_t *events = NULL;
 
-    order.purge |= order.unused;
     SKY_TRY(aws_stack_describe(stack));
+    /* What a stack left when it was deleted earlier may have been put to other use since. */
+    order.purge = order.unused || (order.purge && stack->status != NULL);
     if (stack->status == NULL) {
-        return SKY_SUCCESS;
+        return stack->created != NULL ? account_for_rest(&self) : SKY_SUCCESS;
     }
     SKY_TRY(read_definitions(&self));
     SKY_TRY(make_deletable(stack));
@@ -275,7 +322,7 @@ sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
         bool hopeful = true;
         self.spared = sky_list_new(call);
         self.repeating = sky_equal(stack->status, "DELETE_FAILED");
-        SKY_TRY(aws_stack_resources(stack, &self.resources));
+        SKY_TRY(list_resources(&self));
         SKY_TRY(self.repeating ? judge_failures(&self, &hopeful) : SKY_SUCCESS);
         if (count == MOST_ATTEMPTS || (count > 0 && !hopeful)) {
             return stack_fail_for(stack, events, "could not be deleted");

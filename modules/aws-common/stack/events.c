@@ -67,6 +67,27 @@ sky_status stack_latest_event(aws_stack *stack, const char **id)
     return SKY_SUCCESS;
 }
 
+sky_status stack_unmade(aws_stack *stack, json_t **reasons)
+{
+    json_t *events = NULL;
+    size_t index = 0;
+    json_t *event = NULL;
+
+    *reasons = sky_pack(stack->client->call, "{}");
+    SKY_TRY(aws_stack_events(stack, NULL, &events));
+    json_array_foreach(events, index, event) {
+        const char *name = sky_get_text(event, "name");
+        const char *status = sky_get_text(event, "status");
+        const char *reason = sky_get_text(event, "reason");
+        if (name != NULL && sky_equal(status, "CREATE_FAILED")) {
+            sky_set_text(*reasons, name, reason != NULL ? reason : "");
+        } else if (aws_code_among(status, "CREATE_COMPLETE UPDATE_COMPLETE IMPORT_COMPLETE")) {
+            json_object_del(*reasons, name);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 const char *aws_stack_plain_reason(sky_call *call, const char *reason)
 {
     static const char *const tails[] = {" (Service: ", "\" (RequestToken: ", " Encoded author"};

@@ -20,6 +20,9 @@ SKY_MUST_USE sky_status stack_send_deployment(aws_stack *stack, const aws_deploy
 /* The id of the latest event, or NULL. */
 SKY_MUST_USE sky_status stack_latest_event(aws_stack *stack, const char **id);
 
+/* By logical name, why each resource whose creation never completed has failed. */
+SKY_MUST_USE sky_status stack_unmade(aws_stack *stack, json_t **reasons);
+
 /* Fails as the first real cause among the events would have in a call of our own. `what` completes
  * "the stack NAME ...". */
 SKY_MUST_USE sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *what);

@@ -41,6 +41,7 @@ static const struct {
     {"AWS::RDS::DBInstance", "database"},
     {"AWS::Redshift::Cluster", "database"},
     {"AWS::RedshiftServerless::Namespace", "database"},
+    {"AWS::Route53::HostedZone", "hosted zone"},
     {"AWS::S3::Bucket", "bucket"},
     {"AWS::S3Express::DirectoryBucket", "bucket"},
     {"AWS::SQS::Queue", "queue"},

@@ -81,6 +81,7 @@ sky_status aws_stack_describe(aws_stack *stack)
     stack->reason = aws_xml_text(item, "StackStatusReason");
     stack->created = aws_xml_text(item, "CreationTime");
     stack->outputs = map_of(call, aws_xml_items(item, "Outputs"), "OutputKey", "OutputValue");
+    stack->exports = map_of(call, aws_xml_items(item, "Outputs"), "ExportName", "OutputValue");
     stack->parameters =
         map_of(call, aws_xml_items(item, "Parameters"), "ParameterKey", "ParameterValue");
     stack->tags = map_of(call, aws_xml_items(item, "Tags"), "Key", "Value");

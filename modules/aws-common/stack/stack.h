@@ -17,7 +17,8 @@ typedef struct aws_stack {
     const char *status; /* CloudFormation's word; NULL if there is no such stack, or no longer */
     const char *reason; /* may be NULL */
     const char *created;
-    json_t *outputs; /* these three are maps of texts */
+    json_t *outputs; /* these four are maps of texts */
+    json_t *exports; /* by their names, their values */
     json_t *parameters;
     json_t *tags;
     bool protected; /* against termination */
@@ -72,8 +73,8 @@ typedef struct aws_deployment {
     const char *token;  /* the client token of a creation; NULL for a random one */
 } aws_deployment;
 
-/* Creates the stack, waits for it, and describes it. A stack that fails is deleted with all that it
- * made, even if we are killed meanwhile. The reason then is the first real cause, and the status
+/* Creates the stack, waits for it, and describes it. A stack that fails deletes itself, even if we
+ * are killed meanwhile, and is given up. The reason then is the first real cause, and the status
  * and the client's `rule_out` are what that would have been in a call of our own: SKY_NO_CAPACITY,
  * SKY_QUOTA and so on. A name that is taken is SKY_INVALID. */
 SKY_MUST_USE sky_status aws_stack_create(aws_stack *stack, const aws_deployment *deployment);
@@ -81,6 +82,10 @@ SKY_MUST_USE sky_status aws_stack_create(aws_stack *stack, const aws_deployment 
 /* Its two halves, between which the stack's id can be journalled. */
 SKY_MUST_USE sky_status aws_stack_begin(aws_stack *stack, const aws_deployment *deployment);
 SKY_MUST_USE sky_status aws_stack_await_created(aws_stack *stack);
+
+/* Deletes a stack whose creation has failed or is called off, with the stores that it retains:
+ * nobody has been told of them, so they hold no data. It warns of whatever else is retained. */
+SKY_MUST_USE sky_status aws_stack_give_up(aws_stack *stack);
 
 /* A large template passes through a bucket, which a launcher that is killed at that moment leaves.
  * The second function removes it. */
@@ -134,7 +139,9 @@ SKY_MUST_USE sky_status aws_stack_data_at_stake(aws_stack *stack, bool purge, sk
 /* Deletes the stack, in whatever state it is, and succeeds only once CloudFormation has confirmed
  * that, or if there is none. If it has buckets or zones, its groups and instances are ended first,
  * since they may write there. So are groups that protect instances. Its own hosted zones are
- * emptied. After DELETE_FAILED it clears again and repeats, a few times. */
+ * emptied. After DELETE_FAILED it clears again and repeats, a few times. One that AWS would not
+ * delete, being protected or imported from, is not touched. Of one that is deleted already, and
+ * known by its id, it still names what is kept. */
 SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion);
 
 #endif

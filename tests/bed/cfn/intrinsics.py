@@ -182,5 +182,6 @@ class Scope:
         for stack in self.stack.neighbours():
             for output in stack.outputs:
                 if output.get("ExportName") == name:
+                    self.stack.imports.add(name)
                     return output["OutputValue"]
         raise Failed(f"No export named {name} found")

@@ -100,7 +100,7 @@ def fail(resource, error):
 
 def _deletion(resource):
     try:
-        yield from steps(resource.delete() if resource.id else None)
+        yield from steps(resource.delete() if resource.id and not resource.foreign else None)
     except AwsError as error:
         if not GONE.search(error.code):
             raise

@@ -116,6 +116,7 @@ def create(stack, on_failure, retain_new):
     else:
         verb = "DELETE" if on_failure == "DELETE" else "ROLLBACK"
         stack.become(f"{verb}_IN_PROGRESS", f"{reason} {verb.title()} requested by user.")
+        retain_new |= verb == "DELETE"  # AWS promises RetainExceptOnCreate only of a rollback
         yield from _tear_down(
             stack, verb, lambda each: _is_retained(each, new=True, retain_new=retain_new)
         )

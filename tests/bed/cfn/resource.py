@@ -44,6 +44,7 @@ class Resource:
         self.account, self.partition = stack.account, stack.partition
         self.definition, self.type, self.properties = definition, definition["Type"], properties
         self.id = self.ref = None
+        self.foreign = False  # whether `id` is only that of what was in its way
         self.attributes, self.metadata = {}, {}
         self.signals = {}
         self.needs = set()

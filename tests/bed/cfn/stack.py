@@ -38,7 +38,7 @@ class Stack:
         self.key, self.role, self.token = call.key, None, None
         self.version = Version()
         self.resources, self.change_sets = {}, {}
-        self.events, self.outputs = [], []
+        self.events, self.outputs, self.imports = [], [], set()
         self.status = self.reason = None
         self.created, self.protected = self.now(), False
         self.first_token = None

@@ -190,6 +190,18 @@ def cancel_update(call):
     return {}
 
 
+def _importers(call, export):
+    live = (each for each in _here(call) if each.status != "DELETE_COMPLETE")
+    return [each.name for each in live if export in each.imports]
+
+
+@SERVICE.action("ListImports")
+def list_imports(call):
+    if found := _importers(call, call.params["ExportName"]):
+        return {"Imports": found}
+    raise invalid(f"Export '{call.params['ExportName']}' is not imported by any stack.")
+
+
 @SERVICE.action("DeleteStack")
 def delete_stack(call):
     stack, retained = _look_up(call), call.params.get("RetainResources", [])
@@ -202,7 +214,12 @@ def delete_stack(call):
     if retained and stack.status != "DELETE_FAILED":
         raise invalid("Specify which resources to retain only in the DELETE_FAILED state.")
     _take_over(stack, call, call.params.get("RoleARN"))
+    before = stack.status
     stack.become("DELETE_IN_PROGRESS", "User Initiated")
+    for export in (output.get("ExportName") for output in stack.outputs):
+        if users := _importers(call, export):
+            stack.become(before, f"Export {export} cannot be deleted as it is in use by {users[0]}")
+            return {}
     stack.begin(operations.delete(stack, retained))
     return {}
 

@@ -177,6 +177,36 @@ def test_an_update_adds_a_queue_and_leaves_the_head_and_the_other_queues_alone(l
         assert "cannot change" in lab.update(code=2, **change)
 
 
+def test_an_update_from_another_address_does_not_put_the_head_at_stake(lab, aws, bed):
+    lab.create()
+    head = lab.outputs()["Head"]
+    bed.set_caller_address("198.51.100.77")
+    assert [each["name"] for each in aws.json("stack", "diff", lab.file())["changes"]] == [
+        "SshGroup"
+    ]
+    lab.update()
+    assert lab.outputs()["Head"] == head
+
+
+def test_an_update_does_not_wait_for_a_head_that_is_stopped(lab, aws, bed):
+    lab.create()
+    aws.run("stop", "-y", "lab")
+    assert "`sky-launch start lab` first" in lab.update(code=1, idle_time="5m")
+    assert bed.requests("ExecuteChangeSet") == []
+
+
+def test_a_stack_whose_record_is_lost_takes_its_compute_nodes_and_ports_along(lab, aws, bed):
+    make_role(bed, "theirs", {"Action": "ec2:DescribeInstances", "Resource": "*"})
+    before = bed.inventory()
+    aws.settings(remote_identity="theirs")
+    lab.create()
+    lab.launch_compute()
+    aws.run("ports", "open", "lab", "8888")
+    aws.record_path("lab").unlink()
+    lab.delete()
+    assert bed.inventory() == before
+
+
 def test_the_dollar_cap_counts_a_running_stack_at_its_largest(lab, aws):
     rules = aws.write("rules.yaml", "rules: [{name: cap, max_dollars_per_hour: 3}]")
     aws.use_conf(f"{CONF}admit requisite config-matcher rules={aws.folder / rules}\n")

@@ -165,6 +165,25 @@ def test_a_failed_creation_names_its_first_cause_and_leaves_nothing(bed, stack):
     assert (bed.inventory(), stack.json("status")) == (before, [])
 
 
+def test_a_failed_creation_spares_the_bucket_that_was_in_its_way(bed, stack):
+    s3 = bed.client("s3")
+    s3.create_bucket(Bucket="results")
+    s3.put_object(Bucket="results", Key="weights", Body=b"x")
+    before = bed.inventory()
+    bed.inject("DeleteParameter", error="AccessDenied", count=1)
+    file = stack.file(Note=note(), Data=BUCKET | {"DeletionPolicy": "Retain", "DependsOn": "Note"})
+    said = stack("create", file, code=1)
+    assert "Data (AWS::S3::Bucket): results already exists" in said and "bucket results" not in said
+    assert bed.inventory() == before
+    assert s3.list_objects_v2(Bucket="results")["KeyCount"] == 1
+
+
+def test_a_failed_creation_names_what_it_has_to_leave(stack):
+    kept = note() | {"DeletionPolicy": "Retain"}
+    said = stack("create", stack.file(Kept=kept, Clash=note() | {"DependsOn": "Kept"}), code=1)
+    assert "retains AWS::SSM::Parameter note in us-east-1" in said
+
+
 def test_a_creation_that_fails_after_a_kill_deletes_itself_and_still_tells_why(bed, aws, stack):
     bed.inject("RunInstances", error="InsufficientInstanceCapacity")
     held = bed.inject("DescribeStackEvents", hold="before")
@@ -346,6 +365,7 @@ def test_a_zone_is_emptied_again_after_a_late_record(bed, aws, stack):
     definition = {"Type": "AWS::Route53::HostedZone", "Properties": {"Name": "example.test"}}
     stack("create", stack.file(Zone=definition))
     zone = stack.json("status", "app")["resources"][0]["id"]
+    assert "goes with the stack: hosted zone Zone" in aws.run("stack", "delete", "app", code=2)
     add(*range(600))
     add(*range(600, 1200))
     held = bed.inject("DeleteStack", hold="before")
@@ -355,6 +375,22 @@ def test_a_zone_is_emptied_again_after_a_late_record(bed, aws, stack):
         held.release()
         assert process.wait() == 0
     assert (len(bed.requests("DeleteStack")), bed.inventory()) == (2, {})
+
+
+def test_a_stack_that_others_import_from_is_left_whole(bed, aws, stack):
+    shared = {
+        "Resources": {"Data": BUCKET, "Server": instance()},
+        "Outputs": {"Data": {"Value": {"Ref": "Data"}, "Export": {"Name": "data"}}},
+    }
+    stack("create", aws.write("shared.json", json.dumps(shared)))
+    stack("create", stack.file(Note=note({"Fn::ImportValue": "data"})))
+    before = bed.inventory()
+    said = stack("delete", "--purge", "shared", code=1)
+    assert bed.inventory() == before
+    assert "its export data is imported by app" in said
+    stack("delete", "app")
+    stack("delete", "shared")
+    assert bed.inventory() == {}
 
 
 def test_protected_instances_do_not_block_a_deletion(bed, stack):
@@ -390,6 +426,31 @@ def test_a_blocker_that_is_not_ours_is_named_and_the_record_stays(bed, stack):
 
 NESTED = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "https://x.test/t"}}
 
+CLOSED = {"deny": {"sources": ["0.0.0.0/0"]}}
+INCLUDED = {"Fn::Transform": {"Name": "AWS::Include", "Parameters": {"Location": "s3://a/b"}}}
+LISTED = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "SourcePrefixListId": "pl-1"}
+LOOP = ["Name", ["A"], {"Web${Name}": firewall(22, "0.0.0.0/0")}]
+NIGHTLY = {
+    "Type": "AWS::AutoScaling::ScheduledAction",
+    "Properties": {"AutoScalingGroupName": {"Ref": "Group"}, "MaxSize": 9},
+}
+
+
+def with_ingress(rules):
+    return {"Type": "AWS::EC2::SecurityGroup", "Properties": {"SecurityGroupIngress": rules}}
+
+
+def with_second_template(kind):
+    resources = group("m5.large", 1)
+    properties = resources["Group"]["Properties"]
+    overrides = [{"LaunchTemplateSpecification": {"LaunchTemplateId": {"Ref": "Second"}}}]
+    mixed = {
+        "LaunchTemplateSpecification": properties.pop("LaunchTemplate"),
+        "Overrides": overrides,
+    }
+    properties["MixedInstancesPolicy"] = {"LaunchTemplate": mixed}
+    return resources | {"Second": group(kind, 1)["Launch"]}
+
 
 @pytest.mark.parametrize(
     ("rule", "resources", "saying"),
@@ -407,8 +468,18 @@ NESTED = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "h
             {"A": NESTED},
             "cannot be told from the template",
         ),
+        (CLOSED, {"A": NESTED}, "from 0.0.0.0/0"),
+        (CLOSED, {"A": with_ingress([LISTED])}, "from 0.0.0.0/0"),
+        (CLOSED, {"A": with_ingress({"Fn::FindInMap": ["a", "b", "c"]})}, "from 0.0.0.0/0"),
+        (CLOSED, {"Fn::ForEach::Webs": LOOP}, "from 0.0.0.0/0"),
+        (CLOSED, INCLUDED, "from 0.0.0.0/0"),
+        ({"max_nodes": 4}, INCLUDED, "cannot be told from the template"),
+        ({"max_nodes": 4}, {"A": {"Type": "My::Big::Fleet::MODULE"}}, "cannot be told"),
+        ({"max_nodes": 4}, {"A": {"Type": "AWS::EC2::CapacityReservation"}}, "cannot be told"),
+        ({"max_nodes": 4}, group("m5.large", 1) | {"Night": NIGHTLY}, "not 9"),
+        ({"deny": {"accelerators": ["T4"]}}, with_second_template("g4dn.xlarge"), "T4"),
     ],
-    ids=range(9),
+    ids=range(19),
 )
 def test_the_rules_bind_a_template(bed, stack, rule, resources, saying):
     stack.rules(**rule)
@@ -416,6 +487,16 @@ def test_the_rules_bind_a_template(bed, stack, rule, resources, saying):
     assert saying in said
     assert "house" in said
     assert bed.requests() == []
+
+
+def test_a_macro_counts_as_the_worst_but_aws_own_transforms_do_not(aws, stack):
+    def plan(transform, code):
+        text = json.dumps({"Transform": transform, "Resources": {"Note": note()}})
+        return stack("create", "--dryrun", aws.write("app.json", text), code=code)
+
+    stack.rules(max_nodes=4, **CLOSED)
+    plan(["AWS::LanguageExtensions", "AWS::Serverless-2016-10-31"], 0)
+    assert "house" in plan(["AWS::LanguageExtensions", "Mine"], 1)
 
 
 def test_a_stack_counts_toward_the_cap_and_gets_forced_tags(bed, stack):

@@ -39,6 +39,7 @@ class Bucket(Resource):
     def create(self):
         name = self.name("BucketName", 63, lower=True)
         if any(each["Name"] == name for each in self.call("ListBuckets")["Buckets"]):
+            self.id, self.foreign = name, True
             raise AwsError("BucketAlreadyOwnedByYou", f"{name} already exists", 409)
         place = None if self.region == "us-east-1" else {"LocationConstraint": self.region}
         self.call("CreateBucket", Bucket=name, CreateBucketConfiguration=place)
