@@ -57,6 +57,8 @@ libcore_la_SOURCES = \
 	core/cli/verb-test.c \
 	core/cli/verbs.c \
 	core/cluster/admit.c \
+	core/cluster/brief.c \
+	core/cluster/brief.h \
 	core/cluster/cluster-ports.c \
 	core/cluster/cluster-ports.h \
 	core/cluster/documents.c \

@@ -128,7 +128,7 @@ static void add_cluster(sky_call *call, struct listing *listing, const char *nam
     SKY_SCRATCH(scratch, call);
     struct record *record = record_new(scratch, name);
     sky_cluster cluster;
-    sky_status status = record_read(scratch, record);
+    sky_status status = record_read_brief(scratch, record);
     if (status == SKY_SUCCESS && record->document == NULL) {
         return;
     }

@@ -2,6 +2,7 @@
 #include "core/cluster/record.h"
 
 #include "core/base/file.h"
+#include "core/cluster/brief.h"
 #include "core/cluster/ssh-config.h"
 #include "core/cluster/usage.h"
 
@@ -109,6 +110,22 @@ sky_status record_read(sky_call *call, struct record *record)
     }
     hold(record, document);
     return SKY_SUCCESS;
+}
+
+sky_status record_read_brief(sky_call *call, struct record *record)
+{
+    sky_buffer content;
+    json_t *document = NULL;
+    if (sky_read_file(call, record->path, MOST_RECORD_BYTES, &content) == SKY_SUCCESS) {
+        record_text_abridge(&content);
+        if (sky_json_parse(call, "it", content.data, content.size, &document) == SKY_SUCCESS &&
+            sky_get_number(document, "format", 0) <= RECORD_FORMAT &&
+            check_document(call, record, document) == SKY_SUCCESS) {
+            hold(record, document);
+            return SKY_SUCCESS;
+        }
+    }
+    return record_read(call, record); /* which says what is wrong, and on which line */
 }
 
 sky_status record_find(sky_call *call, const char *name, struct record **record)

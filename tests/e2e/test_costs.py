@@ -74,3 +74,14 @@ def test_a_stop_counts_from_when_the_provider_says_and_outlives_the_cluster(sky,
     sky.down()
     [row] = sky.json("cost-report")
     assert (row["name"], row["status"], row["node_hours"]) == ("dev", "DELETED", 3)
+
+
+def test_status_reads_past_any_text_in_the_steps_and_sees_a_torn_record(sky, cloud):
+    sky.launch()
+    before, record = sky.clusters(), sky.record()
+    record["journal"][0]["steps"] = {'}"]\\': {"steps": {"a": ['"steps": {', "\\", "\n  ]"]}}}
+    text = json.dumps(record, indent=2)
+    sky.record_path().write_text(text)
+    assert sky.clusters() == before
+    sky.record_path().write_text(text[: text.index("\\") + 1])
+    assert sky.clusters()["dev"]["status"] == "UNKNOWN"

@@ -12,7 +12,7 @@
 
 #define CONNECT_TIMEOUT_MS 10000L
 #define KEPT_CONNECTIONS 128L
-#define CONNECTIONS_PER_HOST 16L
+#define CONNECTIONS_PER_HOST 32L /* enough for all regions behind one gateway */
 #define FILE_BUFFER (256L << 10)
 
 typedef struct transfer {
