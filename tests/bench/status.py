@@ -102,6 +102,10 @@ def main(scratch):
     sizes = [state_of(scratch / str(n), record, REGIONS[:1] * n) for n in (1000, 4000)]
     some, many = compare(sizes, "status")
     print(f"status: 1,000 clusters {some:.0f} ms (under 100); 4,000 {many / some:.2f}x (under 5)")
+    before = sum(os.times()[2:4])
+    for _ in range(10):
+        run(sizes[0], "status")
+    print(f"status: 1,000 clusters take {100 * (sum(os.times()[2:4]) - before):.0f} ms of CPU")
 
     server = canned_server(record["cluster"])
     spreads = [state_of(scratch / f"in{n}", record, REGIONS[:n]) for n in (1, len(REGIONS))]

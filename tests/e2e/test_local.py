@@ -48,7 +48,8 @@ def test_the_first_launch_with_a_gpu_for_each_node(sky, bed, monkeypatch):
         sky.run(verb, "-y", "dev")
         assert sky.json("status", "--refresh")[0]["status"] == status
     sky.down()
-    assert [path for path in sky.state.rglob("*") if path.is_file()] == [] and bed.requests() == []
+    assert [path.parent.name for path in sky.state.rglob("*") if path.is_file()] == ["history"]
+    assert bed.requests() == []
 
 
 def test_down_ends_the_nodes_processes_and_no_others(sky):

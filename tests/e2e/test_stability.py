@@ -105,4 +105,4 @@ def test_records_of_format_1_open_whole_and_can_be_deleted(sky, bed):
     asked = {request.action for request in bed.requests()}
     assert {"DescribeInstances", "DescribeAutoScalingGroups", "DescribeStacks"} <= asked
     sky.run("pool", "delete", "-y", "workers")
-    assert list(sky.state.rglob("*.json")) == []
+    assert [path.parent.name for path in sky.state.rglob("*.json")] == ["history"] * 3
