@@ -125,7 +125,7 @@ static sky_list rank_instances(recovery *self)
         sky_list_add(&ids, strchr(*key, ' ') + 1);
     }
     self->head = first;
-    while (!sky_equal(self->head->id, ids.items[0])) {
+    while (self->head != NULL && !sky_equal(self->head->id, ids.items[0])) {
         self->head = self->head->next;
     }
     return ids;
@@ -284,6 +284,9 @@ static sky_status rebuild(recovery *self, json_t *identity, json_t *settings)
     const char *login = NULL;
     SKY_TRY(find_back_end(self));
     sky_list ids = rank_instances(self);
+    if (self->head == NULL) {
+        return sky_fail(call, SKY_ERROR, "'%s' has no machine", self->holding->name);
+    }
     aws_instance head = aws_instance_read(call, self->head->item);
     json_t *nodes = sky_pack(call, "[]");
     for (const char **id = ids.items; *id != NULL; id++) {
