@@ -48,8 +48,9 @@ aws_plan dl_plan(const cfn_stack *self);
 
 SKY_MUST_USE sky_status dl_render(cfn_stack *self, json_t *template);
 
-/* The UserData of both launch templates. */
-SKY_MUST_USE sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, json_t **data);
+/* The UserData of the master's launch template, or of the workers'. */
+SKY_MUST_USE sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, bool master,
+                                     json_t **data);
 
 cfn_report dl_created;
 cfn_step dl_updated;

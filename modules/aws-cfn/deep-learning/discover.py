@@ -167,7 +167,11 @@ def main() -> int:
         parser.add_argument(f"--{name}", required=True)
     parser.add_argument("--halts", action="store_true", help="the nodes have a time limit")
     parser.add_argument("--watch", action="store_true", help="go on for ever")
+    parser.add_argument("--delete-gateway", help="the cluster halts: end this NAT gateway's bill")
     cluster = Cluster(parser.parse_args())
+    if gateway := cluster.options.delete_gateway:
+        cluster.client("ec2").delete_nat_gateway(NatGatewayId=gateway)
+        return 0
     started, pause, count = time.monotonic(), SHORTEST_PAUSE, 1
     while True:
         try:

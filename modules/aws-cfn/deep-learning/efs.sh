@@ -6,7 +6,11 @@ options=nfsvers=4.1,rsize=1048576,wsize=1048576,hard,timeo=600,retrans=2,noresvp
 
 if ! command -v mount.nfs4 >/dev/null; then
     if command -v apt-get >/dev/null; then
-        apt-get -q update
+        # The image's own updates may hold the lock of the lists, for which apt does not wait.
+        for pause in 1 4 9 16; do
+            apt-get -q update && break
+            sleep "$pause"
+        done
         DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300 install nfs-common
     else
         dnf -qy install nfs-utils

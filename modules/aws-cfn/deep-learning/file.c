@@ -102,12 +102,27 @@ static sky_status read_efs(sky_call *call, const sky_value *value, json_t *desig
     return SKY_SUCCESS;
 }
 
+/* On a node without the file system, what is meant to be kept could end up on its disk. */
+static const char *ready_hook(sky_call *call, const json_t *design)
+{
+    const char *path = sky_get_text(json_object_get(design, "efs"), "path");
+    return path == NULL
+               ? READY_HOOK
+               : sky_format(call,
+                            READY_HOOK
+                            " && { mountpoint -q %s || { echo 'the file system is not mounted at "
+                            "%s; see /var/log/cloud-init-output.log' >&2; false; }; }",
+                            path, path);
+}
+
 sky_status dl_read(sky_call *call, const sky_value *document, cfn_file *file)
 {
     file->resources = sky_value_get(document, "resources");
-    file->hooks = sky_pack(call, "{s:{s:s}}", "deep-learning", "ready", READY_HOOK);
     SKY_TRY(read_counts(call, document, file));
     SKY_TRY(read_network(call, document, file->design));
     SKY_TRY(read_text(call, document, "key_name", file->design));
-    return read_efs(call, sky_value_get(document, "efs"), file->design);
+    SKY_TRY(read_efs(call, sky_value_get(document, "efs"), file->design));
+    file->hooks =
+        sky_pack(call, "{s:{s:s}}", "deep-learning", "ready", ready_hook(call, file->design));
+    return SKY_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include "aws-common/client/errors.h"
 #include "aws-common/group/activities.h"
 #include "aws-common/launch/address.h"
+#include "aws-common/launch/boot.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/tags.h"
@@ -62,7 +63,12 @@ static json_t *master_node(const cfn_stack *self, const members *found)
 
     if (found->master != NULL) {
         aws_instance master = *found->master;
-        return json_array_get(aws_instances_nodes(&self->cluster, &(aws_instances){&master, 1}), 0);
+        json_t *node =
+            json_array_get(aws_instances_nodes(&self->cluster, &(aws_instances){&master, 1}), 0);
+        sky_set_text(node, "halt",
+                     sky_format(call, "[ ! -x %s ] || sudo -n %s; %s", AWS_BEFORE_HALT,
+                                AWS_BEFORE_HALT, sky_get_text(node, "halt")));
+        return node;
     }
     const char *id = sky_get_text(json_array_get(self->cluster.record.nodes, 0), "id");
     return sky_pack(call, "{s:s, s:s}", "id", id != NULL ? id : "master", "state",

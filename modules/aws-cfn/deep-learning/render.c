@@ -110,7 +110,8 @@ static void add_role(const cfn_stack *self, json_t *template)
         prefix != NULL ? sky_format(call, "%s%s", prefix, self->cluster.record.cloud_name) : NULL;
 
     aws_template_add(call, template, role_part, NULL,
-                     sky_pack(call, "{s:O, s:s?, s:s, s:s?, s:b}", "KeyId",
+                     sky_pack(call, "{s:s?, s:O, s:s?, s:s, s:s?, s:b}", "GatewayOwner",
+                              dl_has_own_vpc(self) ? self->cluster.record.id : NULL, "KeyId",
                               aws_template_attribute(call, "ClusterKey", "KeyPairId"), "RoleName",
                               name, "RolePath", path != NULL ? path : "/", "Boundary",
                               sky_setting_text(call, "aws.iam_permissions_boundary"),
@@ -165,10 +166,11 @@ static sky_status add_nodes(const cfn_stack *self, json_t *template, json_t *dat
     json_t *own = json_object_get(data, "NodeGroup");
     json_t *ssh = json_object_get(data, "SshGroup");
     json_t *common = sky_pack(call, "{}");
-    json_t *user_data = NULL;
+    json_t *master_script = NULL;
+    json_t *worker_script = NULL;
 
-    SKY_TRY(dl_user_data(self, &plan, &user_data));
-    json_object_set(common, "UserData", user_data);
+    SKY_TRY(dl_user_data(self, &plan, true, &master_script));
+    SKY_TRY(dl_user_data(self, &plan, false, &worker_script));
     if (close) {
         json_object_set(
             common, "Placement",
@@ -182,6 +184,8 @@ static sky_status add_nodes(const cfn_stack *self, json_t *template, json_t *dat
                     aws_reach_has_public_ip(&self->cluster));
     json_t *worker = launch_data(self, &plan, sky_pack(call, "[O]", own),
                                  sky_get_flag(self->values, "public_workers"));
+    json_object_set(master, "UserData", master_script);
+    json_object_set(worker, "UserData", worker_script);
     json_object_update(master, common);
     json_object_update(worker, common);
     fill_template(self, template, "Master", master);

@@ -17,6 +17,7 @@ enum gap {
     GAP_STACK,
     GAP_KEY,
     GAP_SERVER,
+    GAP_GATEWAY,
     GAP_PUBLIC_KEY,
     GAPS
 };
@@ -49,6 +50,8 @@ static json_t *filling(sky_call *call, enum gap which)
         return aws_template_attribute(call, "ClusterKey", "KeyPairId");
     case GAP_SERVER:
         return aws_template_attribute(call, "MountTarget", "IpAddress");
+    case GAP_GATEWAY:
+        return aws_template_ref(call, "NatGateway");
     default:
         return aws_template_ref(call, "SshPublicKey");
     }
@@ -76,16 +79,20 @@ static const char *value_or_gap(const cfn_stack *self, const char *key, enum gap
     return value != NULL ? value : gap(self->call, which);
 }
 
-static const char *discovery(const cfn_stack *self, const char *user)
+static const char *discovery(const cfn_stack *self, const char *user, bool master)
 {
     sky_call *call = self->call;
     const char *options =
         sky_format(call, "--region %s --stack %s --key /ec2/keypair/%s --user %s%s",
                    gap(call, GAP_REGION), gap(call, GAP_STACK), gap(call, GAP_KEY),
                    sky_shell_quote(call, user), dl_halts(self) ? " --halts" : "");
-    return sky_format(call, "#!/bin/sh\nuser=%s options=%s\nprogram=%s\n%s",
-                      sky_shell_quote(call, user), sky_shell_quote(call, options), discover_program,
-                      discover_script);
+    const char *gateway =
+        master && dl_has_own_vpc(self)
+            ? sky_format(call, " gateway=%s before_halt=" AWS_BEFORE_HALT, gap(call, GAP_GATEWAY))
+            : "";
+    return sky_format(call, "#!/bin/sh\nuser=%s options=%s%s\nprogram=%s\n%s",
+                      sky_shell_quote(call, user), sky_shell_quote(call, options), gateway,
+                      discover_program, discover_script);
 }
 
 static const char *mount(const cfn_stack *self, const char *user)
@@ -101,7 +108,7 @@ static const char *mount(const cfn_stack *self, const char *user)
 }
 
 /* Ours come first, so that the user's commands find the hosts and the file system. */
-sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, json_t **data)
+sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, bool master, json_t **data)
 {
     sky_call *call = self->call;
     const sky_cluster *record = &self->cluster.record;
@@ -115,7 +122,8 @@ sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, json_t **da
                              record->boot_scripts, &usual));
     sky_list_add(&scripts, sky_format(call, "#cloud-config\nssh_authorized_keys: ['%s']\n",
                                       value_or_gap(self, "public_key", GAP_PUBLIC_KEY)));
-    SKY_LIST_ADD(&scripts, aws_boto3_script(call), discovery(self, user), mount(self, user));
+    SKY_LIST_ADD(&scripts, aws_boto3_script(call), discovery(self, user, master),
+                 mount(self, user));
     sky_list_add_all(&scripts, usual.items);
     SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, user, record->watchdog));
     SKY_TRY(aws_user_data(call, sky_json_array(&scripts), &text));

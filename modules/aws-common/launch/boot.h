@@ -4,6 +4,10 @@
 
 #include <sky/module.h>
 
+/* If a node has this program, it runs as root just before `ttl` or the watchdog powers it off. It
+ * must limit its own time. */
+#define AWS_BEFORE_HALT "/var/lib/sky-launch/before-halt"
+
 /* Gives the timer of `ttl` (unless that is 0), the proxy and certificates, then `driver_script`,
  * aws.post_provision_runcmd and the request's own scripts. `vpc_ranges` bypass the proxy. Any of
  * the three pointers may be NULL. It calls nothing, and fails with SKY_INVALID if

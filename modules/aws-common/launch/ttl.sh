@@ -3,11 +3,11 @@
 # shutdown behaviour says whether that stops or ends it.
 set -u
 : "${seconds:?}"
+halt='[ ! -x /var/lib/sky-launch/before-halt ] || /var/lib/sky-launch/before-halt; poweroff'
 
 # A timer that counts from its own start begins anew at each reload of systemd.
 if [ -d /run/systemd/system ] &&
-    systemd-run --no-block --on-boot="$seconds" --timer-property=AccuracySec=1s systemctl poweroff; then
+    systemd-run --no-block --on-boot="$seconds" --timer-property=AccuracySec=1s /bin/sh -c "$halt"; then
     exit 0
 fi
-# shellcheck disable=SC2016 # for the inner shell
-setsid -f sh -c 'sleep "$1" && poweroff' sh "$seconds" </dev/null >/dev/null 2>&1
+setsid -f sh -c "sleep $seconds || exit; $halt" </dev/null >/dev/null 2>&1

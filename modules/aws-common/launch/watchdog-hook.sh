@@ -20,6 +20,7 @@ done
 until su -s /bin/sh -c 'exec sh /var/lib/sky-launch/watchdog.sh' "$1"; do
     [ $? -gt 128 ] || sleep 60
 done
+[ ! -x /var/lib/sky-launch/before-halt ] || /var/lib/sky-launch/before-halt
 exec poweroff
 END
 

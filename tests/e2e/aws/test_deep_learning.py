@@ -367,6 +367,50 @@ def test_nodes_that_halt_by_themselves_are_not_replaced(live, aws, nodes):
     assert nodes.inventory() == {} and aws.clusters() == {}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["autostop", "later-autostop", "lifetime"])
+def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, nodes, limit):
+    def kinds():
+        return [each["kind"] for each in nodes.inventory().values()]
+
+    if limit == "lifetime":
+        rules = aws.folder / aws.write("rules.yaml", "rules: [{name: day, max_lifetime: 1d}]")
+        aws.use_conf(
+            f"{CONF}session requisite runner\nadmit requisite config-matcher rules={rules}\n"
+        )
+    timer = {"autostop": {"idle_minutes": 60, "down": True}} if limit == "autostop" else {}
+    live.stack("create", resources=T4 | timer)
+    assert "nat-gateway" in kinds()
+    master = aws.node_ids("train")[0]
+    if limit == "lifetime":  # the timer's own command, with a sleep that ends at once
+        script = "$(tr '\\0' '\\n' </proc/$(pgrep -f 'sh -c [s]leep 86400')/cmdline | tail -n 1)"
+        nodes.run_on_node(master, f'setsid -f sh -c "sleep() {{ :; }}; {script}" >/dev/null 2>&1')
+    elif limit == "later-autostop":
+        aws.run("autostop", "-y", "-i", "60", "--down", "train")
+        live.ssh("setsid -f sh .sky-launch/halt.sh >/dev/null 2>&1")
+    else:
+        aws.run("autostop", "-y", "-i", "0", "--down", "train")
+    nodes.wait_for_state(master, "terminated", 240)
+    assert "nat-gateway" not in kinds() and nodes.denials() == []
+    aws.down("train")
+    assert nodes.inventory() == {}
+
+
+@pytest.mark.slow
+def test_a_file_system_that_is_not_mounted_is_no_success(live, aws):
+    aws.settings(post_provision_runcmd=["umount /mnt/efs"])
+    assert "not mounted at /mnt/efs" in live.stack("create", code=1, efs=True, vpc="default")
+
+
+@pytest.mark.slow
+def test_a_file_system_is_named_even_if_the_stack_was_deleted_from_the_console(train, aws, bed):
+    train.stack("create", efs=True, vpc="default")
+    kept = train.outputs()["FileSystem"]
+    bed.client("cloudformation").delete_stack(StackName="train")
+    wait_until(lambda: list(bed.inventory()) == [kept], "the deletion", 90)
+    assert kept in aws.down("train") and list(bed.inventory()) == [kept]
+
+
 def test_the_example_is_a_plan(sky):
     example = SOURCE / "conf/examples/deep-learning.yaml"
     assert "g4dn.xlarge" in sky.run("stack", "create", "--dryrun", example)

@@ -16,12 +16,13 @@ KINDS = {
     "lt": "launch-template",
     "key": "key-pair",
     "eipalloc": "elastic-ip",
+    "nat": "natgateway",
     "cr": "capacity-reservation",
     "sir": "spot-instances-request",
 }
 NAMING_MEMBERS = (
     *("InstanceIds", "InstanceId", "Resources", "GroupId", "VolumeId", "NetworkInterfaceId"),
-    *("LaunchTemplateId", "AllocationId", "KeyPairId", "SubnetId", "VpcId"),
+    *("LaunchTemplateId", "AllocationId", "KeyPairId", "SubnetId", "VpcId", "NatGatewayId"),
 )
 
 
