@@ -207,3 +207,16 @@ def test_what_a_job_is_given_and_how_it_is_judged(batch, nodes):
     batch.drop("quiet/go.job", "echo fine")
     assert batch.await_row("quiet/go.job", state="SUCCEEDED")["attempt"] == 1
     assert_healthy(nodes)
+
+
+def test_neither_a_refused_report_nor_a_refused_retirement_keeps_a_machine(batch, nodes):
+    batch.create(max=1, retries=0, lease="8s", idle="1s")
+    nodes.inject("SendMessage", params={"QueueUrl": "*-finished"}, error="AccessDenied")
+    batch.submit({"one": "echo 1 > result"})
+    batch.await_row("one/run.sh", outcome="SUCCEEDED")
+    nodes.inject(
+        "SetInstanceProtection", params={"ProtectedFromScaleIn": False}, error="AccessDenied"
+    )
+    batch.await_row("one/run.sh", state="SUCCEEDED", attempt=1)
+    assert batch.read("one/result") == "1\n"
+    batch.await_members(0)

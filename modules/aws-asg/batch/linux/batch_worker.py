@@ -65,6 +65,8 @@ class Worker:
         self.receipt = ""
         self.protected: bool | None = None  # an earlier process may have left it either way
         self.ending = self.reclaimed = False
+        # A worker that can neither work nor retire falls silent, and so the scaler ends it.
+        self.sound = False
 
     def hold(self, seconds: float) -> None:
         """SQS refuses after 12 hours. The lease then keeps others from the job."""
@@ -90,7 +92,8 @@ class Worker:
                     self.hold(self.lease)
                 row = {"name": f"{OURS}workers/{self.id}", "state": "WORKER"}
                 row |= {"lease": int(time.time()) + 3 * self.lease}
-                self.table.dynamodb.put_item(TableName=self.options["table"], Item=row)
+                if self.sound:
+                    self.table.dynamodb.put_item(TableName=self.options["table"], Item=row)
             except Exception:
                 traceback.print_exc()
             time.sleep(self.lease / 4)
@@ -175,16 +178,22 @@ class Worker:
         with self.lock:
             self.job = job
             self.save(**claim)
+        self.sound = True
         attempt = Attempt(self.s3, self.options, job, home)
         if not self.carry_out(job, attempt, tries_left):
             return False
         succeeded = job["outcome"] == "SUCCEEDED"
         report = {name: job.get(name) for name in REPORTED}
         report |= {"state": job["outcome"], "bucket": self.options["bucket"]}
-        self.sqs.send_message(
-            QueueUrl=self.options["finished" if succeeded else "failed"],
-            MessageBody=json.dumps(report, default=int),
-        )
+        try:
+            self.sqs.send_message(
+                QueueUrl=self.options["finished" if succeeded else "failed"],
+                MessageBody=json.dumps(report, default=int),
+            )
+        except ClientError:
+            if tries_left > 0:  # else a queue that is gone would keep the job from ever ending
+                raise
+            traceback.print_exc()
         self.save(state=job["outcome"], ended=int(time.time()))
         if succeeded:
             attempt.unstage()
@@ -250,9 +259,11 @@ class Worker:
             try:
                 if self.step(idle_since):
                     idle_since = time.monotonic()
+                self.sound = True
             except Lost:
                 print("the job was taken from this worker")
             except Exception:
+                self.sound = False
                 traceback.print_exc()
                 time.sleep(min(5, self.lease / 4))
 

@@ -41,6 +41,8 @@ function Send-Heartbeat {
     } finally {
         [Threading.Monitor]::Exit($Shared.SyncRoot)
     }
+    # A worker that can neither work nor retire falls silent, and so the scaler ends it.
+    if (-not $Shared.sound) { return }
     $row = @{ name = "${Ours}workers/$($Shared.id)"; state = 'WORKER' }
     $row.lease = (Get-Now) + 3 * $Options.lease
     $null = Set-DDBItem -TableName $Options.table -Item (ConvertTo-DDBItem -InputObject $row)
@@ -132,9 +134,16 @@ function Invoke-Job([hashtable]$Job, [string]$Place) {
     $claim.lease = (Get-Now) + $Options.lease
     if (-not (Save-Row $Job $claim)) { throw 'lost' }
     $Shared.job = $Job
+    $Shared.sound = $true
     $attempt = New-Attempt $Job $Place
     if (-not (Complete-Attempt $attempt $triesLeft)) { return $false }
-    Send-Report $Job
+    try {
+        Send-Report $Job
+    } catch {
+        # Else a queue that is gone would keep the job from ever ending.
+        if ($triesLeft -gt 0) { throw }
+        Write-Warning $_
+    }
     Save-Job @{ state = $Job.outcome; ended = Get-Now }
     if ($Job.outcome -eq 'SUCCEEDED') { Remove-StagedResult $attempt }
     $true
@@ -204,7 +213,9 @@ $idleSince = Get-Now
 while (-not ($Shared.retired -or (Test-Reclaimed))) {
     try {
         if (Invoke-Step ($idleSince + $Options.idle - (Get-Now))) { $idleSince = Get-Now }
+        $Shared.sound = $true
     } catch {
+        $Shared.sound = $false
         Write-Warning "$_ $($_.ScriptStackTrace)"
         Start-Sleep 2
     }
