@@ -104,9 +104,7 @@ static sky_status write_record(sky_call *call, const batch_design *design, batch
     queue->cluster = design->fleet.cluster.record.document;
     SKY_TRY(
         sky_journal_write(call, BATCH_STEP, sky_pack(call, "{s:O}", "cluster", queue->cluster)));
-    return sky_journal_write(
-        call, "ceiling",
-        sky_pack(call, "{s:O}", "dollars", sky_json_number(call, ceiling_of(design))));
+    return aws_fleet_set_ceiling(call, ceiling_of(design));
 }
 
 static aws_deployment deployment_of(const batch_design *design)
@@ -144,7 +142,7 @@ static sky_status create(sky_call *call, batch_design *design, batch_queue *queu
     return sky_fail(call, status, "%s", reason);
 }
 
-/* The record changes last, so that a refused or failed update leaves the ceiling true. */
+/* The record changes last, but CloudFormation goes on with an update that nobody waits for. */
 static sky_status update(sky_call *call, batch_design *design, batch_queue *queue)
 {
     aws_change change;
@@ -163,6 +161,7 @@ static sky_status update(sky_call *call, batch_design *design, batch_queue *queu
         aws_change_discard(&queue->stack, &change);
         return status;
     }
+    SKY_TRY(aws_fleet_raise_ceiling(call, ceiling_of(design)));
     SKY_TRY(aws_change_apply(&queue->stack, &change));
     return write_record(call, design, queue);
 }

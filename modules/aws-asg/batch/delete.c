@@ -55,6 +55,7 @@ sky_status batch_delete(sky_call *call, json_t *input, json_t *output)
     (void)output;
     const char *name = batch_operands(call, input, 0).items[0];
     const char *region = json_string_value(batch_flag(input, "region"));
+    bool force = batch_flag(input, "force") != NULL;
     sky_list kept = sky_list_new(call);
     aws_deletion deletion = {
         .purge = batch_flag(input, "purge") != NULL, .end_machines = true, .kept = &kept};
@@ -70,10 +71,11 @@ sky_status batch_delete(sky_call *call, json_t *input, json_t *output)
         return batch_queue_fail_missing(&queue);
     }
     SKY_TRY(check_owner(&queue));
-    SKY_TRY(batch_flag(input, "force") != NULL ? SKY_SUCCESS : check_idle(&queue));
+    SKY_TRY(force ? SKY_SUCCESS : check_idle(&queue));
     SKY_TRY(sky_confirm(call, "Delete the batch queue '%s' in %s, %s?", name, queue.client.region,
                         deletion.purge ? "and its bucket with all inputs, results and logs"
                                        : "and keep its bucket"));
+    SKY_TRY(force ? SKY_SUCCESS : check_idle(&queue)); /* the answer may have taken hours */
     SKY_TRY(aws_stack_delete(&queue.stack, &deletion));
     SKY_TRY(batch_queue_forget(&queue, &kept));
     sky_say(call, "Deleted the batch queue '%s'.", name);

@@ -32,7 +32,7 @@ static sky_status converge_cluster(ecs_capacity *self)
     }
     bool differs = wanted->name != NULL
                        ? !sky_equal(ecs_default_namespace(self->cluster), wanted->arn)
-                       : old->ours && self->ours;
+                       : old->ours && self->ours && !self->shared;
     if (!differs) {
         return SKY_SUCCESS;
     }

@@ -51,6 +51,13 @@ static json_t *strategy_now(const ecs_capacity *self)
     return json_object_get(self->cluster, "defaultCapacityProviderStrategy");
 }
 
+/* ECS refuses a strategy that has both Fargate and groups. */
+static bool defaults_to_fargate(const ecs_capacity *self)
+{
+    return sky_starts_with(sky_get_text(json_array_get(strategy_now(self), 0), "capacityProvider"),
+                           "FARGATE");
+}
+
 static sky_status find_strategy(const ecs_capacity *self, json_t **strategy)
 {
     sky_call *call = self->call;
@@ -58,6 +65,10 @@ static sky_status find_strategy(const ecs_capacity *self, json_t **strategy)
     size_t index = 0;
     json_t *entry = NULL;
 
+    if (defaults_to_fargate(self)) {
+        *strategy = sky_keep(call, json_deep_copy(strategy_now(self)));
+        return SKY_SUCCESS;
+    }
     *strategy = sky_pack(call, "[]");
     json_array_foreach(strategy_now(self), index, entry) {
         if (ours_named(self, sky_get_text(entry, "capacityProvider")) == NULL) {
@@ -178,6 +189,12 @@ sky_status ecs_attach(ecs_capacity *self, bool dropping)
 
     SKY_TRY(self->applying ? await_attachments(self) : SKY_SUCCESS);
     SKY_TRY(find_strategy(self, &strategy));
+    if (!self->applying && !dropping && defaults_to_fargate(self)) {
+        sky_warn(self->call,
+                 "the default strategy of %s has Fargate, which ECS does not mix with machines. "
+                 "It stays as it is, so tasks must name these providers",
+                 self->name);
+    }
     sky_list wanted = providers_wanted(self, dropping);
     return replace(self, &wanted, strategy);
 }

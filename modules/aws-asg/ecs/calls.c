@@ -3,11 +3,22 @@
 
 #include "aws-common/launch/wait.h"
 
+#include <sky/process.h>
+
 #include <string.h>
 
 #define BUSY "UpdateInProgressException"
 #define BUSY_SECONDS 600
+#define ROLE_SECONDS 60
 #define MOST_PAGES 10000
+
+/* An account's first cluster brings ECS's own role, which it takes a while to learn of. */
+static bool lacks_its_role(const aws_request *request)
+{
+    return (aws_failed_with(request, "InvalidParameterException") ||
+            aws_failed_with(request, "ClientException")) &&
+           strcasestr(request->reply.message, "service linked role") != NULL;
+}
 
 sky_status ecs_send(aws_client *client, const char *action, json_t *parameters,
                     const char *accepted)
@@ -17,11 +28,13 @@ sky_status ecs_send(aws_client *client, const char *action, json_t *parameters,
 
     for (aws_poll poll = aws_poll_begin(call, BUSY_SECONDS);;) {
         aws_request *request = aws_request_new(client, &aws_ecs, action, parameters);
-        SKY_TRY(aws_send_accepting(request, codes));
-        if (!aws_failed_with(request, BUSY)) {
-            return SKY_SUCCESS;
+        sky_status status = aws_send_accepting(request, codes);
+        bool early = lacks_its_role(request) && sky_clock() - poll.started < ROLE_SECONDS;
+        if (!early && !aws_failed_with(request, BUSY)) {
+            return status;
         }
-        SKY_TRY(aws_poll_pause(&poll, "ECS to finish an earlier change"));
+        SKY_TRY(aws_poll_pause(&poll, early ? "ECS to learn of its service-linked role"
+                                            : "ECS to finish an earlier change"));
     }
 }
 

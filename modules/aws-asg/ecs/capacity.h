@@ -66,6 +66,7 @@ typedef struct ecs_capacity {
     aws_cluster whole; /* tags and names what the providers share */
     json_t *cluster;   /* as ECS describes it, or NULL */
     bool ours;
+    bool shared; /* another user's file has providers in it, which use the security group too */
     ecs_namespace namespace;     /* the file's */
     ecs_namespace old_namespace; /* the cluster's default, if that is another */
     aws_group firewall;

@@ -20,6 +20,12 @@ static sky_status describe(ecs_capacity *self)
                           self->providers->fleet.plan.access.network.vpc_id, &self->firewall);
 }
 
+/* A named group has other users, and so has that of a shared cluster. Their ports stay open. */
+static bool follows_the_file(const ecs_capacity *self)
+{
+    return self->firewall.kind == AWS_GROUP_OWN && !self->shared;
+}
+
 sky_status ecs_firewall_observe(ecs_capacity *self)
 {
     const aws_group *group = &self->firewall;
@@ -36,7 +42,7 @@ sky_status ecs_firewall_observe(ecs_capacity *self)
         SKY_TRY(aws_rules_check_room(&self->whole, group, false, ports, &self->sources));
     }
     /* What our own group lets in beyond the file is about to be closed. */
-    return group->kind == AWS_GROUP_OWN
+    return follows_the_file(self)
                ? sky_admit_sources(self->call, &self->whole.record, &self->sources)
                : aws_rules_admit(&self->whole, group, &self->sources);
 }
@@ -54,7 +60,6 @@ static bool lets_members_in(const aws_group *group)
     return false;
 }
 
-/* A named group has other users, whose ports stay open. */
 static json_t *list_excess(const ecs_capacity *self, json_t *open, sky_list *details)
 {
     sky_call *call = self->call;
@@ -62,7 +67,7 @@ static json_t *list_excess(const ecs_capacity *self, json_t *open, sky_list *det
     const char *source = NULL;
     json_t *ports = NULL;
 
-    json_object_foreach(self->firewall.kind == AWS_GROUP_OWN ? open : NULL, source, ports) {
+    json_object_foreach(follows_the_file(self) ? open : NULL, source, ports) {
         json_t *extra = sky_ports_without(
             call, ports, sky_list_has(&self->sources, source) ? ports_wanted(self) : NULL);
         if (json_array_size(extra) > 0) {

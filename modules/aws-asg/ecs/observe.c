@@ -93,11 +93,28 @@ sky_status ecs_observe_provider(ecs_capacity *self, ecs_provider *provider)
                                  ecs_tag_map(call, json_object_get(provider->described, "tags")));
 }
 
+static bool is_listed(const ecs_capacity *self, const char *name)
+{
+    for (size_t index = 0; index < self->count; index++) {
+        if (sky_equal(self->providers[index].name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What another user made, and no file of ours has named, comes from a file of theirs. */
 static void add_if_ours(ecs_capacity *self, const json_t *tags)
 {
-    if (is_of_cluster(self, tags) && sky_get_text(tags, ECS_TAG_PROVIDER) != NULL) {
-        ecs_add_provider(self, sky_get_text(tags, ECS_TAG_PROVIDER));
+    const char *name = sky_get_text(tags, ECS_TAG_PROVIDER);
+
+    if (!is_of_cluster(self, tags) || name == NULL) {
+        return;
     }
+    if (sky_equal(sky_get_text(tags, AWS_TAG_USER), self->whole.user)) {
+        ecs_add_provider(self, name);
+    }
+    self->shared |= !is_listed(self, name);
 }
 
 /* Those that the file had once. The journal knows of the half made, and the tags of the rest. */

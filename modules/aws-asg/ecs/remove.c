@@ -194,7 +194,11 @@ sky_status ecs_remove(ecs_capacity *self, bool everything)
     }
     SKY_TRY(self->cluster != NULL ? find_why_cluster_stays(self, &why) : SKY_SUCCESS);
     SKY_TRY(remove_providers(self, self->providers, why == NULL));
-    SKY_TRY(ecs_firewall_remove(self));
+    if (self->shared) {
+        sky_list_add_once(&self->kept, "security group, which another user's providers are in");
+    } else {
+        SKY_TRY(ecs_firewall_remove(self));
+    }
     if (why != NULL) {
         sky_list_add_once(&self->kept,
                           sky_format(self->call, "cluster %s, which %s%s", self->name, why,

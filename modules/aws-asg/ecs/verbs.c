@@ -62,9 +62,10 @@ static void report(const ecs_capacity *self, bool applied, json_t *more)
     }
 }
 
-static json_t *ceiling(const ecs_capacity *self, const char *key)
+static json_t *ceiling(const ecs_capacity *self)
 {
-    return sky_pack(self->call, "{s:O}", key, sky_json_number(self->call, ecs_ceiling(self)));
+    return sky_pack(self->call, "{s:O}", "max_dollars_per_hour",
+                    sky_json_number(self->call, ecs_ceiling(self)));
 }
 
 static const char *preview(const ecs_capacity *self)
@@ -100,7 +101,7 @@ static sky_status dry_run(ecs_capacity *self, bool refresh)
     if (!sky_wants_json(call)) {
         sky_print(call, "%s\n", preview(self));
     }
-    report(self, false, ceiling(self, "max_dollars_per_hour"));
+    report(self, false, ceiling(self));
     return SKY_SUCCESS;
 }
 
@@ -129,7 +130,7 @@ static sky_status carry_out(ecs_capacity *self)
     sky_call *call = self->call;
 
     SKY_TRY(write_intent(self, true));
-    SKY_TRY(sky_journal_write(call, "ceiling", ceiling(self, "dollars")));
+    SKY_TRY(aws_fleet_raise_ceiling(call, ecs_ceiling(self)));
     self->applying = true;
     sky_status status = json_array_size(self->changes) > 0 ? ecs_converge(self) : SKY_SUCCESS;
     if (status != SKY_SUCCESS) {
@@ -139,6 +140,7 @@ static sky_status carry_out(ecs_capacity *self)
                         sky_reason(call));
     }
     SKY_TRY(write_intent(self, false));
+    SKY_TRY(aws_fleet_set_ceiling(call, ecs_ceiling(self)));
     return sky_journal_write(call, "applied", ecs_summary(self));
 }
 
@@ -166,7 +168,7 @@ sky_status ecs_apply(sky_call *call, json_t *input, json_t *output)
         sky_say(call, "The ECS cluster %s has its capacity. Machines start when tasks need them.",
                 self.name);
     }
-    report(&self, true, ceiling(&self, "max_dollars_per_hour"));
+    report(&self, true, ceiling(&self));
     return SKY_SUCCESS;
 }
 

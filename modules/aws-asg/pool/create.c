@@ -9,7 +9,7 @@ static sky_status make(pool_change *self)
     aws_client *client = &fleet->cluster.client;
     const pool_sizes *sizes = &self->wanted.sizes;
 
-    SKY_TRY(pool_set_ceiling(client->call, self->record, sizes->max, true));
+    SKY_TRY(pool_raise_ceiling(client->call, self->record, sizes->max));
     SKY_TRY(aws_fleet_prepare(fleet));
     self->template.name = asg_name(&fleet->cluster);
     SKY_TRY(pool_change_put(self));

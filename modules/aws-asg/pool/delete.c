@@ -34,25 +34,32 @@ sky_status pool_remove(pool *self, sky_list *kept)
     return erase_journal(self);
 }
 
+static sky_status check_idle(pool *self, bool force)
+{
+    SKY_TRY(pool_look(self));
+    sky_list busy = pool_busy(self);
+    if (busy.count == 0 || force) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(self->call, SKY_ERROR,
+                    "the pool '%s' has busy machines (%s). `sky-launch pool scale %s 0 --min 0` "
+                    "lets them finish first; --force ends them",
+                    self->name, sky_join(&busy, ", "), self->name);
+}
+
 sky_status pool_delete(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     const char *name = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
     sky_list kept = sky_list_new(call);
+    bool force = sky_get_flag(json_object_get(input, "flags"), "force");
     pool self;
 
     SKY_TRY(pool_find(call, name, true, &self));
-    SKY_TRY(pool_look(&self));
-    sky_list busy = pool_busy(&self);
-    if (busy.count > 0 && !sky_get_flag(json_object_get(input, "flags"), "force")) {
-        return sky_fail(
-            call, SKY_ERROR,
-            "the pool '%s' has busy machines (%s). `sky-launch pool scale %s 0 --min 0` lets "
-            "them finish first; --force ends them",
-            name, sky_join(&busy, ", "), name);
-    }
+    SKY_TRY(check_idle(&self, force));
     SKY_TRY(sky_confirm(call, "Delete the pool %s, with its %zu machine%s?", name,
                         self.group.member_count, self.group.member_count == 1 ? "" : "s"));
+    SKY_TRY(check_idle(&self, force)); /* the answer may have taken hours */
     sky_status status = pool_remove(&self, &kept);
     if (status != SKY_SUCCESS) {
         return sky_fail(call, status,

@@ -2,13 +2,13 @@
 #include "aws-asg/pool/pool.h"
 
 #include "aws-common/group/activities.h"
+#include "aws-common/group/fleet.h"
 #include "aws-common/launch/tags.h"
 
 #include <sky/launch.h>
 
 #include <math.h>
 
-#define CEILING_STEP "ceiling"
 /* A group may fail in one zone, and say so, before it succeeds in the next. */
 #define TOLERATED_FAILURES 2
 
@@ -109,18 +109,22 @@ sky_status pool_admit(sky_call *call, const json_t *record, long max)
     return SKY_SUCCESS;
 }
 
-sky_status pool_set_ceiling(sky_call *call, const json_t *record, long max, bool admit)
+sky_status pool_raise_ceiling(sky_call *call, const json_t *record, long max)
 {
-    json_t *earlier = sky_journal_read(call, CEILING_STEP);
-    json_t *dollars = sky_json_number(call, pool_top_price(record) * (double)max);
+    json_t *earlier = sky_journal_read(call, AWS_CEILING_STEP);
 
-    SKY_TRY(sky_journal_write(call, CEILING_STEP, sky_pack(call, "{s:O}", "dollars", dollars)));
-    sky_status verdict = admit ? pool_admit(call, record, max) : SKY_SUCCESS;
+    SKY_TRY(aws_fleet_raise_ceiling(call, pool_top_price(record) * (double)max));
+    sky_status verdict = pool_admit(call, record, max);
     if (verdict != SKY_SUCCESS) {
-        SKY_TRY(earlier != NULL ? sky_journal_write(call, CEILING_STEP, earlier)
-                                : sky_journal_erase(call, CEILING_STEP));
+        SKY_TRY(earlier != NULL ? sky_journal_write(call, AWS_CEILING_STEP, earlier)
+                                : sky_journal_erase(call, AWS_CEILING_STEP));
     }
     return verdict;
+}
+
+sky_status pool_settle_ceiling(sky_call *call, const json_t *record, long max, size_t busy)
+{
+    return aws_fleet_set_ceiling(call, pool_top_price(record) * fmax((double)max, (double)busy));
 }
 
 sky_status pool_resume(pool *self)

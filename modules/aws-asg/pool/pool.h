@@ -41,10 +41,13 @@ double pool_top_price(const json_t *record);
 /* Walks the admit stack for each of the record's offers, `max` times over. */
 SKY_MUST_USE sky_status pool_admit(sky_call *call, const json_t *record, long max);
 
-/* Counts the pool toward the rules' dollar cap. With `admit` it is then admitted again, so that
- * commands side by side count each other, and a refusal undoes it. */
-SKY_MUST_USE sky_status pool_set_ceiling(sky_call *call, const json_t *record, long max,
-                                         bool admit);
+/* Before a change: counts the pool toward the rules' dollar cap, and for no less than before. It is
+ * then admitted again, so that commands side by side count each other, and a refusal undoes it. */
+SKY_MUST_USE sky_status pool_raise_ceiling(sky_call *call, const json_t *record, long max);
+
+/* After it: counts the maximum, or the `busy` machines if more of them stay. */
+SKY_MUST_USE sky_status pool_settle_ceiling(sky_call *call, const json_t *record, long max,
+                                            size_t busy);
 
 /* Lets a pool that was paused launch again. */
 SKY_MUST_USE sky_status pool_resume(pool *self);

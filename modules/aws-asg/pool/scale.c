@@ -52,15 +52,15 @@ static sky_status confirm(const pool *self, const pool_sizes *sizes, size_t ende
 }
 
 /* The ceiling is raised before the maximum, and lowered after it. */
-static sky_status resize(pool *self, const pool_sizes *sizes)
+static sky_status resize(pool *self, const pool_sizes *sizes, bool force)
 {
     const aws_scaling_shape *shape = &self->group.shape;
-    SKY_TRY(sizes->max > shape->max ? pool_set_ceiling(self->call, self->record, sizes->max, true)
+    SKY_TRY(sizes->max > shape->max ? pool_raise_ceiling(self->call, self->record, sizes->max)
                                     : SKY_SUCCESS);
     SKY_TRY(aws_scaling_set_sizes(&self->cluster.client, shape->name, sizes->min, sizes->size,
                                   sizes->max));
-    return sizes->max < shape->max ? pool_set_ceiling(self->call, self->record, sizes->max, false)
-                                   : SKY_SUCCESS;
+    return pool_settle_ceiling(self->call, self->record, sizes->max,
+                               force ? 0 : pool_busy(self).count);
 }
 
 sky_status pool_scale(sky_call *call, json_t *input, json_t *output)
@@ -88,7 +88,7 @@ sky_status pool_scale(sky_call *call, json_t *input, json_t *output)
 
     SKY_TRY(confirm(&self, &sizes, force ? surplus.count : 0));
     SKY_TRY(grows ? aws_activities_mark(client, group, &mark) : SKY_SUCCESS);
-    SKY_TRY(resize(&self, &sizes));
+    SKY_TRY(resize(&self, &sizes, force));
     SKY_TRY(pool_resume(&self));
     SKY_TRY(force ? aws_scaling_protect(client, group, &surplus, false) : SKY_SUCCESS);
     if (!force && surplus.count > 0) {

@@ -101,12 +101,14 @@ static sky_status update(pool_change *self)
     sky_call *call = self->pool.call;
     json_object_set(self->record, "older_price",
                     sky_json_number(call, price_of_present_machines(&self->pool)));
-    SKY_TRY(pool_set_ceiling(call, self->record, self->wanted.sizes.max, true));
+    SKY_TRY(pool_raise_ceiling(call, self->record, self->wanted.sizes.max));
     SKY_TRY(forget_old_sources(self));
     SKY_TRY(aws_fleet_prepare(&self->wanted.fleet));
     SKY_TRY(pool_change_put(self));
     SKY_TRY(regroup(self));
     SKY_TRY(pool_resume(&self->pool));
+    SKY_TRY(pool_settle_ceiling(call, self->record, self->wanted.sizes.max,
+                                pool_busy(&self->pool).count));
     return pool_change_save(self);
 }
 

@@ -51,6 +51,29 @@ static sky_list zones_of_offers(const aws_fleet *fleet)
     return zones;
 }
 
+/* A group or a stack would be refused without a reason, and again at each update. So a dry run
+ * settles beforehand what aws.volume_tags: best-effort comes to. */
+static sky_status try_volume_tags(aws_fleet *fleet)
+{
+    sky_call *call = fleet->cluster.call;
+    aws_client client = fleet->cluster.client;
+    aws_plan plan = fleet->plan;
+    size_t index = 0;
+    json_t *interface = NULL;
+
+    plan.access.group.id = TO_BE_MADE;
+    json_t *parameters = aws_specification(&fleet->cluster, &plan);
+    json_array_foreach(json_object_get(parameters, "NetworkInterface"), index, interface) {
+        json_object_del(interface, "SecurityGroupId");
+    }
+    json_object_update(parameters, sky_pack(call, "{s:b, s:i, s:i}", "DryRun", true, "MinCount", 1,
+                                            "MaxCount", 1));
+    client.optional = true;
+    sky_status status = aws_send(aws_request_new(&client, &aws_ec2, "RunInstances", parameters));
+    status = status == SKY_DENIED ? aws_plan_forgo_volume_tags(call, &fleet->plan) : status;
+    return status == SKY_CANCELLED ? status : SKY_SUCCESS;
+}
+
 sky_status aws_fleet_place(aws_fleet *fleet)
 {
     aws_cluster *cluster = &fleet->cluster;
@@ -75,7 +98,9 @@ sky_status aws_fleet_place(aws_fleet *fleet)
         sky_list_add(&fleet->subnets, networks[index].subnet_id);
         sky_list_add(&fleet->zones, networks[index].zone_name);
     }
-    return SKY_SUCCESS;
+    return sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "best-effort")
+               ? try_volume_tags(fleet)
+               : SKY_SUCCESS;
 }
 
 sky_status aws_fleet_look_up(aws_fleet *fleet)
@@ -156,6 +181,20 @@ aws_scaling_shape aws_fleet_shape(const aws_fleet *fleet, const char *name, cons
         .spot_strategy = AWS_SPOT_STRATEGY,
         .spot_max_price = isinf(limit) ? NULL : sky_format(cluster->call, "%.6f", limit),
     };
+}
+
+sky_status aws_fleet_set_ceiling(sky_call *call, double dollars)
+{
+    return sky_journal_write(call, AWS_CEILING_STEP,
+                             sky_pack(call, "{s:O}", "dollars", sky_json_number(call, dollars)));
+}
+
+sky_status aws_fleet_raise_ceiling(sky_call *call, double dollars)
+{
+    const json_t *step = sky_journal_read(call, AWS_CEILING_STEP);
+    bool is_enough = step != NULL && sky_get_number(step, "dollars", NAN) >= dollars;
+
+    return is_enough ? SKY_SUCCESS : aws_fleet_set_ceiling(call, dollars);
 }
 
 sky_status aws_fleet_release(sky_call *call, json_t *cluster, sky_list *kept)

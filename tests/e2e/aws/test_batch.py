@@ -287,3 +287,28 @@ def test_status_says_why_there_are_no_workers(batch, bed):
     bed.inject("RunInstances", error="MaxSpotInstanceCountExceeded")
     batch.run("submit", "-c", "true")
     assert "spot" in wait_until(lambda: batch.status()["problem"], "a failed launch").lower()
+
+
+@pytest.mark.slow
+def test_the_cap_counts_an_update_that_nobody_waited_for(batch, bed):
+    on_demand = RESOURCES | {"use_spot": False}
+    batch.rules(max_dollars_per_hour=0.5)
+    batch.create(resources=on_demand, max=1)
+    held = bed.inject("ExecuteChangeSet", hold="after")
+    with batch.sky.started("batch", "create", "-y", batch.file(resources=on_demand, max=4)):
+        held.wait()
+    held.release()
+    second = batch.file(name="second", resources=on_demand, max=2)
+    assert "caps spending" in batch.sky.run("batch", "create", "--dryrun", second, code=None)
+
+
+@pytest.mark.slow
+def test_delete_looks_again_after_its_question(batch, bed):
+    batch.create()
+    held = bed.inject("Scan", hold="after", count=1)
+    with batch.sky.started("batch", "delete", "-y", batch.name) as deleter:
+        held.wait()
+        batch.change_row("late/run.sh", state="WAITING", run="0", lease=2**40)
+        held.release()
+        assert deleter.wait(120) == 1
+    assert batch.row("late/run.sh")["state"] == "WAITING"

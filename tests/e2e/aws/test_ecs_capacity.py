@@ -97,8 +97,79 @@ def test_a_colleague_without_our_records_changes_nothing_and_can_delete(
         monkeypatch.setenv(name, value)
     assert site.apply(GPU, INF1, namespace="local") == []
     aws.use_state(tmp_path / "yet-elsewhere")
-    site.delete(file=site.file(GPU))
+    site.delete()
     assert bed.inventory() == {}
+
+
+@pytest.mark.slow
+def test_two_users_files_share_a_cluster(site, aws, bed, tmp_path, monkeypatch):
+    def firewall():
+        return [each for each in bed.inventory().values() if each["kind"] == "security-group"]
+
+    site.apply(GPU | {"resources": GPU["resources"] | {"ports": [8000]}}, namespace="local")
+    before = bed.inventory(), firewall(), site.cluster()["serviceConnectDefaults"]
+    with monkeypatch.context() as colleague:
+        for name, value in bed.add_key(user="colleague").env.items():
+            colleague.setenv(name, value)
+        aws.use_state(tmp_path / "theirs")
+        assert not [each for each in site.apply(INF1) if each.startswith("delete")]
+        assert site.weights() == {"inference-gpu": 1, "inference-inf1": 0}
+        assert (firewall(), site.cluster()["serviceConnectDefaults"]) == before[1:]
+        assert "somebody else's provider inference-gpu" in site.delete()
+    assert bed.inventory().keys() == before[0].keys() and site.weights() == {"inference-gpu": 1}
+    aws.use_state(tmp_path / "lost")
+    site.delete()  # its maker needs neither a record nor a file that names it
+    assert bed.inventory() == {}
+
+
+@pytest.mark.slow
+def test_a_default_strategy_of_fargate_stays(site):
+    strategy = [{"capacityProvider": "FARGATE", "weight": 1, "base": 0}]
+    site.ecs.create_cluster(
+        clusterName="inference",
+        capacityProviders=["FARGATE"],
+        defaultCapacityProviderStrategy=strategy,
+    )
+    assert "tasks must name" in site.aws.run("ecs", "apply", "-y", site.file())
+    assert site.cluster()["capacityProviders"] == ["FARGATE", "inference-gpu"]
+    assert site.apply() == []
+    site.delete()
+    assert site.cluster()["defaultCapacityProviderStrategy"] == strategy
+
+
+@pytest.mark.slow
+def test_a_new_account_that_may_not_tag_disks_applies_once(site, aws, bed):
+    late = {
+        "CreateCluster": ("InvalidParameterException", "Unable to assume the service linked role."),
+        "CreateCapacityProvider": ("ClientException", "ECS Service Linked Role does not exist."),
+    }
+    for action, (error, message) in late.items():
+        bed.inject(action, error=error, message=message, count=1)
+    bed.inject(
+        "RunInstances",
+        params={"TagSpecifications": [{"ResourceType": "volume"}]},
+        error="UnauthorizedOperation",
+        message="You are not authorized to perform: ec2:CreateTags on resource: "
+        "arn:aws:ec2:us-east-1:123456789012:volume/*",
+    )
+    aws.settings(volume_tags="best-effort")
+    assert "the disks get no tags" in aws.run("ecs", "apply", "-y", site.file())
+    assert "volume" not in [each["ResourceType"] for each in site.template()["TagSpecifications"]]
+    assert site.apply() == [] and bed.instances() == []
+
+
+@pytest.mark.slow
+def test_the_cap_counts_the_old_maximum_until_it_is_lowered(site, aws, bed):
+    rules = aws.folder / aws.write("rules.yaml", "rules: [{name: a, max_dollars_per_hour: 2.5}]")
+    aws.use_conf(CONF + f"admit requisite config-matcher rules={rules}\n")
+    other = ("pool", "create", "--dryrun", "other", "--instance-type", "g4dn.xlarge")
+    site.apply(GPU | {"max": 4})
+    denied = bed.inject("UpdateAutoScalingGroup", error="AccessDenied")
+    site.refusal(flags=["-y"], code=1)
+    assert "$2.10 is running" in aws.run(*other, code=None)
+    denied.remove()
+    site.apply()
+    aws.run(*other)
 
 
 def test_another_account_is_not_taken_for_a_deleted_cluster(site, aws, bed, monkeypatch):

@@ -123,6 +123,39 @@ def test_an_update_leaves_the_size_and_busy_machines_alone(pools, aws, bed):
     assert launched["InstanceType"].startswith("g4dn.")
 
 
+@pytest.mark.slow
+def test_the_cap_counts_what_outlasts_a_lower_maximum(pools, bed):
+    other = ("create", "--dryrun", "--instance-type", "g4dn.xlarge")
+    pools.rules(max_dollars_per_hour=2.5)
+    pools.run("create", *T4, "--size", "0", "--max", "4")
+    denied = bed.inject("UpdateAutoScalingGroup", error="AccessDenied")
+    pools.run("update", "--max", "1", "--types", "1", code=1)
+    denied.remove()
+    assert "$2.10 is running" in pools.run(*other, name="other", code=None)
+    pools.run("scale", "4")
+    pools.protect(pools.ids())
+    pools.run("scale", "0", "--max", "1")
+    assert "$2.10 is running" in pools.run(*other, name="other", code=None)
+    pools.run("scale", "0", "--force")
+    pools.run(*other, name="other")
+
+
+@pytest.mark.slow
+def test_delete_looks_again_after_its_question(pools, aws, bed):
+    pools.run("create")
+    ids = pools.ids()
+    name = pools.group()["AutoScalingGroupName"]
+    held = bed.inject("DescribeAutoScalingGroups", hold="after", count=1)
+    with aws.started("pool", "delete", "-y", "render") as deleter:
+        held.wait()
+        pools.scaling.set_instance_protection(
+            AutoScalingGroupName=name, InstanceIds=ids, ProtectedFromScaleIn=True
+        )
+        held.release()
+        assert deleter.wait(120) == 1
+    assert pools.status()["status"] == "READY" and pools.ids() == ids
+
+
 def test_shrinking_takes_only_idle_machines_unless_forced(pools, aws):
     pools.run("create", "--size", "4")
     *busy, idle = pools.ids()

@@ -46,6 +46,11 @@ def check_strategy(strategy, attached):
         raise invalid("A capacity provider strategy names up to 20 providers, each once.")
     if not set(names) <= set(attached):
         raise invalid("The strategy names a capacity provider that the cluster does not have.")
+    if set(names) & RESERVED and set(names) - RESERVED:
+        raise invalid(
+            "A capacity provider strategy cannot contain a mix of capacity providers using Auto "
+            "Scaling groups and Fargate providers. Specify one or the other and try again."
+        )
     if sum(each.get("base", 0) > 0 for each in strategy) > 1:
         raise invalid("Only one capacity provider in a strategy can have a base defined.")
     if strategy and not any(each.get("weight", 0) > 0 for each in strategy):
