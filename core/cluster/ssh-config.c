@@ -5,6 +5,7 @@
 #include "core/base/file.h"
 #include "core/cluster/transport.h"
 
+#include <sky/node.h>
 #include <sky/output.h>
 
 #include <string.h>
@@ -73,7 +74,7 @@ static const char *key_of(sky_call *call, const json_t *cluster, const json_t *s
     return json_array_size(json_object_get(ssh, "login")) > 0 ||
                    json_array_size(json_object_get(ssh, "enter")) > 0
                ? cluster_key_file(call, cluster)
-               : ssh_key_file(call);
+               : sky_ssh_key_file(call);
 }
 
 static void add_route(sky_buffer *text, const json_t *cluster, const json_t *ssh)

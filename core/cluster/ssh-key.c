@@ -31,14 +31,14 @@ static sky_status generate(sky_call *call, const char *folder, const char *comme
     return status == SKY_UNAVAILABLE ? SKY_ERROR : status;
 }
 
-const char *ssh_key_file(sky_call *call)
+const char *sky_ssh_key_file(sky_call *call)
 {
     return sky_state_path(call, "key/id_ed25519");
 }
 
 sky_status ssh_key_path(sky_call *call, const char **path)
 {
-    *path = ssh_key_file(call);
+    *path = sky_ssh_key_file(call);
     return access(*path, F_OK) == 0 ? SKY_SUCCESS
                                     : generate(call, parent_folder(call, *path), "sky-launch");
 }

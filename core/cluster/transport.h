@@ -24,8 +24,7 @@ const char *quote_words(sky_call *call, const sky_list *words);
 /* The path of the user's private key, which is made on first use. */
 SKY_MUST_USE sky_status ssh_key_path(sky_call *call, const char **path);
 
-/* Where that key is or will be, and where the host keys of a cluster's nodes are. */
-const char *ssh_key_file(sky_call *call);
+/* Where the host keys of a cluster's nodes are. */
 const char *known_hosts_path(sky_call *call, const json_t *cluster);
 
 /* ssh expands % in most of its options. */

@@ -5,6 +5,8 @@
 #include "aws-common/group/activities.h"
 #include "aws-common/launch/instances.h"
 
+#include <sky/node.h>
+
 #define RECENT_ACTIVITIES 10
 
 static const char *status_of(const pool *self, bool failing)
@@ -177,8 +179,7 @@ static void print_machines(sky_call *call, const json_t *report)
     }
     if (json_array_size(machines) > 0 && sky_get_text(report, "ssh_user") != NULL) {
         sky_say(call, "To log in: ssh -i %s %s@ADDRESS",
-                sky_shell_quote(call, sky_state_path(call, "key/id_ed25519")),
-                sky_get_text(report, "ssh_user"));
+                sky_shell_quote(call, sky_ssh_key_file(call)), sky_get_text(report, "ssh_user"));
     }
 }
 
