@@ -11,6 +11,14 @@ touch "$folder/turn.lock" "$folder/holders.lock"
 printf '#!/bin/sh\nexec %s %s %s %s "$@"\n' "$python" "$folder/pool_busy.py" "$region" "$group" \
     >/usr/local/bin/pool-busy
 chmod 755 /usr/local/bin/pool-busy
+
+# A reboot ends all work, and the protection would keep the idle machine for ever.
+hooks=/var/lib/cloud/scripts/per-boot
+mkdir -p "$hooks"
+printf '#!/bin/sh\nexec setsid -f /usr/local/bin/pool-busy true </dev/null >/dev/null 2>&1\n' \
+    >"$hooks/sky-launch-pool"
+chmod 755 "$hooks/sky-launch-pool"
+
 install -o "$user" -m 600 /dev/null "$folder/task.sh"
 printf %s "$task" >"$folder/task.sh"
 

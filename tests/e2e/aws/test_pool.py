@@ -1,7 +1,9 @@
 """`pool create`, `update`, `scale`, `status` and `delete`."""
 
 import json
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -290,10 +292,10 @@ def test_a_machine_is_busy_while_it_runs_the_task(nodes, boto3_source, aws):
     aws.settings(boto3_source=boto3_source)
     odd = 'it\'s "$(id)" é\nand more'
     run = 'printf %s "$ODD" >seen; until [ -e done ]; do sleep 0.1; done'
-    pools.run("create", aws.task(num_nodes=2, envs={"ODD": odd}, setup="id -un >who", run=run))
-    first, second = pools.ids()
+    pools.run("create", aws.task(num_nodes=3, envs={"ODD": odd}, setup="id -un >who", run=run))
+    first, second, third = pools.ids()
     home = "cd ~ubuntu/sky_workdir &&"
-    for machine in (first, second):
+    for machine in (first, second, third):
         nodes.wait_for_boot(machine)
         wait_until(
             lambda at=machine: (
@@ -302,9 +304,12 @@ def test_a_machine_is_busy_while_it_runs_the_task(nodes, boto3_source, aws):
         )
     assert nodes.run_on_node(first, f"{home} cat who seen").stdout == f"ubuntu\n{odd}"
     assert nodes.run_on_node(first, "pool-busy sh -c 'exit 3'", check=False).returncode == 3
-    assert [each["busy"] for each in pools.status()["machines"]] == [True, True]
+    assert [each["busy"] for each in pools.status()["machines"]] == [True] * 3
+    key = re.search(r"ssh -i (\S+) ubuntu@", aws.run("pool", "status", "render"))[1]
+    assert "PRIVATE KEY" in Path(key).read_text()
 
     pools.run("scale", "0")
+    nodes.client("ec2").reboot_instances(InstanceIds=[third])
     nodes.run_on_node(second, f"{home} touch done")
     wait_until(lambda: pools.ids() == [first])
     assert nodes.denials() == []
