@@ -230,6 +230,8 @@ class Worker:
 
     def step(self, idle_since: float) -> bool:
         """Whether it worked. Protection stays on only while one job follows another."""
+        if self.protected is None:  # the scaler may count neither this worker nor its message yet
+            self.protect(True)
         left = idle_since + self.options["idle"] - time.monotonic()
         reply = self.sqs.receive_message(
             QueueUrl=self.queue,

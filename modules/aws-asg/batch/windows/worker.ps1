@@ -185,6 +185,8 @@ function Receive-Work($Message) {
 
 # Whether it worked. Protection stays on only while one job follows another.
 function Invoke-Step([int]$IdleLeft) {
+    # The scaler may count neither this worker nor its message yet.
+    if ($null -eq $Shared.protected) { Set-Protection $true }
     $wait = if ($Shared.protected -eq $false) { [Math]::Min([Math]::Max($IdleLeft, 1), 20) } else { 1 }
     $message = Receive-SQSMessage -QueueUrl $Options.queue -VisibilityTimeout $Options.lease `
         -WaitTimeInSeconds $wait
