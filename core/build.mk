@@ -44,6 +44,7 @@ libcore_la_SOURCES = \
 	core/cli/verb-complete.c \
 	core/cli/verb-config.c \
 	core/cli/verb-cost.c \
+	core/cli/verb-doctor.c \
 	core/cli/verb-exec.c \
 	core/cli/verb-gpus.c \
 	core/cli/verb-launch.c \
@@ -63,6 +64,8 @@ libcore_la_SOURCES = \
 	core/cluster/cluster-ports.h \
 	core/cluster/documents.c \
 	core/cluster/documents.h \
+	core/cluster/examine.c \
+	core/cluster/examine.h \
 	core/cluster/failover.c \
 	core/cluster/glob.c \
 	core/cluster/glob.h \

@@ -16,6 +16,12 @@ extern const sky_verb config_explain_verb, config_check_verb;
 extern const sky_verb check_verb, modules_list_verb, modules_show_verb, modules_test_verb;
 extern const sky_verb complete_verb;
 
+extern const sky_verb doctor_verb, iam_policy_verb;
+
+/* For the verbs that speak of a launch: its own flags, and the request that its input makes. */
+extern const sky_flag launch_flags[];
+SKY_MUST_USE sky_status launch_read_request(sky_call *call, const json_t *input, json_t **request);
+
 struct verb_set {
     const sky_verb **rows;
     const sky_module **owners; /* NULL for the core's own */

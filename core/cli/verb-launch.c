@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-static const sky_flag launch_flags[] = {
+const sky_flag launch_flags[] = {
     {"cluster", 'c', "NAME", "the cluster to make or reuse; by default a new name"},
     {"detach-run", 'd', NULL, "return once the job is submitted"},
     {"no-setup", 0, NULL, "skip the task's setup"},
@@ -39,9 +39,8 @@ static const char *invent_name(sky_call *call)
     return sky_copy_bytes(call, name.data, name.size - sky_ends_with(name.data, "-"));
 }
 
-static sky_status run_launch(sky_call *call, json_t *input, json_t *output)
+sky_status launch_read_request(sky_call *call, const json_t *input, json_t **request)
 {
-    (void)output;
     const json_t *flags = json_object_get(input, "flags");
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
     const char *name = sky_get_text(flags, "cluster");
@@ -49,14 +48,21 @@ static sky_status run_launch(sky_call *call, json_t *input, json_t *output)
     if (cluster_check_name(call, name) != SKY_SUCCESS) {
         return sky_fail(call, SKY_INVALID, "--cluster: %s", sky_reason(call));
     }
-    json_t *request = NULL;
-    json_t *result = NULL;
-    SKY_TRY(task_read_request(call, &operands, flags, "", &request));
-    sky_set_text(request, "cluster", name);
+    SKY_TRY(task_read_request(call, &operands, flags, "", request));
+    sky_set_text(*request, "cluster", name);
     for (size_t index = 0; index < SKY_COUNT(options); index++) {
-        json_object_set(json_object_get(request, "options"), options[index].option,
+        json_object_set(json_object_get(*request, "options"), options[index].option,
                         json_boolean(sky_get_flag(flags, options[index].flag)));
     }
+    return SKY_SUCCESS;
+}
+
+static sky_status run_launch(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    json_t *request = NULL;
+    json_t *result = NULL;
+    SKY_TRY(launch_read_request(call, input, &request));
     return sky_launch(call, request, &result);
 }
 

@@ -22,6 +22,8 @@ static const sky_verb *const core_verbs[] = {
     &config_explain_verb,
     &config_check_verb,
     &check_verb,
+    &doctor_verb,
+    &iam_policy_verb,
     &modules_list_verb,
     &modules_show_verb,
     &modules_test_verb,

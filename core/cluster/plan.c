@@ -101,7 +101,9 @@ sky_status plan_make(sky_call *call, struct plan *plan, bool live)
         query = (struct offer_query){.live = true, .limit = 1};
         SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     }
-    SKY_TRY(request_prepare(call, plan->request, plan->offers.items[0].document));
+    json_t *best = plan->offers.items[0].document;
+    SKY_TRY(plan->prepare != NULL ? plan->prepare(call, plan, best)
+                                  : request_prepare(call, plan->request, best));
     query = (struct offer_query){.live = live, .limit = MOST_OFFERS};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     if (offers_may_lack_preferred(call, plan->request, &plan->offers)) {

@@ -12,7 +12,7 @@ struct attempt {
     const char *rule_out;
 };
 
-static const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer)
+const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer)
 {
     const char *via = sky_get_text(request, "via");
     const char *key = sky_format(call, "%s.provisioner", sky_get_text(offer, "cloud"));

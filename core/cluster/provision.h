@@ -9,6 +9,8 @@ struct plan {
     json_t *request;
     struct offers offers;
     json_t *identities; /* by cloud, once asked */
+    /* Optional. Is called in place of request_prepare. */
+    sky_status (*prepare)(sky_call *call, struct plan *plan, json_t *offer);
     bool retry_until_up;
     bool worth_retrying; /* set when no offer could be had, for reasons that may pass */
 };
@@ -18,6 +20,9 @@ SKY_MUST_USE sky_status plan_make(sky_call *call, struct plan *plan, bool live);
 
 /* Several lines. `identity` may be NULL. */
 const char *plan_describe(sky_call *call, const struct plan *plan, const json_t *identity);
+
+/* The only module that may make an offer's machines, or NULL for any. */
+const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer);
 
 /* Has the provider of an offer confirm who we are, once a cloud. `*identity` may be JSON null. */
 SKY_MUST_USE sky_status provision_identify(sky_call *call, struct plan *plan, json_t *offer,

@@ -5,7 +5,7 @@
 #include "core/cluster/settings.h"
 
 /* Each module sees what the one before it wrote. The cluster's name cannot change. */
-static sky_status rewrite(sky_call *call, struct invocation *invocation, void *context)
+sky_status request_rewrite(sky_call *call, struct invocation *invocation, void *context)
 {
     json_t *request = context;
     SKY_TRY(invoke(call, invocation));
@@ -85,7 +85,7 @@ sky_status request_configure(sky_call *call, json_t *request)
     SKY_TRY(dispatch_optional(call, &(struct walk){
                                         .operation = OPERATION_CONFIGURE,
                                         .input = sky_pack(call, "{s:O}", "request", request),
-                                        .around = rewrite,
+                                        .around = request_rewrite,
                                         .context = request,
                                     }));
     SKY_TRY(check_settings_are_chosen(call, json_object_get(request, "settings")));
@@ -152,7 +152,7 @@ sky_status request_prepare(sky_call *call, json_t *request, json_t *offer)
                   .operation = OPERATION_PREPARE,
                   .input = sky_pack(call, "{s:O, s:O}", "request", request, "offer", offer),
                   .cloud = sky_get_text(offer, "cloud"),
-                  .around = rewrite,
+                  .around = request_rewrite,
                   .context = request,
               });
 }

@@ -4,6 +4,10 @@
 
 #include "core/host/dispatch.h"
 
+/* The `around` of a walk whose modules may rewrite the request, which is its `context`. */
+SKY_MUST_USE sky_status request_rewrite(sky_call *call, struct invocation *invocation,
+                                        void *context);
+
 /* Walks the config stack, drops the alternatives on clouds that no module offers, and makes the
  * request's settings those of `call`. */
 SKY_MUST_USE sky_status request_configure(sky_call *call, json_t *request);

@@ -6,6 +6,7 @@
 #include "aws-asg/ecs/ecs.h"
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/doctor/doctor.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
@@ -36,7 +37,12 @@ static sky_status recover(sky_call *call, json_t *input, json_t *output)
     return aws_recover(call, input, output, "aws-asg");
 }
 
-static const char *const features[] = {"ttl", "watchdog", NULL};
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_answer_check(call, input, output, AWS_VIA_GROUP);
+}
+
+static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
 
 /* clang-format off */
 static const sky_verb verbs[] = {
@@ -50,7 +56,7 @@ static const sky_verb verbs[] = {
 /* clang-format on */
 
 SKY_MODULE(.name = "aws-asg", .version = MODULE_VERSION, .summary = "Auto Scaling groups on AWS",
-           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
+           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
            .identify = aws_identify, .create = create, .query = aws_query, .stop = asg_stop,
            .start = aws_start, .replace = asg_replace, .destroy = asg_destroy,

@@ -4,6 +4,7 @@
 
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/doctor/doctor.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
@@ -93,10 +94,15 @@ static sky_status recover(sky_call *call, json_t *input, json_t *output)
     return aws_recover(call, input, output, "aws-cfn");
 }
 
-static const char *const features[] = {"ttl", "watchdog", NULL};
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_answer_check(call, input, output, AWS_VIA_STACK);
+}
+
+static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
 
 SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormation stacks on AWS",
-           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
+           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
            .identify = aws_identify, .create = create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,

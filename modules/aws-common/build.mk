@@ -16,6 +16,7 @@ libsky_launch_aws_la_LDFLAGS = $(SHARED_LDFLAGS) -release $(VERSION) -export-sym
 
 include modules/aws-common/catalog/build.mk
 include modules/aws-common/client/build.mk
+include modules/aws-common/doctor/build.mk
 include modules/aws-common/group/build.mk
 include modules/aws-common/launch/build.mk
 include modules/aws-common/python/build.mk

@@ -3,6 +3,7 @@
 
 #include "aws-common/catalog/select.h"
 #include "aws-common/catalog/verbs.h"
+#include "aws-common/doctor/doctor.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/reserved-offers.h"
@@ -35,10 +36,15 @@ static sky_status recover(sky_call *call, json_t *input, json_t *output)
     return aws_recover(call, input, output, "aws-ec2");
 }
 
-static const char *const features[] = {"ttl", "watchdog", NULL};
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    return aws_answer_check(call, input, output, AWS_VIA_INSTANCES);
+}
+
+static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
-           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = aws_check,
+           .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = check,
            .select = aws_select_reserved, .list_accelerators = aws_list_accelerators,
            .identify = aws_identify, .create = create, .query = aws_query, .stop = aws_stop,
            .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,

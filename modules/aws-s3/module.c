@@ -40,6 +40,20 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
+static sky_status check(sky_call *call, json_t *input, json_t *output)
+{
+    mounts all;
+    if (!sky_equal(sky_get_text(input, "question"), "policy")) {
+        return SKY_IGNORE;
+    }
+    SKY_TRY(mounts_read(call, json_object_get(input, "request"),
+                        json_object_get(json_object_get(input, "cluster"), "offer"), &all));
+    json_object_set(output, "policy",
+                    sky_pack(call, "{s:s, s:O}", "Version", "2012-10-17", "Statement",
+                             mounts_launcher_policy(&all)));
+    return SKY_SUCCESS;
+}
+
 static const char *check_url(sky_call *call, const char *text)
 {
     (void)call;
@@ -89,5 +103,5 @@ static const sky_verb verbs[] = {
 
 SKY_MODULE(.name = NAME, .version = MODULE_VERSION, .summary = "S3 buckets in file_mounts",
            .verbs = verbs, .settings = settings,
-           .features = (const char *const[]){"storage", "storage:s3", NULL}, .prepare = prepare,
-           .stage = mounts_stage, .release = mounts_release);
+           .features = (const char *const[]){"storage", "storage:s3", "policy", NULL},
+           .check = check, .prepare = prepare, .stage = mounts_stage, .release = mounts_release);

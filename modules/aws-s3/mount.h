@@ -71,6 +71,9 @@ SKY_MUST_USE sky_status mount_find_named(sky_call *call, mount *self, json_t **c
 json_t *mounts_policy(const mounts *all);
 json_t *mounts_hooks(const mounts *all);
 
+/* The statements that the launcher itself needs. */
+json_t *mounts_launcher_policy(const mounts *all);
+
 /* Uploads what has changed of the local sources. */
 SKY_MUST_USE sky_status mount_upload(sky_call *call, const mount *self);
 

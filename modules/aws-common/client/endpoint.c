@@ -16,6 +16,7 @@ const aws_service aws_ecs = {"ecs", "ECS", AWS_PROTOCOL_JSON, "AmazonEC2Containe
 const aws_service aws_efs = {"elasticfilesystem", "EFS", AWS_PROTOCOL_REST_JSON};
 const aws_service aws_events = {"events", "EVENTBRIDGE", AWS_PROTOCOL_JSON, "AWSEvents"};
 const aws_service aws_iam = {"iam", "IAM", AWS_PROTOCOL_QUERY, "2010-05-08", AWS_AT_IAM_HOST};
+const aws_service aws_kms = {"kms", "KMS", AWS_PROTOCOL_JSON, "TrentService"};
 const aws_service aws_lambda = {"lambda", "LAMBDA", AWS_PROTOCOL_REST_JSON};
 const aws_service aws_logs = {"logs", "CLOUDWATCH_LOGS", AWS_PROTOCOL_JSON, "Logs_20140328"};
 const aws_service aws_pricing = {

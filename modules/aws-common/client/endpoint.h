@@ -38,6 +38,7 @@ extern const aws_service aws_ecs;
 extern const aws_service aws_efs;
 extern const aws_service aws_events;
 extern const aws_service aws_iam;
+extern const aws_service aws_kms;
 extern const aws_service aws_lambda;
 extern const aws_service aws_logs;
 extern const aws_service aws_pricing;

@@ -105,7 +105,7 @@ static sky_status check_autostop(sky_call *call, const json_t *resources)
     return SKY_SUCCESS;
 }
 
-static sky_status check_request(sky_call *call, json_t *request, json_t *offer)
+sky_status aws_check_request(sky_call *call, json_t *request, json_t *offer)
 {
     size_t index = 0;
     json_t *resources = NULL;
@@ -133,7 +133,7 @@ sky_status aws_identify(sky_call *call, json_t *input, json_t *output)
                          .region = region_to_ask(call, sky_get_text(offer, "region"))};
     json_t *identity = NULL;
 
-    SKY_TRY(check_request(call, json_object_get(input, "request"), offer));
+    SKY_TRY(aws_check_request(call, json_object_get(input, "request"), offer));
     SKY_TRY(find_identity(&client, &identity));
     json_object_set(output, "identity", identity);
     return aws_node_identity_files(call, sky_setting_text(call, "aws.remote_identity"), identity);

@@ -1,6 +1,7 @@
 /* Chooses the nodes' role: none, the user's, the one for Session Manager, or the cluster's own. */
 #include "aws-common/launch/node-identity.h"
 
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/role.h"
@@ -35,15 +36,26 @@ bool aws_node_identity_is_own(const aws_cluster *cluster)
            json_array_size(statements_of(cluster)) > 0;
 }
 
+const char *aws_node_role_name(sky_call *call, const char *ending)
+{
+    const char *prefix = sky_setting_text(call, "aws.iam_prefix");
+    return sky_format(call, "%s%s", prefix != NULL ? prefix : "sky-launch-", ending);
+}
+
+const char *aws_node_identity_named(const aws_cluster *cluster)
+{
+    const char *chosen = chosen_for(cluster);
+    return aws_code_among(chosen, "SERVICE_ACCOUNT LOCAL_CREDENTIALS NO_UPLOAD") ? NULL : chosen;
+}
+
 /* `ending` follows the prefix. It has the policy for Session Manager if the cluster needs that. */
 static sky_status describe(aws_cluster *cluster, const char *ending, aws_role *role)
 {
     sky_call *call = cluster->call;
-    const char *prefix = sky_setting_text(call, "aws.iam_prefix");
     json_t *documents = NULL;
     SKY_TRY(sky_json_parse(call, "the role", role_documents, strlen(role_documents), &documents));
     *role = (aws_role){
-        .name = sky_format(call, "%s%s", prefix != NULL ? prefix : "sky-launch-", ending),
+        .name = aws_node_role_name(call, ending),
         .trust = json_object_get(documents, "trust"),
         .policies =
             sky_pack(call, "{s:O*}", SSM_POLICY,
@@ -91,7 +103,7 @@ sky_status aws_node_identity_ensure(aws_cluster *cluster, const char **profile)
     const char *chosen = chosen_for(cluster);
     bool automatic = sky_equal(chosen, "SERVICE_ACCOUNT") || sky_equal(chosen, "LOCAL_CREDENTIALS");
     bool own = aws_node_identity_is_own(cluster);
-    *profile = automatic || sky_equal(chosen, "NO_UPLOAD") ? NULL : chosen;
+    *profile = aws_node_identity_named(cluster);
     if (*profile != NULL || !(own || aws_reach_is_by_ssm(cluster))) {
         return SKY_SUCCESS;
     }

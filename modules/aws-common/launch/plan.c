@@ -16,7 +16,7 @@ static bool loses_public_ip(const aws_cluster *cluster, const aws_plan *plan)
     return plan->efa.interfaces > 1 && aws_reach_has_public_ip(cluster);
 }
 
-static sky_status check_efa_access(aws_cluster *cluster, const aws_plan *plan)
+sky_status aws_plan_check_efa(aws_cluster *cluster, const aws_plan *plan)
 {
     if (loses_public_ip(cluster, plan) && aws_reach_is_by_ssm(cluster) &&
         plan->access.network.route != AWS_ROUTE_ELSEWHERE) {
@@ -44,7 +44,7 @@ static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
     plan->disk_price = aws_disks_price(cluster->call, &cluster->record.resources, &plan->image);
     plan->access.login = plan->image.ssh_user;
     SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
-    return plan->efa.interfaces > 0 ? check_efa_access(cluster, plan) : SKY_SUCCESS;
+    return plan->efa.interfaces > 0 ? aws_plan_check_efa(cluster, plan) : SKY_SUCCESS;
 }
 
 /* A group of our own could hold only those reserved machines that happen to be close together. */

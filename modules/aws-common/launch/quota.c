@@ -98,6 +98,17 @@ static sky_status learn(const aws_cluster *cluster, const char *code, const char
     return SKY_SUCCESS;
 }
 
+static const char *memo_name(const aws_cluster *cluster, const char *code)
+{
+    return sky_format(cluster->call, "quota %s %s", cluster->client.region, code);
+}
+
+bool aws_quota_is_known(const aws_cluster *cluster)
+{
+    const char *code = aws_family_quota_code(cluster->record.instance_type, cluster->spot);
+    return code != NULL && !isnan(sky_get_number(aws_recall(memo_name(cluster, code)), "use", NAN));
+}
+
 sky_status aws_quota_check(const aws_cluster *cluster)
 {
     sky_call *call = cluster->call;
@@ -105,7 +116,7 @@ sky_status aws_quota_check(const aws_cluster *cluster)
     if (code == NULL) {
         return SKY_SUCCESS;
     }
-    const char *name = sky_format(call, "quota %s %s", cluster->client.region, code);
+    const char *name = memo_name(cluster, code);
     if (sky_clock() - sky_get_number(aws_recall(name), "at", -INFINITY) > FRESH_SECONDS) {
         SKY_TRY(learn(cluster, code, name));
     }

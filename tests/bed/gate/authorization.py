@@ -75,6 +75,13 @@ def _refusal(role, question):
     return None
 
 
+def decide(role, question):
+    """The decision, in the words of IAM's simulator."""
+    if (reason := _refusal(role, question)) is None:
+        return "allowed"
+    return "explicitDeny" if "explicit deny" in reason else "implicitDeny"
+
+
 def _caller_context(call, role):
     context = {
         "aws:RequestedRegion": call.region,

@@ -4,6 +4,8 @@ from moto.iam.models import AWSManagedPolicy, iam_backends
 
 from bed.gate import authorization, backend
 from bed.gate.access import Access, tag_dict
+from bed.gate.errors import NotInBed
+from bed.gate.policy import Question
 from bed.gate.service import Service
 
 SERVICE = Service("iam")
@@ -34,6 +36,25 @@ def named_resource(call):
         yield _role(call)
     else:
         yield Access(params.get("PolicyArn", "*"))
+
+
+@SERVICE.action("SimulatePrincipalPolicy")
+def simulate(call):
+    """Judges as the gate would: users, and roles that IAM does not hold, may do everything."""
+    params, source = call.params, call.params["PolicySourceArn"]
+    resource, *others = params.get("ResourceArns", ["*"])
+    if others or ":assumed-role/" in source:
+        raise NotInBed("simulating several resources, or a session")
+    name = source.rpartition("/")[2] if ":role/" in source else None
+    role = authorization.find_role(call.key.account, call.key.partition, name)
+    context = {e["ContextKeyName"]: e["ContextKeyValues"] for e in params.get("ContextEntries", [])}
+
+    def result(action):
+        question = Question(action, resource, context)
+        decision = authorization.decide(role, question) if role else "allowed"
+        return {"EvalActionName": action, "EvalResourceName": resource, "EvalDecision": decision}
+
+    return {"EvaluationResults": [result(action) for action in params["ActionNames"]]}
 
 
 @SERVICE.inventory

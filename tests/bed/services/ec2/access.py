@@ -53,6 +53,13 @@ def named_resources(call):
     return found or [Access()]
 
 
+@SERVICE.access("DeletePlacementGroup")
+def placement_group(call):
+    region, name = Region.of(call), call.params["GroupName"]
+    tags = region.tags(region.placement_groups.get(name, {}).get("GroupId"))
+    yield Access(call.arn(f"placement-group/{name}"), tags=tag_dict(tags))
+
+
 @SERVICE.access("RunInstances")
 def launch_resources(call):
     region, template = Region.of(call), call.params.get("LaunchTemplate")

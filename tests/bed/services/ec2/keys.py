@@ -61,3 +61,14 @@ def delete_key_pair(call):
     if "KeyName" not in call.params:
         raise AwsError("MissingParameter", "The request must contain KeyName or KeyPairId")
     return call.moto()
+
+
+@SERVICE.action("GetEbsDefaultKmsKeyId")
+def get_default_disk_key(call):
+    return {"KmsKeyId": Region.of(call).backend.default_kms_key_id}
+
+
+@SERVICE.action("ModifyEbsDefaultKmsKeyId")
+def modify_default_disk_key(call):
+    Region.of(call).backend.default_kms_key_id = call.params["KmsKeyId"]
+    return get_default_disk_key(call)

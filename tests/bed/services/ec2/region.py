@@ -14,6 +14,7 @@ from moto.ec2.models.security_groups import SecurityGroupRule
 from bed import layout
 from bed.gate import regions
 from bed.gate.errors import AwsError
+from bed.services import kms
 from bed.services.ec2 import images, inventory
 
 # For each id prefix: the stem of its error codes, and its noun.
@@ -108,7 +109,7 @@ class Region:
         backend.create_route(table.id, "0.0.0.0/0", gateway_id=gateway.id)
         self.furnish_default_group(vpc.id)
         key = f"arn:{self.partition}:kms:{self.name}:{self.account}:key/"
-        backend.default_kms_key_id = key + "00000000-0000-4000-8000-000000000eb5"
+        backend.default_kms_key_id = key + kms.EBS_KEY
         for spec in images.PARAMETERS.values():
             images.register(backend, spec)
 

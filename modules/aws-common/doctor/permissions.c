@@ -1,0 +1,325 @@
+/* Whether the caller may do all that a launch does. IAM's simulator judges each action, and EC2 the
+ * launch itself, in a dry run, which also meets an organisation's demands of its parameters. */
+#include "aws-common/doctor/exam.h"
+
+#include "aws-common/launch/node-identity.h"
+#include "aws-common/launch/role.h"
+#include "aws-common/launch/tags.h"
+
+#include <string.h>
+
+#define TOPIC "permissions"
+#define MEND "have them allowed; `sky-launch iam-policy`, with the same arguments, prints a policy"
+
+typedef struct simulation {
+    exam *exam;
+    aws_client client;
+    const char *principal;
+    json_t *questions; /* the parameters of each request */
+    sky_list vital;
+    sky_list denied;
+    sky_list doubtful;
+    const char *problem; /* why not all were judged, or NULL */
+} simulation;
+
+/* What exists already need not be made. */
+static unsigned traits_in_account(exam *self)
+{
+    sky_call *call = self->call;
+    aws_cluster *cluster = &self->cluster;
+    const aws_group *group = &self->plan.access.group;
+    json_t *resources = json_object_get(cluster->record.document, "resources");
+    unsigned traits = needs_traits(cluster, sky_pack(call, "[O]", resources), self->via);
+    aws_client client = cluster->client;
+    aws_xml *key_pair = NULL;
+    bool whole = false;
+
+    client.optional = true;
+    if (aws_ec2_list(&client, "DescribeKeyPairs",
+                     aws_filter(call, NULL, "tag:" AWS_TAG_USER, cluster->user), "keySet",
+                     &key_pair) == SKY_DENIED) {
+        sky_list_add_once(&self->denials, sky_copy(call, sky_reason(call)));
+    }
+    if ((traits & (USES_ROLE | OWNS_ROLE)) == USES_ROLE &&
+        aws_role_is_whole(&client,
+                          aws_node_role_name(call, sky_format(call, "ssm-%s", cluster->user)),
+                          &whole) == SKY_DENIED) {
+        sky_list_add_once(&self->denials, sky_copy(call, sky_reason(call)));
+    }
+    unsigned spared = (key_pair != NULL ? MAKES_KEY_PAIR : 0) | (whole ? MAKES_ROLE : 0) |
+                      (group->id != NULL ? MAKES_FIREWALL : 0) |
+                      (group->id != NULL && !group->ours ? EDITS_FIREWALL : 0) |
+                      (self->plan.efa.interfaces <= 1 ? USES_ADDRESS : 0) |
+                      (self->plan.reservation.id != NULL ? USES_PLACEMENT : 0);
+    return traits & ~spared;
+}
+
+/* A session's ARN lacks its role's path, which only IAM knows. */
+static const char *principal_of(aws_client *client, const char *arn, const char *account)
+{
+    sky_call *call = client->call;
+    sky_list parts = sky_split(call, arn, "/");
+    if (parts.count < 2 || !sky_ends_with(parts.items[0], ":assumed-role")) {
+        return arn;
+    }
+    aws_request *request = aws_request_new(client, &aws_iam, "GetRole",
+                                           sky_pack(call, "{s:s}", "RoleName", parts.items[1]));
+    const char *found =
+        aws_send(request) == SKY_SUCCESS ? aws_xml_text(request->reply.xml, "Role/Arn") : NULL;
+    return found != NULL
+               ? found
+               : sky_format(call, "arn:%s:iam::%s:role/%s", aws_partition_of(client->region)->name,
+                            account, parts.items[1]);
+}
+
+static sky_list texts_of(sky_call *call, const json_t *value)
+{
+    sky_list texts = sky_json_texts(call, value);
+    SKY_LIST_ADD(&texts, json_string_value(value));
+    return texts;
+}
+
+/* The condition keys that a launch's requests carry, as far as the statement knows them. */
+static json_t *context_of(const simulation *self, const json_t *statement)
+{
+    sky_call *call = self->exam->call;
+    json_t *values = sky_pack(call, "{s:s}", "aws:RequestedRegion", self->client.region);
+    json_t *entries = sky_pack(call, "[]");
+    const char *test = NULL;
+    const char *key = NULL;
+    json_t *keys = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach(json_object_get(statement, "Condition"), test, keys) {
+        json_object_foreach(keys, key, value) {
+            sky_set_text(values, key,
+                         sky_ends_with(key, AWS_TAG_USER) ? self->exam->cluster.user
+                                                          : texts_of(call, value).items[0]);
+        }
+    }
+    json_object_foreach(values, key, value) {
+        json_array_append(entries, sky_pack(call, "{s:s, s:[O], s:s}", "ContextKeyName", key,
+                                            "ContextKeyValues", value, "ContextKeyType", "string"));
+    }
+    return entries;
+}
+
+/* A policy that allows an action on every instance would be said to deny it on "*". */
+static const char *any_of_its_kind(const aws_cluster *cluster, const char *action)
+{
+    static const struct {
+        const char *word;
+        const char *kind;
+    } kinds[] = {
+        {"cloudformation:", "stack"},
+        {"ec2:Describe", NULL},
+        {"Instance", "instance"},
+        {"CreateTags", "instance"},
+        {"SecurityGroup", "security-group"},
+        {"KeyPair", "key-pair"},
+        {"PlacementGroup", "placement-group"},
+        {"Address", "elastic-ip"},
+        {"LaunchTemplate", "launch-template"},
+    };
+    size_t index = 0;
+    while (index < SKY_COUNT(kinds) && strstr(action, kinds[index].word) == NULL) {
+        index++;
+    }
+    if (index == SKY_COUNT(kinds) || kinds[index].kind == NULL) {
+        return "*";
+    }
+    const char *region = cluster->client.region;
+    return sky_format(cluster->call, "arn:%s:%.*s:%s:%s:%s/*", aws_partition_of(region)->name,
+                      (int)strcspn(action, ":"), action, region,
+                      sky_get_text(cluster->record.identity, "account"), kinds[index].kind);
+}
+
+/* Of a statement's resources, the one of the kind that the action is about. */
+static const char *resource_for(const aws_cluster *cluster, const json_t *statement,
+                                const char *action)
+{
+    sky_list resources = texts_of(cluster->call, json_object_get(statement, "Resource"));
+    if (sky_list_has(&resources, "*")) {
+        return any_of_its_kind(cluster, action);
+    }
+    bool second = sky_ends_with(action, "InstanceProfile") || sky_ends_with(action, "Object") ||
+                  sky_starts_with(action, "ssmmessages:");
+    return resources.items[second && resources.count > 1 ? 1 : 0];
+}
+
+/* One action a request: IAM refuses to judge together those that take different resources. */
+static void add_questions(simulation *self, const json_t *statements)
+{
+    sky_call *call = self->exam->call;
+    size_t index = 0;
+    json_t *statement = NULL;
+    json_array_foreach(statements, index, statement) {
+        sky_list actions = texts_of(call, json_object_get(statement, "Action"));
+        for (const char **action = actions.items; *action != NULL; action++) {
+            json_array_append(self->questions,
+                              sky_pack(call, "{s:s, s:[s], s:[s?], s:O}", "PolicySourceArn",
+                                       self->principal, "ActionNames", *action, "ResourceArns",
+                                       resource_for(&self->exam->cluster, statement, *action),
+                                       "ContextEntries", context_of(self, statement)));
+        }
+    }
+}
+
+static const char *name_of(sky_call *call, const json_t *question)
+{
+    return sky_format(call, "%s %s",
+                      texts_of(call, json_object_get(question, "ActionNames")).items[0],
+                      sky_json_dump(call, json_object_get(question, "ContextEntries"), false));
+}
+
+/* A policy that asks for a key which we did not give may yet allow the real request. */
+static void take_answer(simulation *self, const aws_request *request)
+{
+    sky_call *call = self->exam->call;
+    const aws_xml *result = aws_xml_items(request->reply.xml, "EvaluationResults");
+    const char *decision = aws_xml_text(result, "EvalDecision");
+    const char *action = aws_xml_text(result, "EvalActionName");
+
+    if (request->status != SKY_SUCCESS || decision == NULL || action == NULL) {
+        self->problem = request->reason != NULL ? request->reason : "IAM gave no decision";
+    } else if (!sky_equal(decision, "allowed")) {
+        bool sure = aws_xml_items(result, "MissingContextValues") == NULL &&
+                    sky_list_has(&self->vital, name_of(call, request->parameters));
+        sky_list_add_once(sure ? &self->denied : &self->doubtful, action);
+    }
+}
+
+/* The first goes alone, since most callers may not simulate at all. */
+static void ask_iam(simulation *self)
+{
+    sky_call *call = self->exam->call;
+    size_t count = json_array_size(self->questions);
+    aws_request *requests = SKY_NEW(call, aws_request, count);
+    for (size_t index = 0; index < count; index++) {
+        requests[index] = *aws_request_new(&self->client, &aws_iam, "SimulatePrincipalPolicy",
+                                           json_array_get(self->questions, index));
+    }
+    sky_status status = aws_send(requests);
+    self->client.optional = false;
+    if (status != SKY_SUCCESS || aws_send_all(call, requests + 1, count - 1) != SKY_SUCCESS) {
+        self->problem = sky_copy(call, sky_reason(call));
+        return;
+    }
+    for (size_t index = 0; index < count; index++) {
+        take_answer(self, &requests[index]);
+    }
+}
+
+static void simulate(simulation *self, unsigned traits, const json_t *others)
+{
+    sky_call *call = self->exam->call;
+    const aws_cluster *cluster = &self->exam->cluster;
+    const char *account = sky_get_text(cluster->record.identity, "account");
+    const char *arn = sky_get_text(cluster->record.identity, "arn");
+    policy_wish wish = {cluster, traits, cluster->client.region, account, .only_vital = true};
+
+    self->principal = principal_of(&self->client, arn, account);
+    add_questions(self, needs_statements(&wish));
+    for (size_t index = 0; index < json_array_size(self->questions); index++) {
+        sky_list_add(&self->vital, name_of(call, json_array_get(self->questions, index)));
+    }
+    wish.only_vital = false;
+    self->questions = sky_pack(call, "[]");
+    add_questions(self, needs_statements(&wish));
+    add_questions(self, others);
+    ask_iam(self);
+}
+
+/* What would be made first, such as the key pair, is left out. */
+static sky_status try_launch(exam *self, bool *allowed)
+{
+    sky_call *call = self->call;
+    aws_client client = self->cluster.client;
+    aws_plan plan = self->plan;
+    json_int_t count = (json_int_t)self->cluster.record.num_nodes;
+
+    plan.access.instance_profile = aws_node_identity_named(&self->cluster);
+    plan.access.group.id = plan.access.group.id != NULL ? plan.access.group.id : "";
+    plan.tag_volumes = sky_setting_text(call, "aws.volume_tags") == NULL ||
+                       sky_equal(sky_setting_text(call, "aws.volume_tags"), "required");
+    json_t *parameters = aws_specification(&self->cluster, &plan);
+    json_t *interfaces = json_object_get(parameters, "NetworkInterface");
+    for (size_t index = 0; *plan.access.group.id == '\0' && index < json_array_size(interfaces);
+         index++) {
+        json_object_del(json_array_get(interfaces, index), "SecurityGroupId");
+    }
+    json_object_update(parameters, sky_pack(call, "{s:b, s:I, s:I}", "DryRun", true, "MinCount",
+                                            count, "MaxCount", count));
+    client.optional = true;
+    aws_request *request = aws_request_new(&client, &aws_ec2, "RunInstances", parameters);
+    sky_status status = aws_send_accepting(request, "DryRunOperation");
+    *allowed = aws_failed_with(request, "DryRunOperation");
+    return status;
+}
+
+/* Whether EC2 allowed it. */
+static bool rehearse(exam *self, unsigned traits)
+{
+    bool allowed = false;
+    if (self->plan.image.id == NULL || self->plan.access.network.subnet_id == NULL ||
+        (traits & RUNS_INSTANCES) == 0) {
+        return false;
+    }
+    sky_status status = try_launch(self, &allowed);
+    if (status == SKY_DENIED) {
+        sky_list_add_once(&self->denials, sky_copy(self->call, sky_reason(self->call)));
+    } else if (status != SKY_QUOTA && status != SKY_NO_CAPACITY &&
+               exam_passed(self, "dry run", status,
+                           "change what EC2 names, in the task or the settings")) {
+        exam_report(self, "dry run", "ok", "EC2 would take the request", NULL);
+    }
+    return allowed;
+}
+
+static sky_list without(const sky_list *list, const char *item)
+{
+    sky_list rest = sky_list_new(list->call);
+    for (size_t index = 0; index < list->count; index++) {
+        SKY_LIST_ADD(&rest, sky_equal(list->items[index], item) ? NULL : list->items[index]);
+    }
+    return rest;
+}
+
+void exam_permissions(exam *self, const json_t *others)
+{
+    sky_call *call = self->call;
+    unsigned traits = traits_in_account(self);
+    simulation judged = {
+        .exam = self,
+        .client = {.call = call, .region = self->cluster.client.region, .optional = true},
+        .questions = sky_pack(call, "[]"),
+        .vital = sky_list_new(call),
+        .denied = sky_list_new(call),
+        .doubtful = sky_list_new(call),
+    };
+    bool allowed = rehearse(self, traits);
+    simulate(&judged, traits, others);
+
+    /* EC2 has judged the real request, and the simulator only a likeness. */
+    sky_list denied = without(&judged.denied, allowed ? "ec2:RunInstances" : NULL);
+    sky_list doubtful = without(&judged.doubtful, allowed ? "ec2:RunInstances" : NULL);
+    if (denied.count > 0) {
+        sky_list_add(&self->denials, sky_format(call, "IAM denies %s", sky_join(&denied, ", ")));
+    }
+    if (self->denials.count > 0) {
+        exam_report(self, TOPIC, "blocker", sky_join(&self->denials, "\n"), MEND);
+    }
+    if (doubtful.count > 0) {
+        exam_report(self, TOPIC, "warning",
+                    sky_format(call, "a launch may get by, but IAM does not plainly allow %s",
+                               sky_join(&doubtful, ", ")),
+                    MEND);
+    }
+    if (judged.problem != NULL) {
+        exam_report(self, TOPIC, "unknown",
+                    sky_format(call, "not every action could be checked: %s", judged.problem),
+                    "allow iam:SimulatePrincipalPolicy and iam:GetRole on yourself");
+    } else if (self->denials.count + doubtful.count == 0) {
+        exam_report(self, TOPIC, "ok", "IAM allows every action, from the launch to `down`", NULL);
+    }
+}
