@@ -209,14 +209,14 @@ def test_what_a_job_is_given_and_how_it_is_judged(batch, nodes):
     assert_healthy(nodes)
 
 
-def test_neither_a_refused_report_nor_a_refused_retirement_keeps_a_machine(batch, nodes):
-    batch.create(max=1, retries=0, lease="8s", idle="1s")
+def test_neither_a_refused_report_nor_a_refused_queue_keeps_a_machine(batch, nodes):
+    batch.create(max=1, retries=0, lease="8s", idle="1h")
     nodes.inject("SendMessage", params={"QueueUrl": "*-finished"}, error="AccessDenied")
     batch.submit({"one": "echo 1 > result"})
-    batch.await_row("one/run.sh", outcome="SUCCEEDED")
-    nodes.inject(
-        "SetInstanceProtection", params={"ProtectedFromScaleIn": False}, error="AccessDenied"
-    )
-    batch.await_row("one/run.sh", state="SUCCEEDED", attempt=1)
+    job = batch.await_row("one/run.sh", state="SUCCEEDED", attempt=1)
     assert batch.read("one/result") == "1\n"
+    worker = f".sky-launch/workers/{job['worker']}"
+    wait_until(lambda: batch.row(worker).keys() == {"name", "state", "lease"}, "its heartbeat", 120)
+    wait_until(lambda: batch.messages() == 0, "an empty queue", 120)
+    nodes.inject("ReceiveMessage", error="AccessDenied")
     batch.await_members(0)
