@@ -118,7 +118,7 @@ const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing)
 static sky_list without_machinery(const sky_list *data)
 {
     static const char *const types[] = {"AWS::EC2::Instance", "AWS::DynamoDB::Table",
-                                        "AWS::Logs::LogGroup"};
+                                        "AWS::Logs::LogGroup", "AWS::Route53::HostedZone"};
     sky_list rest = sky_list_new(data->call);
     for (const char **each = data->items; *each != NULL; each++) {
         bool machinery = false;
