@@ -116,7 +116,10 @@ static sky_status read_parts(const struct reader *reader, struct span body, cons
 
     for (size_t index = body.first; index < body.end; index++) {
         const char *line = reader->lines.items[index];
-        const char *rest = sky_starts_with(line, delimiter) ? line + strlen(delimiter) : "?";
+        if (!sky_starts_with(line, delimiter)) {
+            continue;
+        }
+        const char *rest = line + strlen(delimiter);
         bool closes = sky_starts_with(rest, "--") && is_blank(rest + 2);
         if (!closes && !is_blank(rest)) {
             continue;

@@ -1,6 +1,6 @@
 /* example: a whole provider, for a pretend cloud whose machines are folders on this one.
  *
- * The four functions named cloud_ stand for the cloud's API. Replace them, and the table of types,
+ * The functions named cloud_ stand for the cloud's API. Replace them, and the table of types,
  * with calls of a real one; the rest can stay much as it is. */
 #include <sky/module.h>
 

@@ -22,8 +22,8 @@ SKY_MUST_USE sky_status sky_launch(sky_call *call, const json_t *request, json_t
  * all its nodes were gone and it has now been deleted, which one with a `keeper` is not. */
 SKY_MUST_USE sky_status sky_cluster_refresh(sky_call *call, const char *name, sky_cluster *cluster);
 
-/* Starts a stopped cluster without asking, or lets this machine's present address in to one that
- * runs. */
+/* Lets this machine's present address in and, without asking, starts the nodes that are on record
+ * as stopped, unless others are gone. */
 SKY_MUST_USE sky_status sky_cluster_start(sky_call *call, const char *name);
 
 /* Gets new nodes, at the same ranks, for those that a refresh has found gone. A launch on the

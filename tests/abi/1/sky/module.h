@@ -94,6 +94,9 @@ typedef struct sky_module {
     sky_operation *stage; /* the session facility */
     sky_operation *release;
     sky_operation *jobs;
+
+    sky_operation *survey; /* the provision facility */
+    sky_operation *recover;
 } sky_module;
 
 /* Defines the one symbol that a module exports: SKY_MODULE(.name = "example", .create = ...); */

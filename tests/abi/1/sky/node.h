@@ -9,6 +9,9 @@
  * made on first use. */
 SKY_MUST_USE sky_status sky_ssh_public_key(sky_call *call, const char **public_key);
 
+/* Where the private half of that key is, or will be. */
+const char *sky_ssh_key_file(sky_call *call);
+
 /* Both halves of a key with which one cluster's nodes log in to each other. It is made on first
  * use, and goes with the cluster. */
 SKY_MUST_USE sky_status sky_cluster_key(sky_call *call, const sky_cluster *cluster,
