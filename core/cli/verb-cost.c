@@ -68,8 +68,39 @@ static json_t *row_of(sky_call *call, const json_t *document, const char *status
     return row;
 }
 
+static void add_uncounted(sky_list *uncounted, const char *what, const json_t *ceiling)
+{
+    sky_call *call = uncounted->call;
+    double dollars = sky_get_number(ceiling, "dollars", NAN);
+    sky_list_add(uncounted, isnan(dollars) ? sky_copy(call, what)
+                                           : sky_format(call, "%s (up to %s an hour)", what,
+                                                        sky_format_price(call, dollars)));
+}
+
+/* What scales by itself is not watched. Its journal has only the most that it may cost. */
+static sky_status find_uncounted(sky_call *call, sky_list *uncounted)
+{
+    sky_list kinds;
+    SKY_TRY(sky_journal_list(call, NULL, &kinds));
+    for (const char **kind = kinds.items; *kind != NULL; kind++) {
+        sky_list names;
+        SKY_TRY(sky_journal_list(call, *kind, &names));
+        for (const char **name = names.items; *name != NULL; name++) {
+            SKY_SCRATCH(scratch, call);
+            json_t *steps = NULL;
+            sky_status status = sky_journal_peek(scratch, *kind, *name, &steps);
+            const json_t *ceiling = json_object_get(steps, "ceiling");
+            if (ceiling != NULL || (status != SKY_SUCCESS && status != SKY_IGNORE)) {
+                add_uncounted(uncounted, sky_format(scratch, "%s/%s", *kind, *name), ceiling);
+            }
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* A cluster that is both on record and in the history, as after a crash, counts once. */
-static sky_status gather(sky_call *call, double since, json_t *rows, size_t *unread)
+static sky_status gather(sky_call *call, double since, json_t *rows, sky_list *uncounted,
+                         size_t *unread)
 {
     sky_list names;
     json_t *history = NULL;
@@ -85,6 +116,14 @@ static sky_status gather(sky_call *call, double since, json_t *rows, size_t *unr
             sky_set_text(counted, sky_get_text(record->cluster, "id"), *name);
             json_array_append(rows, row_of(scratch, usage_describe(scratch, record),
                                            record_status(record), since));
+            const json_t *besides =
+                json_object_get(json_object_get(record->cluster, "receipt"), "besides");
+            if (besides != NULL) {
+                add_uncounted(uncounted, sky_format(scratch, "the further nodes of %s", *name),
+                              besides);
+                json_object_set(json_array_get(rows, json_array_size(rows) - 1), "complete",
+                                json_false());
+            }
         }
     }
     SKY_TRY(usage_history(call, &history, unread));
@@ -233,6 +272,7 @@ static sky_status run_cost_report(sky_call *call, json_t *input, json_t *output)
     const json_t *flags = json_object_get(input, "flags");
     const char *tag = sky_get_text(flags, "tag");
     json_t *rows = sky_pack(call, "[]");
+    sky_list uncounted = sky_list_new(call);
     double since = 0;
     size_t unread = 0;
 
@@ -240,7 +280,8 @@ static sky_status run_cost_report(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_INVALID, "pass --csv or -o json, not both");
     }
     SKY_TRY(read_period(call, flags, &since));
-    SKY_TRY(gather(call, since, rows, &unread));
+    SKY_TRY(gather(call, since, rows, &uncounted, &unread));
+    SKY_TRY(find_uncounted(call, &uncounted));
     rows = tag != NULL ? by_tag(call, rows, tag) : rows;
     if (sky_wants_json(call)) {
         sky_print_json(call, rows);
@@ -250,6 +291,9 @@ static sky_status run_cost_report(sky_call *call, json_t *input, json_t *output)
         print_table(call, rows, tag != NULL ? about_tag : about_cluster);
     } else {
         sky_say(call, "No cluster is known to have run in that time.");
+    }
+    if (uncounted.count > 0) {
+        sky_warn(call, "these are not counted: %s", sky_join(&uncounted, ", "));
     }
     return unread == 0 ? SKY_SUCCESS
                        : sky_fail(call, SKY_ERROR, "the report lacks %zu cluster%s", unread,

@@ -41,6 +41,17 @@ def test_machines_cost_while_they_run_and_disks_while_they_exist(sky):
     assert ">$73.00" in sky.output("cost-report")
 
 
+def test_what_scales_by_itself_is_named_as_not_counted(sky):
+    assert "not counted" not in sky.run("cost-report")
+    (sky.state / "records/pools").mkdir(parents=True)
+    for name, steps in ("render", {"ceiling": {"dollars": 3}}), ("free", {"other": {}}):
+        journal = json.dumps({"format": 1, "steps": steps})
+        (sky.state / f"records/pools/{name}.json").write_text(journal)
+    (sky.state / "records/pools/torn.json").write_text("{")
+    said = sky.call("cost-report", "--csv").stderr
+    assert "not counted: pools/render (up to $3.000 an hour), pools/torn\n" in said
+
+
 def test_no_cell_of_the_csv_is_a_formula(sky):
     values = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", 'a","=1\nb']
     for number, value in enumerate(values):

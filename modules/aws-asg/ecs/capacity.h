@@ -79,7 +79,7 @@ typedef struct ecs_capacity {
 } ecs_capacity;
 
 /* file.c. Reads the verb's operand: a file or, unless `needs_file`, the name of a cluster that is
- * on record. It settles the region, and calls nothing. */
+ * on record or in --region. It settles the region, and calls nothing. */
 SKY_MUST_USE sky_status ecs_read(sky_call *call, json_t *input, bool needs_file,
                                  ecs_capacity *self);
 

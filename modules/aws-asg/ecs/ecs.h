@@ -5,6 +5,7 @@
 #include <sky/module.h>
 
 extern const sky_flag ecs_apply_flags[];
+extern const sky_flag ecs_status_flags[];
 extern const sky_flag ecs_delete_flags[];
 
 sky_operation ecs_apply;
@@ -18,7 +19,7 @@ sky_operation ecs_delete;
      "--dryrun ecs.yaml", ecs_apply_flags, .reports = true, .asks = true, .uses_settings = true,   \
      .run = ecs_apply},                                                                            \
     {"ecs status", "FILE", 1, 1, "show an ECS cluster's providers, machines and tasks",            \
-     "ecs.yaml", .reports = true, .uses_settings = true, .run = ecs_status},                       \
+     "ecs.yaml", ecs_status_flags, .reports = true, .uses_settings = true, .run = ecs_status},     \
     {"ecs delete", "FILE", 1, 1, "drain and delete what `ecs apply` made", "ecs.yaml",             \
      ecs_delete_flags, .reports = true, .asks = true, .uses_settings = true, .run = ecs_delete}
 /* clang-format on */

@@ -1,10 +1,12 @@
 /* Reads the file, and settles the names and the region. */
 #include "aws-asg/ecs/capacity.h"
 
+#include "aws-common/survey/estate.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #define FILE_KEYS "cluster region namespace providers config"
 #define PROVIDER_KEYS                                                                              \
@@ -218,7 +220,8 @@ static sky_status settle_region(ecs_capacity *self)
         return sky_fail(call, SKY_INVALID,
                         "%s asks for %s, but '%s' was made in %s. Give it another name, or first "
                         "run: sky-launch ecs delete %s",
-                        self->path, *region, self->name, recorded, self->name);
+                        self->path != NULL ? self->path : "--region", *region, self->name, recorded,
+                        self->name);
     }
     if (*region == NULL) {
         *region = recorded != NULL ? recorded : usual_region(call);
@@ -226,10 +229,28 @@ static sky_status settle_region(ecs_capacity *self)
     return SKY_SUCCESS;
 }
 
+/* It says where to look, and is not to override the providers' resources. */
+static json_t *without_region(sky_call *call, const json_t *flags)
+{
+    json_t *rest = sky_keep(call, json_deep_copy(flags));
+    json_object_del(rest, "region");
+    return rest;
+}
+
+/* A cluster's name has no dot or slash, and a folder may well have that name too. */
+static bool is_file(const char *operand)
+{
+    struct stat facts;
+    return operand[strspn(operand, NAME_LETTERS)] != '\0' ||
+           (stat(operand, &facts) == 0 && !S_ISDIR(facts.st_mode));
+}
+
 sky_status ecs_read(sky_call *call, json_t *input, bool needs_file, ecs_capacity *self)
 {
     const char *operand = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
     sky_wish wish = {ECS_JOURNAL, operand, 1, .flags = json_object_get(input, "flags")};
+    const char *region = sky_get_text(wish.flags, "region");
+    sky_list regions = sky_list_new(call);
     sky_list recorded;
 
     *self = (ecs_capacity){.call = call,
@@ -239,7 +260,10 @@ sky_status ecs_read(sky_call *call, json_t *input, bool needs_file, ecs_capacity
                            .changes = sky_pack(call, "[]"),
                            .kept = sky_list_new(call)};
     SKY_TRY(sky_journal_list(call, ECS_JOURNAL, &recorded));
-    if (!needs_file && sky_list_has(&recorded, operand) && access(operand, F_OK) != 0) {
+    SKY_LIST_ADD(&regions, region);
+    SKY_TRY(aws_regions_check(call, &regions));
+    wish.flags = without_region(call, wish.flags);
+    if (!needs_file && (region != NULL || sky_list_has(&recorded, operand)) && !is_file(operand)) {
         json_t *request = NULL;
         self->name = operand;
         SKY_TRY(sky_request_read(call, &wish, &request));
@@ -247,6 +271,11 @@ sky_status ecs_read(sky_call *call, json_t *input, bool needs_file, ecs_capacity
         self->path = operand;
         SKY_TRY(read_file(self, wish));
     }
+    if (region != NULL && self->client.region != NULL && !sky_equal(region, self->client.region)) {
+        return sky_fail(call, SKY_INVALID, "--region is %s, but %s has %s", region, self->path,
+                        self->client.region);
+    }
+    self->client.region = region != NULL ? region : self->client.region;
     sky_status status = sky_journal_peek(call, ECS_JOURNAL, self->name, &self->steps);
     if (self->path == NULL) {
         self->namespace.name = sky_get_text(json_object_get(self->steps, "place"), "namespace");

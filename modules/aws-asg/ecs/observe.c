@@ -3,7 +3,6 @@
 
 #include "aws-asg/ecs/calls.h"
 #include "aws-asg/ecs/namespace.h"
-#include "aws-common/client/encode.h"
 #include "aws-common/launch/tags.h"
 
 json_t *ecs_tags(const ecs_capacity *self, const ecs_provider *provider, const char *role)
@@ -45,7 +44,7 @@ static sky_status connect_whole(ecs_capacity *self)
     whole->client = self->client;
     whole->record.name = self->name;
     whole->record.region = self->client.region;
-    whole->record.id = aws_short_hash(call, sky_format(call, "ecs %s", self->name), 8);
+    whole->record.id = aws_ecs_id(call, self->name);
     whole->record.cloud_name = sky_format(call, "ecs-%s-%s", self->name, whole->record.id);
     whole->record.resources.labels = NULL;
     SKY_TRY(aws_caller_identity(call, self->client.region, &whole->record.identity));

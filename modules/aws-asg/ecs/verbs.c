@@ -6,6 +6,8 @@
 #include "aws-asg/ecs/role.h"
 #include "aws-common/launch/kept.h"
 
+#define REGION_HELP "where it is; a cluster's name may then stand for the file"
+
 const sky_flag ecs_apply_flags[] = {
     {"dryrun", 0, NULL, "show what has changed since the last apply, without asking AWS"},
     {"refresh", 'r', NULL, "with --dryrun, compare with what AWS has"},
@@ -13,8 +15,14 @@ const sky_flag ecs_apply_flags[] = {
     {0},
 };
 
+const sky_flag ecs_status_flags[] = {
+    {"region", 0, "REGION", REGION_HELP},
+    {0},
+};
+
 const sky_flag ecs_delete_flags[] = {
     {"force", 0, NULL, "stop the tasks that run"},
+    {"region", 0, "REGION", REGION_HELP},
     {0},
 };
 

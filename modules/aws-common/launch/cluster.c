@@ -7,6 +7,7 @@
 #include "aws-common/launch/image.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/settings.h"
+#include "aws-common/launch/tags.h"
 #include "aws-common/launch/user-data.h"
 #include "aws-common/memo.h"
 
@@ -23,7 +24,7 @@ static const char *user_tag(sky_call *call, const char *arn)
             *letter = '-';
         }
     }
-    const char *end = strstr(arn, ":assumed-role/") != NULL ? strrchr(arn, '/') : strchr(arn, 0);
+    const char *end = aws_caller_is_shared(arn) ? strrchr(arn, '/') : strchr(arn, 0);
     const char *lasting = sky_copy_bytes(call, arn, (size_t)(end - arn));
     return sky_format(call, "%.*s-%s", LONGEST_LOGIN, login, aws_short_hash(call, lasting, 8));
 }

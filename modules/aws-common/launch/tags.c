@@ -1,6 +1,10 @@
 /* Builds, checks and reads tags. */
 #include "aws-common/launch/tags.h"
 
+#include "aws-common/client/encode.h"
+
+#include <string.h>
+
 #define LONGEST_KEY 128
 #define LONGEST_VALUE 256
 #define MOST_LABELS 45 /* AWS allows 50 tags, and we set five */
@@ -27,6 +31,18 @@ json_t *aws_cluster_tags(const aws_cluster *cluster, const char *role)
     sky_set_text(tags, AWS_TAG_CLUSTER, cluster->record.name);
     sky_set_text(tags, AWS_TAG_ID, cluster->record.id);
     return tags;
+}
+
+/* A session of IAM Identity Center is named after its person. Any other may have any name. */
+bool aws_caller_is_shared(const char *arn)
+{
+    return strstr(arn, ":assumed-role/") != NULL &&
+           strstr(arn, ":assumed-role/AWSReservedSSO_") == NULL;
+}
+
+const char *aws_ecs_id(sky_call *call, const char *name)
+{
+    return aws_short_hash(call, sky_format(call, "ecs %s", name), 8);
 }
 
 json_t *aws_tag_specification(sky_call *call, const char *types, json_t *tags)

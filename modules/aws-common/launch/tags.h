@@ -13,6 +13,12 @@
 json_t *aws_cluster_tags(const aws_cluster *cluster, const char *role);
 json_t *aws_lasting_tags(const aws_cluster *cluster, const char *role);
 
+/* Whether others who have this caller's login name and role get the same user tag. */
+bool aws_caller_is_shared(const char *arn);
+
+/* The id tag of what the providers of an ECS cluster share, whoever made it. */
+const char *aws_ecs_id(sky_call *call, const char *name);
+
 /* EC2's TagSpecification list, with the same tags for each of the space-separated `types`. */
 json_t *aws_tag_specification(sky_call *call, const char *types, json_t *tags);
 

@@ -29,6 +29,8 @@ static const struct {
                          "placementGroupSet", "groupName"},
     [THING_SECURITY_GROUP] = {"security group", &aws_ec2, "DescribeSecurityGroups",
                               "securityGroupInfo", "groupId"},
+    [THING_GATEWAY] = {"NAT gateway", &aws_ec2, "DescribeNatGateways", "natGatewaySet",
+                       "natGatewayId", "createTime"},
     [THING_STACK] = {"stack", &aws_cloudformation, "DescribeStacks", "Stacks", "StackName",
                      "CreationTime"},
     [THING_VOLUME] = {"volume", &aws_ec2, "DescribeVolumes", "volumeSet", "volumeId", "createTime"},
@@ -39,6 +41,7 @@ typedef struct reader {
     aws_estate *estate;
     aws_thing *things; /* the last kind first */
     json_t *ecs;       /* the set of "REGION USER NAME" that are ECS clusters */
+    json_t *roots;     /* by a nested stack's id, that of the stack at the top */
 } reader;
 
 const char *aws_thing_noun(aws_thing_kind kind)
@@ -137,6 +140,28 @@ static bool is_gone(const aws_xml *item)
            sky_equal(aws_xml_text(item, "StackStatus"), "DELETE_COMPLETE");
 }
 
+static time_t date_of(aws_thing_kind kind, const aws_xml *item)
+{
+    const char *status = aws_xml_text(item, "StackStatus");
+    const char *text = aws_xml_text(item, "LastUpdatedTime");
+    time_t date = 0;
+    if (aws_code_among(status, "CREATE_IN_PROGRESS UPDATE_IN_PROGRESS")) {
+        return aws_now();
+    }
+    if (text == NULL && kinds[kind].made != NULL) {
+        text = aws_xml_text(item, kinds[kind].made);
+    }
+    return text != NULL && aws_time_parse(text, &date) ? date : 0;
+}
+
+/* The security group may be all that is ours in an ECS cluster, and others' providers use it. */
+static bool is_of_ecs(sky_call *call, const json_t *tags)
+{
+    const char *name = sky_get_text(tags, AWS_TAG_CLUSTER);
+    return sky_starts_with(sky_get_text(tags, AWS_TAG_ROLE), "ecs-") ||
+           (name != NULL && sky_equal(sky_get_text(tags, AWS_TAG_ID), aws_ecs_id(call, name)));
+}
+
 static void take(reader *self, aws_thing_kind kind, const char *region, const aws_xml *item)
 {
     const aws_estate *estate = self->estate;
@@ -144,21 +169,19 @@ static void take(reader *self, aws_thing_kind kind, const char *region, const aw
     json_t *tags = tags_of(call, item, kinds[kind].service == &aws_ec2);
     const char *user = sky_get_text(tags, AWS_TAG_USER);
     const char *id = aws_xml_text(item, kinds[kind].id);
-    bool nested = aws_xml_text(item, "ParentId") != NULL;
-    if (user == NULL || id == NULL || is_gone(item) || nested ||
+    const char *root = aws_xml_text(item, "RootId");
+    if (root != NULL && aws_xml_text(item, "StackId") != NULL) {
+        sky_set_text(self->roots, aws_xml_text(item, "StackId"), root);
+    }
+    if (user == NULL || id == NULL || is_gone(item) || root != NULL ||
         (estate->user != NULL && !sky_equal(user, estate->user)) ||
         (estate->name != NULL && !sky_equal(sky_get_text(tags, AWS_TAG_CLUSTER), estate->name))) {
         return;
     }
     aws_thing *thing = SKY_NEW(call, aws_thing, 1);
-    *thing = (aws_thing){kind, id, region, tags, .item = item, .next = self->things};
+    *thing = (aws_thing){kind, id, region, tags, date_of(kind, item), item, self->things};
     self->things = thing;
-
-    const char *made = kinds[kind].made != NULL ? aws_xml_text(item, kinds[kind].made) : NULL;
-    if (made == NULL || !aws_time_parse(made, &thing->made)) {
-        thing->made = 0;
-    }
-    if (sky_starts_with(sky_get_text(tags, AWS_TAG_ROLE), "ecs-")) {
+    if (is_of_ecs(call, tags)) {
         json_object_set(self->ecs, ecs_key(call, thing), json_true());
     }
 }
@@ -218,6 +241,7 @@ static void take_list(reader *self, aws_thing_kind kind, const aws_paged_list *l
 /* Whose it is. False for what is kept on purpose. */
 static bool identify(const reader *self, const aws_thing *thing, aws_holding *whose)
 {
+    const char *stack = sky_get_text(thing->tags, AWS_TAG_STACK_ID);
     *whose = (aws_holding){sky_get_text(thing->tags, AWS_TAG_CLUSTER),
                            sky_get_text(thing->tags, AWS_TAG_ID),
                            sky_get_text(thing->tags, AWS_TAG_USER), thing->region};
@@ -228,9 +252,11 @@ static bool identify(const reader *self, const aws_thing *thing, aws_holding *wh
     if (whose->id == NULL && thing->kind == THING_STACK) {
         whose->name = thing->id;
         whose->id = aws_xml_text(thing->item, "StackId");
-    } else if (whose->id == NULL) {
-        whose->name = sky_get_text(thing->tags, "aws:cloudformation:stack-name");
-        whose->id = sky_get_text(thing->tags, "aws:cloudformation:stack-id");
+    } else if (whose->id == NULL && stack != NULL) {
+        const char *root = sky_get_text(self->roots, stack);
+        whose->id = root != NULL ? root : stack;
+        sky_list parts = sky_split(self->estate->call, whose->id, "/"); /* ...:stack/NAME/UUID */
+        whose->name = parts.count > 1 ? parts.items[1] : NULL;
     }
     return whose->name != NULL && whose->id != NULL;
 }
@@ -265,7 +291,7 @@ static void place(reader *self, aws_thing *thing)
 sky_status aws_estate_read(aws_estate *estate)
 {
     sky_call *call = estate->call;
-    reader self = {estate, .ecs = sky_pack(call, "{}")};
+    reader self = {estate, .ecs = sky_pack(call, "{}"), .roots = sky_pack(call, "{}")};
     SKY_TRY(choose_regions(estate));
     size_t regions = estate->regions.count;
     size_t count = THING_ROLE * regions + 1;

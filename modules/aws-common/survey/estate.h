@@ -14,6 +14,7 @@ typedef enum aws_thing_kind {
     THING_ADDRESS,
     THING_PLACEMENT,
     THING_SECURITY_GROUP,
+    THING_GATEWAY,
     THING_STACK,
     THING_VOLUME,
     THING_ROLE,
@@ -25,7 +26,7 @@ typedef struct aws_thing {
     const char *id;     /* by which it is deleted */
     const char *region; /* NULL for a role */
     json_t *tags;
-    time_t made; /* 0 if AWS does not say */
+    time_t made; /* or last started or updated; 0 if AWS does not say */
     const aws_xml *item;
     struct aws_thing *next;
 } aws_thing;
@@ -52,6 +53,7 @@ typedef struct aws_estate {
 } aws_estate;
 
 #define AWS_ESTATE_IAM "iam"
+#define AWS_TAG_STACK_ID "aws:cloudformation:stack-id"
 
 /* Fails with SKY_INVALID if one of those that --region names cannot be a region. */
 SKY_MUST_USE sky_status aws_regions_check(sky_call *call, const sky_list *regions);

@@ -1,7 +1,7 @@
 /* `gc`: shows the orphans, and deletes those that a second look still condemns. */
 #include "aws-common/survey/gc.h"
 
-#include "aws-common/launch/cluster.h"
+#include "aws-common/launch/tags.h"
 #include "aws-common/survey/orphan.h"
 #include "aws-common/survey/price.h"
 
@@ -20,25 +20,15 @@ const sky_flag aws_gc_flags[] = {
 
 typedef struct collection {
     aws_estate estate;
-    sky_list names;
-    double grace;
-    bool everywhere;
+    aws_criteria criteria;
     aws_catalog catalog;
     aws_orphans orphans;
 } collection;
 
 static sky_status look(collection *self)
 {
-    aws_orphans all;
     SKY_TRY(aws_estate_read(&self->estate));
-    SKY_TRY(aws_orphans_find(&self->estate, self->grace, self->everywhere, &all));
-    self->orphans = (aws_orphans){all.items, 0};
-    for (size_t index = 0; index < all.count; index++) {
-        if (self->names.count == 0 || sky_list_has(&self->names, all.items[index].holding->name)) {
-            self->orphans.items[self->orphans.count++] = all.items[index];
-        }
-    }
-    return SKY_SUCCESS;
+    return aws_orphans_find(&self->estate, &self->criteria, &self->orphans);
 }
 
 static json_t *describe(const collection *self, const aws_orphan *orphan)
@@ -71,20 +61,22 @@ static const char *text_of(const collection *self, const aws_orphan *orphan)
     sky_call *call = self->estate.call;
     const aws_holding *holding = orphan->holding;
     sky_table *table = sky_table_new(call, "  WHAT|ID|>A MONTH|WITH --apply");
+    const char *bound = "";
     double total = 0;
     for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
         const char *kept = aws_thing_kept(holding, each);
         double price = aws_thing_price(&self->catalog, each);
-        total += price;
+        total += isnan(price) ? 0 : price;
+        bound = isnan(price) ? "at least " : bound;
         sky_table_add(table, "  %s", aws_thing_noun(each->kind));
         sky_table_add(table, "%s", each->id);
         sky_table_add(table, "%s", monthly(call, price));
         sky_table_add(table, "%s%s", kept != NULL ? "kept: " : "",
                       kept != NULL ? kept : (orphan->spared != NULL ? "spared" : "deleted"));
     }
-    return sky_format(call, "%s in %s: %s a month%s%s\n%s", holding->name,
-                      holding->region != NULL ? holding->region : "IAM", monthly(call, total),
-                      orphan->spared != NULL ? "; spared: " : "",
+    return sky_format(call, "%s in %s: %s%s a month%s%s\n%s", holding->name,
+                      holding->region != NULL ? holding->region : "IAM", bound,
+                      monthly(call, total), orphan->spared != NULL ? "; spared: " : "",
                       orphan->spared != NULL ? orphan->spared : "", sky_table_text(table));
 }
 
@@ -121,9 +113,9 @@ static sky_status apply(collection *self, sky_list *problems)
                         "Delete %zu of these, with their machines and disks? They may be on record "
                         "on another machine of yours.",
                         count_condemned(self, false)));
-    if (self->grace > 0 && count_condemned(self, true) > 0) {
+    if (self->criteria.grace > 0 && count_condemned(self, true) > 0) {
         sky_progress(call, "Waiting to see whether a launch elsewhere is using them");
-        SKY_TRY(sky_sleep(call, fmin(self->grace, UNDATED_SECONDS)));
+        SKY_TRY(sky_sleep(call, fmin(self->criteria.grace, UNDATED_SECONDS)));
     }
     SKY_TRY(look(&second));
     json_object_update_missing(self->estate.unknown, second.estate.unknown);
@@ -167,11 +159,13 @@ static void show(const collection *self, bool applying)
     }
     if (self->orphans.count == 0) {
         sky_say(call, "Nothing of %s%s is off the record%s.", self->estate.user,
-                self->names.count > 0 ? " by such a name" : "",
+                self->criteria.names.count > 0 ? " by such a name" : "",
                 whole ? "" : " in what could be read");
     } else if (!applying) {
         sky_say(call, "Nothing was deleted. `sky-launch adopt NAME` puts a cluster back on record, "
                       "and `sky-launch gc --apply [NAME...]` deletes.");
+    } else if (count_condemned(self, false) == 0) {
+        sky_say(call, "Nothing was deleted, as all of it is spared.");
     }
 }
 
@@ -183,13 +177,13 @@ static sky_status begin(sky_call *call, const json_t *input, collection *self)
     json_t *identity = NULL;
 
     *self = (collection){{call, sky_list_new(call)},
-                         sky_json_texts(call, json_object_get(input, "operands")),
-                         grace == NULL ? DEFAULT_GRACE : 0,
-                         named.count == 0};
+                         {sky_json_texts(call, json_object_get(input, "operands")),
+                          grace == NULL ? DEFAULT_GRACE : 0, named.count == 0}};
     for (const char **region = named.items; *region != NULL; region++) {
         sky_list_add_once(&self->estate.regions, *region);
     }
-    if (grace != NULL && !sky_equal(grace, "0") && !sky_parse_duration(grace, &self->grace)) {
+    if (grace != NULL && !sky_equal(grace, "0") &&
+        !sky_parse_duration(grace, &self->criteria.grace)) {
         return sky_fail(call, SKY_INVALID,
                         "--older-than: expected a time such as 30m or 2d, or 0, not '%s'", grace);
     }
@@ -197,6 +191,7 @@ static sky_status begin(sky_call *call, const json_t *input, collection *self)
     SKY_TRY(aws_catalog_load(call, &self->catalog));
     SKY_TRY(aws_caller_identity(call, named.items[0], &identity));
     self->estate.user = sky_get_text(identity, "user");
+    self->criteria.shared = aws_caller_is_shared(sky_get_text(identity, "arn"));
     return SKY_SUCCESS;
 }
 

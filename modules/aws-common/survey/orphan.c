@@ -84,10 +84,10 @@ static bool is_known(sky_call *call, const knowledge *known, const aws_holding *
                            sky_format(call, "%s %s", holding->name, holding->region));
 }
 
-static bool has_instance(const aws_holding *holding, const char *id)
+static bool has(const aws_holding *holding, aws_thing_kind kind, const char *id)
 {
     for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
-        if (each->kind == THING_INSTANCE && sky_equal(each->id, id)) {
+        if (each->kind == kind && sky_equal(each->id, id)) {
             return true;
         }
     }
@@ -99,15 +99,15 @@ const char *aws_thing_kept(const aws_holding *holding, const aws_thing *thing)
     const aws_xml *item = thing->item;
     if (thing->kind == THING_VOLUME) {
         const aws_xml *attachment = aws_xml_items(item, "attachmentSet");
-        bool goes = has_instance(holding, aws_xml_text(attachment, "instanceId")) &&
+        bool goes = has(holding, THING_INSTANCE, aws_xml_text(attachment, "instanceId")) &&
                     !sky_equal(aws_xml_text(attachment, "deleteOnTermination"), "false");
         return goes ? NULL : "holds data";
     }
-    if (thing->kind == THING_ADDRESS && aws_xml_text(item, "associationId") != NULL &&
-        !has_instance(holding, aws_xml_text(item, "instanceId"))) {
+    bool of_stack = json_object_get(thing->tags, AWS_TAG_STACK_ID) != NULL;
+    if (thing->kind == THING_ADDRESS && !of_stack && aws_xml_text(item, "associationId") != NULL &&
+        !has(holding, THING_INSTANCE, aws_xml_text(item, "instanceId"))) {
         return "something else uses it";
     }
-    bool of_stack = json_object_get(thing->tags, "aws:cloudformation:stack-id") != NULL;
     bool ended_by_id = thing->kind <= THING_INSTANCE && !sky_starts_with(holding->id, "arn:");
     return of_stack && !ended_by_id && aws_thing_find(holding->things, THING_STACK) == NULL
                ? "its stack retained it"
@@ -161,9 +161,49 @@ static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thin
     return sky_check_interrupt(call);
 }
 
-static const char *why_spared(const aws_estate *estate, const aws_orphan *orphan, double grace,
-                              bool everywhere)
+/* A machine gets the tags of whoever last wrote its group's template. */
+static const char *foreign_group(const aws_holding *holding)
 {
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        const char *group = sky_get_text(each->tags, "aws:autoscaling:groupName");
+        if (each->kind == THING_INSTANCE && group != NULL &&
+            !has(holding, THING_SCALING_GROUP, group)) {
+            return group;
+        }
+    }
+    return NULL;
+}
+
+/* A cluster's group protects all its machines, and a pool's only those at work. */
+static bool is_busy_pool(const aws_holding *holding)
+{
+    const aws_thing *group = aws_thing_find(holding->things, THING_SCALING_GROUP);
+    if (group == NULL || !sky_equal(sky_get_text(group->tags, AWS_TAG_ROLE), "pool")) {
+        return false;
+    }
+    const aws_xml *each = aws_xml_items(group->item, "Instances");
+    while (each != NULL && !sky_equal(aws_xml_text(each, "ProtectedFromScaleIn"), "true")) {
+        each = each->next;
+    }
+    return each != NULL;
+}
+
+/* What only the user can settle, by naming it. */
+static const char *doubt_about(const aws_holding *holding, const aws_criteria *criteria)
+{
+    if (criteria->shared) {
+        return "whoever has your login name and role has your tag too";
+    }
+    if (sky_starts_with(holding->id, "arn:")) {
+        return "it is from a template, and may serve anything";
+    }
+    return is_busy_pool(holding) ? "some of its machines are busy" : NULL;
+}
+
+static const char *why_spared(const aws_estate *estate, const aws_orphan *orphan,
+                              const aws_criteria *criteria)
+{
+    sky_call *call = estate->call;
     const aws_holding *holding = orphan->holding;
     bool all_kept = true;
     for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
@@ -173,21 +213,30 @@ static const char *why_spared(const aws_estate *estate, const aws_orphan *orphan
         return "all that is left of it is kept";
     }
     if (holding->id == NULL) {
-        return "its tasks must be drained; `sky-launch ecs delete FILE` does so, and deletes it";
+        return sky_format(call,
+                          "it is ECS capacity; `sky-launch ecs delete %s --region %s` "
+                          "drains and deletes it",
+                          holding->name, holding->region);
     }
-    if (holding->region == NULL && (!everywhere || json_object_size(estate->unknown) > 0)) {
+    if (holding->region == NULL &&
+        (!criteria->everywhere || json_object_size(estate->unknown) > 0)) {
         return "its machines may be in a region that was not read";
     }
     if (holding->region != NULL && json_object_get(estate->unknown, holding->region) != NULL) {
         return "its region could not be read whole";
     }
-    if (grace > 0 && orphan->made != 0 && (double)(aws_now() - orphan->made) < grace) {
-        return "it is new, and another machine may be launching it; see --older-than";
+    if (foreign_group(holding) != NULL) {
+        return sky_format(call, "its machines are in the scaling group %s, which lacks its tags",
+                          foreign_group(holding));
+    }
+    if (criteria->grace > 0 && orphan->made != 0 &&
+        (double)(aws_now() - orphan->made) < criteria->grace) {
+        return "some of it is new, so another machine may be at work on it; see --older-than";
     }
     return NULL;
 }
 
-sky_status aws_orphans_find(const aws_estate *estate, double grace, bool everywhere,
+sky_status aws_orphans_find(const aws_estate *estate, const aws_criteria *criteria,
                             aws_orphans *orphans)
 {
     sky_call *call = estate->call;
@@ -200,21 +249,25 @@ sky_status aws_orphans_find(const aws_estate *estate, double grace, bool everywh
     *orphans = (aws_orphans){SKY_NEW(call, aws_orphan, most), 0};
     for (const aws_holding *holding = estate->holdings; holding != NULL; holding = holding->next) {
         bool damaged = false;
-        if (is_known(call, &known, holding, &damaged)) {
+        bool named = sky_list_has(&criteria->names, holding->name);
+        if ((criteria->names.count > 0 && !named) || is_known(call, &known, holding, &damaged)) {
             continue;
         }
         aws_orphan *orphan = &orphans->items[orphans->count++];
         orphan->holding = holding;
         for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
-            if (each->made != 0 && (orphan->made == 0 || each->made < orphan->made)) {
-                orphan->made = each->made;
-            }
+            orphan->made = each->made > orphan->made ? each->made : orphan->made;
         }
         orphan->spared = damaged ? "a record of that name cannot be read, and may be its own"
-                                 : why_spared(estate, orphan, grace, everywhere);
+                                 : why_spared(estate, orphan, criteria);
         const aws_thing *stack = aws_thing_find(holding->things, THING_STACK);
         SKY_TRY(stack != NULL && orphan->spared == NULL ? judge_stack(call, orphan, stack)
                                                         : SKY_SUCCESS);
+        const char *doubt = named ? NULL : doubt_about(holding, criteria);
+        if (orphan->spared == NULL && doubt != NULL) {
+            orphan->spared =
+                sky_format(call, "%s; `sky-launch gc --apply %s` deletes it", doubt, holding->name);
+        }
     }
     return SKY_SUCCESS;
 }

@@ -6,7 +6,7 @@
 
 typedef struct aws_orphan {
     const aws_holding *holding;
-    time_t made;        /* its oldest thing; 0 if AWS dates none */
+    time_t made;        /* its newest thing; 0 if AWS dates none */
     const char *spared; /* why none of it is to be deleted, or NULL */
     bool deleted;
 } aws_orphan;
@@ -16,10 +16,16 @@ typedef struct aws_orphans {
     size_t count;
 } aws_orphans;
 
+typedef struct aws_criteria {
+    sky_list names;  /* with none, all */
+    double grace;    /* what is younger than these seconds is spared */
+    bool everywhere; /* the estate covers all regions */
+    bool shared;     /* others may have the same user tag */
+} aws_criteria;
+
 /* Call it after the estate has been read: a launch is on record before AWS hears of it, so one that
- * is in progress here is then known. What is younger than `grace` seconds is spared. `everywhere`
- * says that the estate covers all regions. */
-SKY_MUST_USE sky_status aws_orphans_find(const aws_estate *estate, double grace, bool everywhere,
+ * is in progress here is then known. */
+SKY_MUST_USE sky_status aws_orphans_find(const aws_estate *estate, const aws_criteria *criteria,
                                          aws_orphans *orphans);
 
 /* Why this thing stays even if its holding is deleted, or NULL. */

@@ -1,11 +1,14 @@
-/* Prices instances, volumes and addresses. The other kinds of thing are free. */
+/* Prices instances, volumes, addresses and gateways. A template's stack may hold anything, and the
+ * other kinds of thing are free. */
 #include "aws-common/survey/price.h"
 
 #include "aws-common/launch/disks.h"
+#include "aws-common/launch/tags.h"
 
 #include <math.h>
 
 #define ADDRESS_AN_HOUR 0.005
+#define GATEWAY_AN_HOUR 0.045
 
 double aws_instance_price(const aws_catalog *catalog, const aws_thing *instance)
 {
@@ -30,6 +33,12 @@ double aws_thing_price(const aws_catalog *catalog, const aws_thing *thing)
         return aws_volume_price(aws_xml_text(item, "volumeType"),
                                 (double)aws_xml_integer(item, "size", 0),
                                 (double)aws_xml_integer(item, "iops", 0));
+    }
+    if (thing->kind == THING_STACK) {
+        return sky_get_text(thing->tags, AWS_TAG_ID) != NULL ? 0 : NAN;
+    }
+    if (thing->kind == THING_GATEWAY) {
+        return GATEWAY_AN_HOUR * AWS_HOURS_A_MONTH;
     }
     return thing->kind == THING_ADDRESS ? ADDRESS_AN_HOUR * AWS_HOURS_A_MONTH : 0;
 }

@@ -246,7 +246,35 @@ static void recover_the_rest(const recovery *self, size_t count)
     json_object_set(self->receipt, "disk_price", disks > 0 ? sky_json_number(call, disks) : NULL);
 }
 
-static sky_status find_login(recovery *self, const char **login)
+/* Instance Connect lets a key in for a minute, in which it is made to last. The head comes first,
+ * as the others may be reached through it. */
+static const char *way_in(const recovery *self, const sky_list *ids, const char *login,
+                          const char *key)
+{
+    sky_call *call = self->call;
+    sky_list words = sky_list_new(call);
+    for (size_t rank = 0; rank < ids->count; rank++) {
+        sky_list_add(&words, sky_shell_quote(call, ids->items[rank]));
+    }
+    return sky_format(
+        call,
+        "the nodes do not know this machine's SSH key, which `ssh`, `exec` and `logs` need. While "
+        "they run, this adds it through EC2 Instance Connect:\n"
+        "  key=%s rank=0\n"
+        "  for id in %s; do\n"
+        "    aws ec2-instance-connect send-ssh-public-key --region %s --instance-id \"$id\" \\\n"
+        "      --instance-os-user %s --ssh-public-key \"$key\"\n"
+        "    echo \"$key\" | sky-launch ssh --node $rank %s 'cat >>.ssh/authorized_keys'\n"
+        "    rank=$((rank + 1))\n"
+        "  done\n"
+        "If the image lacks Instance Connect, run that on the first machine, without the `aws` "
+        "command",
+        sky_shell_quote(call, sky_trim(call, key)), sky_join(&words, " "),
+        sky_shell_quote(call, self->holding->region), sky_shell_quote(call, login),
+        sky_shell_quote(call, self->holding->name));
+}
+
+static sky_status find_login(recovery *self, const sky_list *ids, const char **login)
 {
     aws_cluster cluster = {self->call, {self->call, self->holding->region}};
     const char *key_name = NULL;
@@ -265,15 +293,7 @@ static sky_status find_login(recovery *self, const char **login)
     SKY_TRY(aws_key_pair_name(&cluster, &key_name));
     SKY_TRY(sky_ssh_public_key(self->call, &key));
     if (!sky_equal(aws_xml_text(self->head->item, "keyName"), key_name)) {
-        const char *add = sky_format(self->call, "echo %s >>.ssh/authorized_keys",
-                                     sky_shell_quote(self->call, key));
-        sky_list_add(
-            &self->notes,
-            sky_format(self->call,
-                       "the nodes do not know this machine's SSH key, so `ssh`, `exec` and "
-                       "`logs` need this run as %s on each, from the first machine or the "
-                       "EC2 console:\n  %s",
-                       *login, add));
+        sky_list_add(&self->notes, way_in(self, ids, *login, key));
     }
     return SKY_SUCCESS;
 }
@@ -297,7 +317,7 @@ static sky_status rebuild(recovery *self, json_t *identity, json_t *settings)
                  offer_of(self), "resources", "labels", labels_of(self), "identity", identity,
                  "receipt", self->receipt, "nodes", nodes, "settings",
                  settings != NULL ? json_copy(settings) : json_object());
-    SKY_TRY(find_login(self, &login));
+    SKY_TRY(find_login(self, &ids, &login));
     json_object_update(self->receipt,
                        sky_pack(call, "{s:s*, s:s, s:s*, s:s*}", "image_id",
                                 aws_xml_text(head.description, "imageId"), "ssh_user", login,

@@ -51,7 +51,7 @@ static sky_status delete_thing(aws_cluster *cluster, const aws_thing *thing, sky
     if (thing->kind == THING_ROLE) {
         return aws_role_delete(&cluster->client, thing->id);
     }
-    bool of_stack = json_object_get(thing->tags, "aws:cloudformation:stack-id") != NULL;
+    bool of_stack = json_object_get(thing->tags, AWS_TAG_STACK_ID) != NULL;
     const char *key = plain_kinds[thing->kind].key;
     return key == NULL || of_stack
                ? SKY_SUCCESS

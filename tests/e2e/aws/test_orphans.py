@@ -1,10 +1,17 @@
 """`gc`, `adopt` and `status --refresh`: what can be known from the cloud alone."""
 
+import re
 import shutil
+import subprocess
+import time
+from urllib.parse import parse_qs
 
 import pytest
 
 from batches import Batch
+from bed.api import wait_until
+from bed.standins.server import StandIn
+from ecs_site import GPU, INF1, Site
 from launcher import SOURCE
 from slurm_lab import Lab
 
@@ -35,6 +42,16 @@ def orphans(aws, *flags, code=0):
     return {each["name"]: each for each in aws.json("gc", *flags, code=code)["orphans"]}
 
 
+def become(monkeypatch, key):
+    for name, value in key.env.items():
+        monkeypatch.setenv(name, value)
+
+
+def follow(aws, reason):
+    """Runs the command that `gc` names for what it spares."""
+    aws.run(*reason.split("`")[1].split()[1:], "-y")
+
+
 def strangers_instance(bed):
     [ours] = bed.instances()
     tags = [tag for tag in ours["Tags"] if tag["Key"] != "sky-launch:user"]
@@ -61,9 +78,10 @@ def test_a_lost_reply_and_a_lost_state_leave_one_orphan_and_only_ours_goes(aws, 
     costs = {each["kind"]: each["cost_per_month"] for each in dev["resources"]}
     assert [each["id"] for each in dev["resources"] if each["kind"] == "instance"] == [ours]
     assert costs == pytest.approx({"instance": 0.096 * 730, "volume": 256 * 0.08 + 2.5})
+    assert [each["kept"] for each in dev["resources"]] == [None, None]
     assert "$93.06 a month" in aws.output("gc", *HOME)
     assert "pass -y" in aws.run("gc", *HOME, *NOW, "--apply", code=2)
-    assert "it is new" in orphans(aws, *HOME, "--apply", "-y")["dev"]["spared"]
+    assert "is new" in orphans(aws, *HOME, "--apply", "-y")["dev"]["spared"]
     assert set(aws.writes()) == {"ListRoles"}
 
     assert orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["deleted"]
@@ -137,7 +155,8 @@ def test_stop_shows_what_all_disks_cost_and_down_leaves_none(aws, bed):
     ]
 
 
-def test_gc_shows_but_keeps_a_detached_volume(aws, bed):
+@pytest.mark.parametrize("attached", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_gc_shows_but_keeps_a_volume_that_outlives_its_instance(aws, bed, attached):
     launch(aws)
     [instance] = bed.instances()
     volume = bed.client("ec2").create_volume(
@@ -146,8 +165,13 @@ def test_gc_shows_but_keeps_a_detached_volume(aws, bed):
         VolumeType="gp2",
         TagSpecifications=[{"ResourceType": "volume", "Tags": instance["Tags"]}],
     )["VolumeId"]
+    if attached:
+        bed.client("ec2").attach_volume(
+            VolumeId=volume, InstanceId=instance["InstanceId"], Device="/dev/sdf"
+        )
     aws.record_path().unlink()
-    aws.run("gc", *HOME, *NOW, "--apply", "-y")
+    listed = orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["resources"]
+    assert [each["id"] for each in listed if each["kept"]] == [volume]
     assert orphans(aws, *HOME, *NOW)["dev"]["resources"] == [
         {"kind": "volume", "id": volume, "cost_per_month": 10, "kept": "holds data"}
     ]
@@ -164,16 +188,138 @@ def test_gc_knows_pools_stacks_queues_and_ecs_by_their_journals(aws, bed):
         template = aws.write(f"{name}.yaml", f"Resources: {{It: {{Type: 'AWS::{kind}'}}}}")
         aws.run("stack", "create", "-y", template, *HOME)
     assert orphans(aws, *HOME, *NOW) == {}
+    uncounted = re.findall(r"(\S+) \(up to", aws.run("cost-report"))
+    assert {"batch/Demo", "ecs/inference", "pools/render"} <= set(uncounted)
 
     shutil.rmtree(aws.state)
     assert "is a pool" in aws.run("adopt", "render", *HOME, code=2)
     found = orphans(aws, *HOME, *NOW, "--apply", "-y")
-    assert {name for name, each in found.items() if each["deleted"]} == {"render", "plain"}
+    assert {name for name, each in found.items() if each["deleted"]} == {"render"}
+    assert "gc --apply plain" in found["plain"]["spared"]
+    assert found["plain"]["cost_per_month"] is None
+    assert orphans(aws, "plain", *HOME, *NOW, "--apply", "-y")["plain"]["deleted"]
     spared = {name: each["spared"] for name, each in orphans(aws, *HOME, *NOW).items()}
     assert spared.keys() == {"Demo", "inference", "data"} and not bed.instances()
-    assert "ecs delete" in spared["inference"] and "stack delete data" in spared["data"]
-    aws.run(*spared["Demo"].split("`")[1].split()[1:], "-y")
-    assert orphans(aws, "Demo", *HOME, *NOW) == {}
+    for reason in spared.values():
+        follow(aws, reason)
+    assert orphans(aws, *HOME, *NOW) == {}
+    assert not [role for role in aws.left() if role.startswith("ecs")]
+
+
+@pytest.mark.slow
+def test_gc_spares_what_a_colleagues_ecs_providers_use(aws, bed, monkeypatch, tmp_path):
+    site = Site(aws, bed)
+    site.apply(GPU)
+    with monkeypatch.context() as colleague:
+        become(colleague, bed.add_key(user="colleague"))
+        aws.use_state(tmp_path / "theirs")
+        site.apply(INF1)
+    aws.use_state(tmp_path / "lost")
+    aws.run("ecs", "delete", "-y", "inference", *HOME)
+    before = bed.inventory()
+    [left] = orphans(aws, "inference", *HOME, *NOW, "--apply", "-y").values()
+    assert [each["kind"] for each in left["resources"]] == ["security group"]
+    assert not left["deleted"] and bed.inventory() == before
+
+
+@pytest.mark.slow
+def test_gc_spares_a_busy_pool_and_the_machines_of_anothers_group(aws, bed):
+    use(aws, "aws-asg")
+    aws.run("pool", "create", "-y", "render", *SMALL, *HOME, "--size", "1")
+    [pool] = aws.json("pool", "status", "render")
+    scaling = bed.client("autoscaling")
+    scaling.set_instance_protection(
+        AutoScalingGroupName=pool["group"],
+        InstanceIds=[pool["machines"][0]["id"]],
+        ProtectedFromScaleIn=True,
+    )
+    shutil.rmtree(aws.state)
+    assert "are busy" in orphans(aws, *HOME, *NOW, "--apply", "-y")["render"]["spared"]
+
+    tag = {"ResourceId": pool["group"], "ResourceType": "auto-scaling-group"}
+    tag |= {"Key": "sky-launch:user", "PropagateAtLaunch": False}
+    apply = ("render", *HOME, *NOW, "--apply", "-y")
+    me = aws.json("gc", *HOME)["user"]
+    scaling.create_or_update_tags(Tags=[tag | {"Value": "somebody-else"}])
+    assert pool["group"] in orphans(aws, *apply)["render"]["spared"] and bed.instances()
+    scaling.create_or_update_tags(Tags=[tag | {"Value": me}])
+    assert orphans(aws, *apply)["render"]["deleted"] and not bed.instances()
+
+
+def test_gc_takes_no_colleague_of_the_same_login_and_role_for_you(aws, bed, monkeypatch):
+    for role in "AWSReservedSSO_Research_0123456789abcdef", "Research":
+        become(monkeypatch, bed.add_key(role=role, session="ann"))
+        launch(aws)
+        aws.record_path().unlink()
+    become(monkeypatch, bed.add_key(role="AWSReservedSSO_Research_0123456789abcdef", session="bo"))
+    assert orphans(aws, *HOME, *NOW, "--apply", "-y") == {}
+    become(monkeypatch, bed.add_key(role="Research", session="bo"))
+    assert "your tag too" in orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["spared"]
+    assert len(bed.instances()) == 2
+    assert orphans(aws, "dev", *HOME, *NOW, "--apply", "-y")["dev"]["deleted"]
+    assert len(bed.instances()) == 1
+
+
+class Account(StandIn):
+    """EC2 and CloudFormation with these items, for what the bed cannot make."""
+
+    def __init__(self, instances, stacks=""):
+        super().__init__()
+        self.lists = {
+            "DescribeInstances": f"<reservationSet><item><instancesSet>{instances}"
+            "</instancesSet></item></reservationSet>",
+            "DescribeStacks": f"<DescribeStacksResult><Stacks>{stacks}</Stacks>"
+            "</DescribeStacksResult>",
+        }
+
+    def answer(self, request):
+        [action] = parse_qs(request.body.decode())["Action"]
+        return 200, f"<{action}Response>{self.lists.get(action, '')}</{action}Response>"
+
+    def orphans(self, aws, monkeypatch):
+        with self:
+            for service in "EC2", "CLOUDFORMATION":
+                monkeypatch.setenv(f"AWS_ENDPOINT_URL_{service}", self.url)
+            return orphans(aws, *HOME)
+
+
+def ago(minutes):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 60 * minutes))
+
+
+def instance_item(name, minutes, tags):
+    pairs = "".join(f"<item><key>{k}</key><value>{v}</value></item>" for k, v in tags.items())
+    return (
+        f"<item><instanceId>{name}</instanceId><launchTime>{ago(minutes)}</launchTime>"
+        f"<instanceType>m5.large</instanceType><tagSet>{pairs}</tagSet></item>"
+    )
+
+
+def test_an_old_cluster_is_spared_while_any_of_it_is_new(aws, monkeypatch):
+    tags = {"sky-launch:user": aws.json("gc", *HOME)["user"], "sky-launch:id": "0123abcd"}
+    ages = {"i-1": ("old", 600), "i-2": ("restarted", 600), "i-3": ("restarted", 5)}
+    items = [
+        instance_item(instance, minutes, tags | {"sky-launch:cluster": name})
+        for instance, (name, minutes) in ages.items()
+    ]
+    found = Account("".join(items)).orphans(aws, monkeypatch)
+    assert found["old"]["spared"] is None and "is new" in found["restarted"]["spared"]
+
+
+def test_a_nested_stacks_machines_count_as_the_top_stacks(aws, monkeypatch):
+    user = aws.json("gc", *HOME)["user"]
+    top, nested = (f"arn:aws:cloudformation:us-east-1:1:stack/{n}/0" for n in ("app", "app-Part"))
+    tags = f"<Tags><member><Key>sky-launch:user</Key><Value>{user}</Value></member></Tags>"
+    stacks = (
+        f"<member><StackName>app</StackName><StackId>{top}</StackId>{tags}"
+        f"<CreationTime>{ago(600)}</CreationTime><LastUpdatedTime>{ago(5)}</LastUpdatedTime>"
+        f"</member><member><StackName>app-Part</StackName><StackId>{nested}</StackId>{tags}"
+        f"<ParentId>{top}</ParentId><RootId>{top}</RootId></member>"
+    )
+    of_nested = {"aws:cloudformation:stack-id": nested, "aws:cloudformation:stack-name": "app-Part"}
+    instance = instance_item("i-1", 600, {"sky-launch:user": user} | of_nested)
+    [app] = Account(instance, stacks).orphans(aws, monkeypatch).values()
+    assert [each["id"] for each in app["resources"]] == ["i-1", "app"] and "is new" in app["spared"]
 
 
 @pytest.mark.slow
@@ -188,10 +334,14 @@ def test_gc_deletes_a_forgotten_stack_of_a_kind(aws, bed, kind):
         aws.run("stack", "create", "-y", str(SOURCE / f"conf/examples/{kind}.yaml"), *HOME)
     [name] = aws.clusters()
     assert orphans(aws, *HOME, *NOW) == {}
+    assert (f"the further nodes of {name}" in aws.run("cost-report")) == (kind == "slurm")
     aws.record_path(name).unlink()
     assert "made from a file" in aws.run("adopt", name, *HOME, code=2)
     found = orphans(aws, *HOME, *NOW, "--apply", "-y")[name]
     assert found["deleted"], found["spared"]
+    assert [each for each in found["resources"] if each["kept"]] == []
+    gateways = [each["cost_per_month"] for each in found["resources"] if "NAT" in each["kind"]]
+    assert gateways == ([] if kind == "slurm" else [pytest.approx(32.85)])
     assert not bed.instances() and not bed.client("cloudformation").describe_stacks()["Stacks"]
 
 
@@ -229,15 +379,35 @@ def test_adopt_says_why_it_cannot(aws, bed):
 
 
 @pytest.mark.slow
-def test_an_adopted_cluster_runs_jobs_once_its_nodes_know_the_key(nodes, sky, tmp_path):
-    sky.launch("--infra", "aws", *SMALL, "echo first")
-    [node] = sky.node_ids()
+def test_an_adopted_cluster_runs_jobs_after_the_lines_that_adopt_prints(nodes, sky, tmp_path):
+    sky.launch("--infra", "aws", *SMALL, "--num-nodes", "2", "echo first")
+    ids = sky.node_ids()
     sky.use_state(tmp_path / "elsewhere")
-    [line] = [x for x in sky.run("adopt", "dev", *HOME).split("\n") if "authorized_keys" in x]
-    nodes.run_on_node(node, f"cd ~ubuntu && {line}")
+    said = sky.run("adopt", "dev", *HOME)
+    # Instance Connect is played here: sshd reads this second file too, until it is taken away.
+    sky.add_program(
+        "aws",
+        f"""echo "$@" >>{tmp_path}/asked
+        until [ -e {tmp_path}/"$6" ]; do sleep 0.05; done""",
+    )
+    sky.add_program("sky-launch", f'exec {sky.program} "$@"')
+    with subprocess.Popen(["sh", "-ec", re.search(r"key=.*?done", said, re.DOTALL)[0]]) as shell:
+        for node in ids:
+            asked = tmp_path / "asked"
+            wait_until(lambda a=asked, n=node: a.exists() and n in a.read_text(), "the aws command")
+            words, key = asked.read_text().splitlines()[-1].split(" --ssh-public-key ")
+            assert words == (
+                "ec2-instance-connect send-ssh-public-key --region us-east-1 "
+                f"--instance-id {node} --instance-os-user ubuntu"
+            )
+            nodes.run_on_node(node, f"echo '{key}' >~ubuntu/.ssh/authorized_keys2")
+            (tmp_path / node).touch()
+        assert shell.wait(60) == 0
+    for node in ids:
+        nodes.run_on_node(node, f"cd ~ubuntu/.ssh && rm *keys2 && grep -F '{key}' authorized_keys")
     assert "first" in sky.output("logs", "dev", "1")
     assert "second" in sky.output("exec", "dev", "echo second")
-    assert "third" in sky.launch("echo third") and sky.node_ids() == [node]
+    assert "third" in sky.launch("--num-nodes", "2", "echo third") and sky.node_ids() == ids
     sky.down()
 
 

@@ -32,6 +32,11 @@ def left(bed):
 
 
 def test_a_launch_is_one_stack_that_stops_starts_and_goes(bed, cfn):
+    for demand in (
+        {"BlockDeviceMappings": [{"Ebs": {"Encrypted": True}}]},
+        {"MetadataOptions": {"HttpTokens": "required"}},
+    ):
+        bed.inject("RunInstances", unless=demand, error="UnauthorizedOperation")
     cfn.launch(*SMALL, "--num-nodes", "3", "--ports", "8080")
     (stack,) = stacks(bed)
     listed = bed.client("cloudformation").list_stack_resources(StackName=stack["StackId"])

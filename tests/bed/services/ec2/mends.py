@@ -37,3 +37,14 @@ def replace_profile(call):
     link = result["IamInstanceProfileAssociation"]
     Region.of(call).instance(link["InstanceId"]).iam_instance_profile = link["IamInstanceProfile"]
     return result
+
+
+@SERVICE.action("DescribeVolumes")
+def describe_volumes(call):
+    """moto says of every volume that it outlives its instance."""
+    result = call.moto()
+    for volume in result["Volumes"]:
+        for link in volume.get("Attachments", []):
+            devices = Region.of(call).instance(link["InstanceId"]).block_device_mapping
+            link["DeleteOnTermination"] = devices[link["Device"]].delete_on_termination
+    return result
