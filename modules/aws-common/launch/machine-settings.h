@@ -4,9 +4,6 @@
 
 #include <sky/module.h>
 
-/* The help of a row whose setting is read, so that files load, but cannot be launched with. */
-#define NOT_SERVED "SkyPilot's; a launch with it is refused"
-
 /* Rows of aws_settings. */
 /* clang-format off */
 #define AWS_MACHINE_SETTINGS                                                                       \
