@@ -19,10 +19,11 @@ typedef struct simulation {
     sky_list vital;
     sky_list denied;
     sky_list doubtful;
+    sky_list fenced;     /* said to be denied by the organisation */
     const char *problem; /* why not all were judged, or NULL */
 } simulation;
 
-/* What exists already need not be made. */
+/* What exists already need not be made, and an image that was found may be looked up. */
 static unsigned traits_in_account(exam *self)
 {
     sky_call *call = self->call;
@@ -49,6 +50,7 @@ static unsigned traits_in_account(exam *self)
     unsigned spared = (key_pair != NULL ? MAKES_KEY_PAIR : 0) | (whole ? MAKES_ROLE : 0) |
                       (group->id != NULL ? MAKES_FIREWALL : 0) |
                       (group->id != NULL && !group->ours ? EDITS_FIREWALL : 0) |
+                      (self->plan.image.id != NULL ? USES_STOCK_IMAGE : 0) |
                       (self->plan.efa.interfaces <= 1 ? USES_ADDRESS : 0) |
                       (self->plan.reservation.id != NULL ? USES_PLACEMENT : 0);
     return traits & ~spared;
@@ -182,6 +184,9 @@ static void take_answer(simulation *self, const aws_request *request)
 
     if (request->status != SKY_SUCCESS || decision == NULL || action == NULL) {
         self->problem = request->reason != NULL ? request->reason : "IAM gave no decision";
+    } else if (sky_equal(aws_xml_text(result, "OrganizationsDecisionDetail/AllowedByOrganizations"),
+                         "false")) {
+        sky_list_add_once(&self->fenced, action);
     } else if (!sky_equal(decision, "allowed")) {
         bool sure = aws_xml_items(result, "MissingContextValues") == NULL &&
                     sky_list_has(&self->vital, name_of(call, request->parameters));
@@ -296,6 +301,7 @@ void exam_permissions(exam *self, const json_t *others)
         .vital = sky_list_new(call),
         .denied = sky_list_new(call),
         .doubtful = sky_list_new(call),
+        .fenced = sky_list_new(call),
     };
     bool allowed = rehearse(self, traits);
     simulate(&judged, traits, others);
@@ -319,6 +325,13 @@ void exam_permissions(exam *self, const json_t *others)
         exam_report(self, TOPIC, "unknown",
                     sky_format(call, "not every action could be checked: %s", judged.problem),
                     "allow iam:SimulatePrincipalPolicy and iam:GetRole on yourself");
+    } else if (judged.fenced.count > 0) {
+        exam_report(self, TOPIC, "unknown",
+                    sky_format(call,
+                               "IAM's simulator says that your organisation denies %s, but says so "
+                               "too of what it allows under a condition, such as the region",
+                               sky_join(&judged.fenced, ", ")),
+                    "if a launch is denied, ask for a change of its service control policies");
     } else if (self->denials.count + doubtful.count == 0) {
         exam_report(self, TOPIC, "ok", "IAM allows every action, from the launch to `down`", NULL);
     }

@@ -1,9 +1,11 @@
 """`doctor`: every blocker in one run, and no change."""
 
 import shutil
+from urllib.parse import parse_qs
 
 import pytest
 
+from bed.standins.server import StandIn
 from roles import act_as, policy_of, statement
 
 HERE = ("--region", "us-east-1", "-t", "m5.large")
@@ -141,9 +143,32 @@ def test_a_demand_on_the_launchs_parameters_shows_in_the_dry_run(aws, bed, docto
 
 def test_a_policy_that_names_kinds_of_resource_is_no_blocker(bed, doctor, monkeypatch):
     in_region = statement("Allow", "ec2:*") | {"Resource": "arn:aws:ec2:us-east-1:*:*/*"}
-    reads = statement("Allow", "ec2:Describe*", "iam:*", "ssm:*", "servicequotas:*", "pricing:*")
-    act_as(bed, monkeypatch, policy_of(in_region, reads))
+    ubuntu = statement("Allow", "ssm:*") | {"Resource": "arn:aws:ssm:*::parameter/*/canonical/*"}
+    reads = statement("Allow", "ec2:Describe*", "iam:*", "servicequotas:*", "pricing:*")
+    act_as(bed, monkeypatch, policy_of(in_region, ubuntu, reads))
     assert "permissions" in doctor(*HERE, code=0)["ok"]
+
+
+class FencedSimulator(StandIn):
+    """IAM, as it answers in an organisation that allows only some regions."""
+
+    def answer(self, request):
+        [action] = parse_qs(request.body.decode())["ActionNames.member.1"]
+        return 200, (
+            "<SimulatePrincipalPolicyResponse><SimulatePrincipalPolicyResult><EvaluationResults>"
+            f"<member><EvalActionName>{action}</EvalActionName>"
+            "<EvalDecision>implicitDeny</EvalDecision><OrganizationsDecisionDetail>"
+            "<AllowedByOrganizations>false</AllowedByOrganizations></OrganizationsDecisionDetail>"
+            "</member></EvaluationResults></SimulatePrincipalPolicyResult>"
+            "</SimulatePrincipalPolicyResponse>"
+        )
+
+
+def test_what_the_simulator_says_of_an_organisation_is_no_blocker(doctor, monkeypatch):
+    with FencedSimulator() as iam:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_IAM", iam.url)
+        found = doctor(*HERE, code=0)
+    assert "ec2:TerminateInstances" in found["unknown"]["permissions"] and "dry run" in found["ok"]
 
 
 def test_expired_keys_are_the_one_blocker(bed, doctor):
