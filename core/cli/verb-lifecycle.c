@@ -109,6 +109,7 @@ static sky_status down_one(sky_call *call, struct record *record, const json_t *
         /* A launch that was killed may have staged something, and has no session on record. */
         bool cut_short = !sky_get_flag(record->document, "committed") &&
                          sky_get_text(record->cluster, "keeper") == NULL;
+        cluster_look_last(call, record);
         status = cluster_tear_down(call, record, &kept);
         if (status == SKY_SUCCESS && cut_short && sky_release(call, record->name) != SKY_SUCCESS) {
             sky_warn(call, "%s", sky_reason(call));

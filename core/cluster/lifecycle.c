@@ -8,6 +8,8 @@
 
 #include <time.h>
 
+#define SECONDS_WORTH_A_LOOK 600
+
 sky_status cluster_undo(sky_call *call, struct record *record, json_t *entry, sky_list *kept)
 {
     bool ports = sky_equal(sky_get_text(entry, "facility"), facility_names[FACILITY_PORTS]);
@@ -155,6 +157,18 @@ sky_status cluster_refresh_as_seen(sky_call *call, struct record *record, json_t
         sky_say(call, "The machines of %s are gone, so it is no longer on record.", record->name);
     }
     return SKY_SUCCESS;
+}
+
+void cluster_look_last(sky_call *call, struct record *record)
+{
+    double now = (double)time(NULL);
+    bool may_halt = json_is_object(json_object_get(record->cluster, "autostop")) ||
+                    sky_get_number(record->cluster, "ttl", 0) > 0;
+    if (may_halt && record_is_usable(record) && sky_equal(record_status(record), "UP") &&
+        now - sky_get_number(record->document, "launched_at", now) > SECONDS_WORTH_A_LOOK &&
+        observe(call, record, NULL) != SKY_SUCCESS) {
+        sky_trace(call, "%s counts as running until now: %s", record->name, sky_reason(call));
+    }
 }
 
 static sky_status fail_half_done(sky_call *call, const struct record *record)

@@ -32,4 +32,8 @@ SKY_MUST_USE sky_status cluster_replace_nodes(sky_call *call, struct record *rec
 /* Has the provider of a cluster that is up let the caller's present address in. */
 SKY_MUST_USE sky_status cluster_renew_access(sky_call *call, struct record *record);
 
+/* Before a deletion, learns when the nodes halted by themselves, if they may have, so that the
+ * history does not count them as running since. */
+void cluster_look_last(sky_call *call, struct record *record);
+
 #endif

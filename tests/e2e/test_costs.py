@@ -72,19 +72,33 @@ def test_a_bad_entry_of_the_history_hides_no_other(sky):
     assert "above 0" in sky.run("cost-report", "--days", "-1", code=2)
 
 
-def test_a_stop_counts_from_when_the_provider_says_and_outlives_the_cluster(sky, cloud):
+@pytest.mark.parametrize("noticed_by", ["status", "down"])
+def test_a_stop_counts_from_when_the_provider_says_and_outlives_the_cluster(sky, cloud, noticed_by):
     sky.launch()
     record, now = sky.record(), int(time.time())
-    record["usage"][0]["at"] = now - 10 * HOUR
+    record["usage"][0]["at"] = record["launched_at"] = now - 10 * HOUR
+    record["cluster"]["ttl"] = 3 * HOUR
     sky.record_path().write_text(json.dumps(record))
     stopped = nodes("stopped")
     stopped["nodes"][0]["ended_at"] = now - 7 * HOUR
     cloud.answers(query=answer(output=stopped), destroy=answer())
 
-    sky.run("status", "-r")
+    if noticed_by == "status":
+        sky.run("status", "-r")
     sky.down()
     [row] = sky.json("cost-report")
     assert (row["name"], row["status"], row["node_hours"]) == ("dev", "DELETED", 3)
+
+
+def test_down_goes_on_if_its_last_look_fails(sky, cloud):
+    sky.launch()
+    record = sky.record()
+    record["launched_at"] -= HOUR
+    record["cluster"]["ttl"] = HOUR
+    sky.record_path().write_text(json.dumps(record))
+    cloud.answers(query=answer("unavailable"), destroy=answer())
+    assert "counts as running" in sky.run("down", "-y", "--trace", "dev")
+    assert sky.clusters() == {}
 
 
 def test_status_reads_past_any_text_in_the_steps_and_sees_a_torn_record(sky, cloud):
