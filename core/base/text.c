@@ -25,11 +25,15 @@ char *sky_vformat(sky_call *call, const char *format, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, again);
+    char start[256]; /* most texts fit, and are then formatted only once */
+    int length = vsnprintf(start, sizeof start, format, again);
     va_end(again);
 
     size_t size = length > 0 ? (size_t)length + 1 : 1;
     char *text = SKY_NEW(call, char, size);
+    if (size <= sizeof start) {
+        return memcpy(text, start, size - 1);
+    }
     vsnprintf(text, size, format, arguments);
     return text;
 }

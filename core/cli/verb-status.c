@@ -9,6 +9,7 @@
 #include <time.h>
 
 #define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|AUTOSTOP|LAUNCHED"
+#define NODE_HEADINGS "CLUSTER|>RANK|ID|STATE|PRIVATE IP|PUBLIC IP"
 #define HOURS_A_MONTH 730
 
 static const sky_flag status_flags[] = {
@@ -23,7 +24,7 @@ static const sky_flag status_flags[] = {
 
 struct listing {
     sky_table *clusters;
-    sky_table *nodes;
+    sky_table *nodes; /* NULL unless they are asked for */
     json_t *reports;
     size_t count;
 };
@@ -112,7 +113,7 @@ static void add_rows(sky_call *call, struct listing *listing, const struct recor
 
     size_t rank = 0;
     json_t *node = NULL;
-    json_array_foreach(cluster->nodes, rank, node) {
+    json_array_foreach(listing->nodes != NULL ? cluster->nodes : NULL, rank, node) {
         sky_table_add(listing->nodes, "%s", cluster->name);
         sky_table_add(listing->nodes, "%zu", rank);
         sky_table_add(listing->nodes, "%s", or_dash(sky_get_text(node, "id")));
@@ -191,7 +192,7 @@ static void print_listing(sky_call *call, const sky_list *names, bool verbose)
 {
     struct listing listing = {
         .clusters = sky_table_new(call, HEADINGS),
-        .nodes = sky_table_new(call, "CLUSTER|>RANK|ID|STATE|PRIVATE IP|PUBLIC IP"),
+        .nodes = verbose ? sky_table_new(call, NODE_HEADINGS) : NULL,
         .reports = sky_pack(call, "[]"),
     };
     for (size_t index = 0; index < names->count; index++) {

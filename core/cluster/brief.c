@@ -1,40 +1,50 @@
-/* Abridges a record's text in one pass, which follows only its strings and brackets. */
+/* Abridges a record's text by its lines. No JSON string holds a line break, so in a record as we
+ * write it a member ends with the first bracket that is indented as its name is. */
 #include "core/cluster/brief.h"
 
 #include <string.h>
 
-#define STEPS "\"steps\": {"
-#define ENTRY_DEPTH 3 /* the record, its journal, an entry */
+/* The first lines of what is emptied, with the line breaks around them. */
+static const char *const openings[] = {
+    "\n  \"usage\": [\n",       "\n    \"identity\": {\n",     "\n    \"settings\": {\n",
+    "\n    \"design\": {\n",    "\n    \"boot_scripts\": [\n", "\n    \"permissions\": [\n",
+    "\n      \"steps\": {\n",   "\n      \"data\": {\n",       "\n      \"zones\": [\n",
+    "\n      \"origins\": {\n", "\n        \"ssh\": {\n",
+};
 
-/* The length of the string that starts at `text`, with its quotes. */
-static size_t string_length(const char *text, const char *end)
+/* `line` is the break before a line, and `next` the one after it. Returns the break before the next
+ * line that is kept. */
+static const char *skip_members(const char *line, const char *next, size_t indent)
 {
-    const char *at = text + 1;
-    while (at < end && *at != '"') {
-        at += *at == '\\' ? 2 : 1;
+    size_t length = (size_t)(next + 1 - line);
+    for (size_t index = 0; index < SKY_COUNT(openings); index++) {
+        if (strncmp(openings[index], line, length) != 0) {
+            continue;
+        }
+        while (next != NULL && strspn(next + 1, " ") > indent) {
+            next = strchr(next + 1, '\n');
+        }
+        break;
     }
-    return (size_t)((at < end ? at + 1 : end) - text);
+    return next;
 }
 
 void record_text_abridge(sky_buffer *text)
 {
     const char *end = text->data + text->size;
-    char *out = text->data;
-    long depth = 0;
-    bool in_steps = false;
-
-    for (const char *at = text->data; at < end;) {
-        size_t length = *at == '"' ? string_length(at, end) : 1;
-        size_t blanks = *at == '\n' ? strspn(at + 1, " ") : 0;
-        bool opens = depth == ENTRY_DEPTH && sky_starts_with(at, STEPS);
-        depth += (opens || *at == '{' || *at == '[') - (*at == '}' || *at == ']');
-        length = opens ? strlen(STEPS) : length;
-        in_steps &= depth > ENTRY_DEPTH;
-        if (!in_steps) {
-            out = (char *)memmove(out, at, length) + length;
-        }
-        in_steps |= opens;
-        at += length + blanks;
+    char *out = strchr(text->data, '\n');
+    if (out == NULL) {
+        return;
+    }
+    for (const char *at = out; at != NULL;) {
+        size_t indent = strspn(at + 1, " ");
+        const char *start = at + 1 + indent;
+        const char *next = strchr(start, '\n');
+        size_t length = (size_t)((next != NULL ? next : end) - start);
+        bool opens = next != NULL && (next[-1] == '{' || next[-1] == '[');
+        at = opens ? skip_members(at, next, indent) : next;
+        *out++ = '\n';
+        out = (char *)memmove(out, start, length) + length;
     }
     *out = '\0';
     text->size = (size_t)(out - text->data);

@@ -4,7 +4,8 @@
 
 #include <sky/text.h>
 
-/* Takes out the indentation and empties the journal's steps, in place. Any text will do. */
+/* Takes out the indentation, and empties the journal's steps and the other members that no listing
+ * shows, in place. Any text will do: one that is laid out otherwise may no longer parse. */
 void record_text_abridge(sky_buffer *text);
 
 #endif

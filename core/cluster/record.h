@@ -40,7 +40,7 @@ struct record *record_new(sky_call *call, const char *name);
 /* That there is no such file is no failure. */
 SKY_MUST_USE sky_status record_read(sky_call *call, struct record *record);
 
-/* The same, but quicker and without the journal's steps: never save it, or call a module on it. */
+/* The same, but quicker and only for listing: never save it, or call a module on it. */
 SKY_MUST_USE sky_status record_read_brief(sky_call *call, struct record *record);
 
 /* Reads the record of a cluster that must exist, without its lock. */
