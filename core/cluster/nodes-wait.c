@@ -98,7 +98,8 @@ sky_status sky_nodes_run_once_up(sky_call *call, const sky_cluster *cluster, sky
         }
         sky_progress(call, "Waiting for SSH: %zu of %zu nodes answer",
                      cluster->num_nodes - waiting.count, cluster->num_nodes);
-        double pause = 0.03 + (sky_clock() - waiting.start) / 10;
+        /* Each attempt takes about 10 ms of this machine's time. */
+        double pause = 0.01 * (double)waiting.count + (sky_clock() - waiting.start) / 25;
         SKY_TRY(sky_sleep(call, pause < 2 ? pause : 2));
     }
 }

@@ -3,17 +3,20 @@
 # arguments, to a shell's standard input, so that nothing it sends appears in a process list.
 set -eu
 root=$HOME/.sky-launch
+usual_umask=$(umask)
 
 # put NAME CONTENT: replaces a file of ours, leaving the old one to any shell that is reading it.
 put() {
     put_path=$root/$1
-    [ -d "${put_path%/*}" ] || (umask 077 && mkdir -p "${put_path%/*}")
+    umask 077
+    [ -d "${put_path%/*}" ] || mkdir -p "${put_path%/*}"
     if [ -e "$put_path" ]; then
-        (umask 077 && printf %s "$2" >"$put_path.$$")
+        printf %s "$2" >"$put_path.$$"
         mv "$put_path.$$" "$put_path"
     else
-        (umask 077 && printf %s "$2" >"$put_path")
+        printf %s "$2" >"$put_path"
     fi
+    umask "$usual_umask"
 }
 
 # unput NAME

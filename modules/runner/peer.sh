@@ -16,7 +16,7 @@ peer_ssh() {
     exec ssh "$mode" -F /dev/null -i .sky-launch/key -o IdentitiesOnly=yes -o BatchMode=yes \
         -o UserKnownHostsFile=.sky-launch/known_hosts -o StrictHostKeyChecking=accept-new \
         -o HostKeyAlias="$2" -o UpdateHostKeys=no -o LogLevel=ERROR -o ConnectTimeout=10 \
-        -o KexAlgorithms=curve25519-sha256,ecdh-sha2-nistp256 -o ServerAliveInterval=15 \
+        -o KexAlgorithms=ecdh-sha2-nistp256,curve25519-sha256 -o ServerAliveInterval=15 \
         -o ServerAliveCountMax=8 -o ControlMaster=auto -o ControlPath=".sky-launch/to.$2" \
         -o ControlPersist=60 -l "$3" -p "$4" -- "$1" ${5:+"$5"}
 }
