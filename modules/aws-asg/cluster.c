@@ -16,9 +16,13 @@ sky_status asg_enlist(aws_cluster *cluster, const sky_list *ids, json_t *output)
     SKY_TRY(aws_step_sent(call, AWS_INSTANCES_STEP, step));
     SKY_TRY(aws_instances_await_running(cluster, ids, output));
     /* Auto Scaling does not promise to pass a template's shutdown behaviour on. */
-    return cluster->spot ? SKY_SUCCESS
-                         : aws_instances_set_shutdown(
-                               cluster, sky_get_flag(cluster->record.autostop, "down"));
+    bool down = sky_get_flag(cluster->record.autostop, "down");
+    if (cluster->spot) {
+        return SKY_SUCCESS;
+    }
+    return cluster->record.receipt == NULL
+               ? aws_instances_confirm_shutdown(cluster, ids->items[0], down)
+               : aws_instances_set_shutdown(cluster, down); /* they may be of several versions */
 }
 
 static sky_status make_parts(aws_cluster *cluster, const aws_plan *plan, aws_launch_template *made)

@@ -96,6 +96,7 @@ class Order:
     hold: str | None = None
     delay: float | None = None
     rate: tuple | None = None
+    per_instance: bool = False
     expire_key: bool = False
     hide: float | None = None
     omit_addresses: int | None = None

@@ -19,6 +19,7 @@ static sky_status unpack(sky_call *call, const char *name, json_t *record, pool 
         return SKY_IGNORE;
     }
     SKY_TRY(aws_cluster_unpack(call, record, &self->cluster));
+    self->cluster.scales = true;
     sky_cluster_use_settings(call, self->cluster.record.document);
     return SKY_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* The table of actions, and the traits of a launch that call for them. */
 #include "aws-common/doctor/needs.h"
 
+#include "aws-common/launch/group.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/reservation.h"
@@ -57,6 +58,7 @@ const launch_need launch_needs[] = {
     {USES_TEMPLATE, ON_TAGGED, VITAL, "ec2:DeleteLaunchTemplate"},
     {USES_GROUP, ON_TAGGED, USEFUL, "ec2:CreateLaunchTemplateVersion"},
     {USES_GROUP | USES_ON_DEMAND, ON_TAGGED, VITAL, "ec2:ModifyInstanceAttribute"},
+    {USES_GROUP | USES_ON_DEMAND, ON_READS, USEFUL, "ec2:DescribeInstanceAttribute"},
     {USES_GROUP, ON_READS, VITAL,
      "autoscaling:DescribeAutoScalingGroups autoscaling:DescribeScalingActivities"},
     {USES_GROUP, ON_GROUPS, VITAL,
@@ -113,7 +115,7 @@ static unsigned traits_of_resources(const aws_cluster *cluster, const json_t *re
     return (sky_get_flag(resources, "use_spot") ? USES_SPOT : USES_ON_DEMAND) |
            when(!sky_starts_with(sky_get_text(resources, "image_id"), "ami-"), USES_STOCK_IMAGE) |
            when(zone, NAMES_ZONE) | when(anywhere, CHOOSES_REGION) |
-           when(ports && !named_group, OWNS_FIREWALL) |
+           when((ports || aws_group_is_for_many(cluster)) && !named_group, OWNS_FIREWALL) |
            when(ports || named_group, JUDGES_FIREWALL) | when(efa, USES_EFA) |
            when(efa && cluster->record.num_nodes > 1, USES_PLACEMENT) |
            when(efa && aws_reach_is_public(cluster), USES_ADDRESS);

@@ -149,6 +149,7 @@ sky_status aws_fleet_choose(sky_call *call, const aws_fleet_wish *wish, aws_flee
     }
     SKY_TRY(aws_check_resources(call, json_object_get(cluster, "resources")));
     SKY_TRY(aws_cluster_unpack(call, sky_pack(call, "{s:O}", "cluster", cluster), &fleet->cluster));
+    fleet->cluster.scales = true;
     choose_types(call, wish, candidates, fleet);
     return SKY_SUCCESS;
 }

@@ -11,6 +11,7 @@ typedef struct aws_cluster {
     aws_client client; /* for the cluster's region */
     sky_cluster record;
     bool spot;
+    bool scales;      /* it is a fleet, whose `num_nodes` is only a limit */
     const char *user; /* the value of the user tag; set by aws_cluster_connect */
 } aws_cluster;
 

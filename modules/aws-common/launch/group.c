@@ -11,6 +11,8 @@
 #define KEPT_AS "security group"
 #define VISIBLE_SECONDS 60
 #define RELEASE_SECONDS 600
+/* EC2 takes 50 changes at once, and then five a second. */
+#define MOST_NODES_IN_SHARED 50
 
 static const struct {
     const char *role;
@@ -36,9 +38,15 @@ aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports)
     return has_ports ? AWS_GROUP_OWN : AWS_GROUP_SHARED;
 }
 
+bool aws_group_is_for_many(const aws_cluster *cluster)
+{
+    return !cluster->scales && cluster->record.num_nodes > MOST_NODES_IN_SHARED;
+}
+
 aws_group_kind aws_group_base_kind(const aws_cluster *cluster)
 {
-    return aws_group_kind_for(cluster, json_array_size(cluster->record.resources.ports) > 0);
+    return aws_group_kind_for(cluster, json_array_size(cluster->record.resources.ports) > 0 ||
+                                           aws_group_is_for_many(cluster));
 }
 
 static const char *name_for(const aws_cluster *cluster, aws_group_kind kind)

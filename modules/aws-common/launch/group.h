@@ -22,6 +22,10 @@ typedef struct aws_group {
 /* The kind that the settings and the ports call for. */
 aws_group_kind aws_group_kind_for(const aws_cluster *cluster, bool has_ports);
 
+/* Whether the cluster is launched as if it had ports, because of its size. EC2 adds a group to one
+ * instance a call, so ports that were opened later would take a call for each node. */
+bool aws_group_is_for_many(const aws_cluster *cluster);
+
 /* The kind that the cluster was launched with, which has its rules for SSH. */
 aws_group_kind aws_group_base_kind(const aws_cluster *cluster);
 

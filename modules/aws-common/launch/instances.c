@@ -10,6 +10,9 @@
 
 #define IDS_IN_A_FILTER 100
 #define IDS_IN_A_CALL 1000
+/* Once EC2 throttles, it takes five changes a second. So many get through before retries run out.
+ */
+#define CHANGES_AT_ONCE 25
 
 json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count)
 {
@@ -184,6 +187,22 @@ sky_status aws_instances_change(aws_cluster *cluster, const char *action, const 
     return SKY_SUCCESS;
 }
 
+static sky_status send_changes(sky_call *call, aws_request *requests, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        if (index % CHANGES_AT_ONCE == 0) {
+            size_t left = count - index;
+            sky_progress(call, "Changing the instances (%zu of %zu)", index, count);
+            SKY_TRY(aws_send_all(call, &requests[index],
+                                 left < CHANGES_AT_ONCE ? left : CHANGES_AT_ONCE));
+        }
+        if (requests[index].status != SKY_SUCCESS) {
+            return sky_fail(call, requests[index].status, "%s", requests[index].reason);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate)
 {
     sky_call *call = cluster->call;
@@ -201,13 +220,24 @@ sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate)
                                       terminate ? "terminate" : "stop"));
         requests[index].too_new = "InvalidInstanceID.NotFound";
     }
-    SKY_TRY(ids.count > 0 ? aws_send_all(call, requests, ids.count) : SKY_SUCCESS);
-    for (size_t index = 0; index < ids.count; index++) {
-        if (requests[index].status != SKY_SUCCESS) {
-            return sky_fail(call, requests[index].status, "%s", requests[index].reason);
-        }
+    return send_changes(call, requests, ids.count);
+}
+
+sky_status aws_instances_confirm_shutdown(aws_cluster *cluster, const char *sample, bool terminate)
+{
+    aws_request *request =
+        aws_request_new(&cluster->client, &aws_ec2, "DescribeInstanceAttribute",
+                        sky_pack(cluster->call, "{s:s, s:s}", "InstanceId", sample, "Attribute",
+                                 "instanceInitiatedShutdownBehavior"));
+    request->too_new = "InvalidInstanceID.NotFound";
+    sky_status status = aws_send(request);
+    const char *behaviour =
+        aws_xml_text(request->reply.xml, "instanceInitiatedShutdownBehavior/value");
+    if (status == SKY_CANCELLED ||
+        (status == SKY_SUCCESS && sky_equal(behaviour, terminate ? "terminate" : "stop"))) {
+        return status;
     }
-    return SKY_SUCCESS;
+    return aws_instances_set_shutdown(cluster, terminate);
 }
 
 /* EC2 changes the groups of an instance as a whole only if it has one interface. */

@@ -57,6 +57,11 @@ SKY_MUST_USE sky_status aws_instances_change(aws_cluster *cluster, const char *a
 /* Says what `poweroff` does to those that live: they terminate, or else they stop. */
 SKY_MUST_USE sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate);
 
+/* The same for instances that were all launched alike. It spares the call for each if `sample`, one
+ * of them, is seen to behave so already. */
+SKY_MUST_USE sky_status aws_instances_confirm_shutdown(aws_cluster *cluster, const char *sample,
+                                                       bool terminate);
+
 /* Node documents. */
 json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found);
 

@@ -98,8 +98,10 @@ class Fault:
         bucket, now = (call.key and call.key.account, call.region, call.action), time.monotonic()
         tokens, then = self._buckets.get(bucket, (burst, now))
         tokens = min(burst, tokens + (now - then) * refill)
-        self._buckets[bucket] = (tokens - 1 if tokens >= 1 else tokens, now)
-        return tokens >= 1
+        instances = call.params.get("MaxCount") or len(call.params.get("InstanceIds", ()))
+        cost = instances if self.order.per_instance else 1
+        self._buckets[bucket] = (tokens - cost if tokens >= cost else tokens, now)
+        return tokens >= cost
 
     def error(self, call, facts):
         """The error that a struck call gets, or None."""

@@ -92,6 +92,17 @@ def test_new_ids_can_be_invisible(bed, ec2):
     wait_until(lambda: listed(ec2, instance_type="m5.large") == {soon}, "it to show", 5)
 
 
+def test_a_bucket_of_instances(bed, ec2):
+    bed.inject("*Instances", rate=(3, 0.001), per_instance=True)
+    ids = launch(ec2, 2)
+    with refused("RequestLimitExceeded", 503):
+        launch(ec2, 2)
+    ids += launch(ec2, 1)
+    ec2.terminate_instances(InstanceIds=ids)
+    with refused("RequestLimitExceeded", 503):
+        ec2.terminate_instances(InstanceIds=ids[:1])
+
+
 def test_throttling_delay_and_expiry(bed, user, ec2):
     bed.inject("DescribeVpcs", rate=(2, 0.001))
     ec2.describe_vpcs()

@@ -148,7 +148,7 @@ def test_lost_replies_and_late_visibility_make_nothing_twice(asg, bed):
         "CreateLaunchTemplate",
         "CreateAutoScalingGroup",
         "SetDesiredCapacity",
-        "ModifyInstanceAttribute",
+        "DescribeInstanceAttribute",
     ],
 )
 def test_down_cleans_up_after_a_kill_at_any_step_of_a_group(asg, bed, action):
@@ -249,3 +249,22 @@ def test_a_failure_at_each_call_in_turn_leaves_the_inventory_as_it_was(asg, bed)
                 asg.down(code=None)
         fault.remove()
         assert bed.inventory() == before and asg.clusters() == {}, (action, skip)
+
+
+@pytest.mark.parametrize("mishap", [None, "ignored", "unknown"])
+def test_each_node_is_told_how_to_halt_only_if_the_template_did_not(asg, bed, mishap):
+    ec2, attribute = bed.client("ec2"), "InstanceInitiatedShutdownBehavior"
+    held = bed.inject("DescribeInstanceAttribute", hold="before")
+    if mishap == "unknown":
+        bed.inject("DescribeInstanceAttribute", **DENIED)
+    with asg.launching("--num-nodes", "2") as launcher:
+        held.wait()
+        ids = [each["InstanceId"] for each in bed.instances()]
+        for each in ids if mishap else ():
+            ec2.modify_instance_attribute(InstanceId=each, **{attribute: {"Value": "terminate"}})
+        held.release()
+        assert launcher.wait(timeout=60) == 0
+    assert len(bed.requests("ModifyInstanceAttribute")) == (2 if mishap else 0)
+    for each in ids:
+        found = ec2.describe_instance_attribute(InstanceId=each, Attribute="i" + attribute[1:])
+        assert found[attribute]["Value"] == "stop"
