@@ -1,5 +1,5 @@
-"""Small versions of tests/bench/load.py: launches that race, and many nodes. Also the short cut that
-`status` takes for many clusters."""
+"""Small versions of tests/bench/load.py: launches that race, and many nodes. Also the short cut
+that `status` takes for many clusters."""
 
 import json
 
