@@ -83,6 +83,7 @@ class Order:
     zone: str | None = None
     instance_type: str | None = None
     market: str | None = None
+    sender: str | None = None
     params: dict | None = None
     unless: dict | None = None
     skip: int = 0

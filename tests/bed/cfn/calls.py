@@ -74,6 +74,7 @@ def _check(params, operation):
 def _carry_out(call, line):
     facts = NO_FACTS | call.service.facts(call)
     facts |= {"service": call.service.name, "action": call.action, "region": call.region}
+    facts["sender"] = "cloudformation"
     faults = [f for f in call.cloud.faults if any(getattr(f.order, e) is not None for e in EFFECTS)]
     struck = [fault for fault in faults if fault.strikes(call, facts)]
     call.orders = [fault.order for fault in struck]

@@ -152,6 +152,7 @@ class Exchange:
                 raise Dropped
             facts = NO_FACTS | call.service.facts(call)
             facts |= {"service": call.service.name, "action": call.action, "region": call.region}
+            facts["sender"] = "client " + (call.key.arn if call.key else "")
             self.struck = [fault for fault in self.cloud.faults if fault.strikes(call, facts)]
         call.orders = [fault.order for fault in self.struck]
         return facts

@@ -108,6 +108,7 @@ def _run_instances(region, key, params, line, may_strike):
     call = Call(region.cloud, EC2, EC2.operation("RunInstances"), params, region.name, key)
     facts = {"zone": None, "instance_type": None, "market": None} | EC2.facts(call)
     facts |= {"service": "ec2", "action": "RunInstances", "region": region.name}
+    facts["sender"] = "autoscaling"
     faults = [] if key.observer else region.cloud.faults
     struck = [fault for fault in faults if may_strike(fault.order) and fault.strikes(call, facts)]
     call.orders = [fault.order for fault in struck]
