@@ -81,7 +81,9 @@ static sky_status delete_stack(removal *job, json_t *step, sky_list *kept)
     SKY_TRY(find_settled(self, step));
     if (self->stack.id != NULL && json_object_get(step, "id") == NULL) {
         sky_set_text(step, "id", self->stack.id);
-        SKY_TRY(sky_journal_write(self->call, CFN_STACK_STEP, step));
+        if (sky_journal_write(self->call, CFN_STACK_STEP, step) != SKY_SUCCESS) {
+            sky_warn(self->call, "%s", sky_reason(self->call)); /* no reason to keep machines */
+        }
     }
     /* One that somebody else has deleted may have left its file system. */
     bool matters = self->stack.status != NULL || (!plain && self->stack.id != NULL);

@@ -14,7 +14,9 @@ sky_status store_list(sky_call *call, json_t **records)
     for (size_t index = 0; index < names.count; index++) {
         json_t *steps = NULL;
         sky_status status = sky_journal_peek(call, KIND, names.items[index], &steps);
-        SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+        if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+            sky_warn(call, "%s is left out: %s", names.items[index], sky_reason(call));
+        }
         json_object_set(*records, names.items[index], json_object_get(steps, STEP));
     }
     return SKY_SUCCESS;

@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,14 @@ from scripted import Script, answer, build_module, nodes, offer
 def _closed_world():
     if "SKY_LAUNCH_CHECKIP_URL" not in os.environ:
         pytest.exit("these tests run only inside tests/bed/enter; see ./bootstrap check")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _signals_as_on_a_terminal():
+    """Under nohup or in the background they are ignored, and the command would inherit that."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -48,8 +48,12 @@ static sky_status list_queues(sky_call *call)
     for (const char **name = names.items; *name != NULL; name++) {
         batch_queue queue;
         sky_cluster cluster;
-        SKY_TRY(batch_queue_recall(call, *name, NULL, &queue));
-        SKY_TRY(sky_cluster_unpack(call, queue.cluster, &cluster));
+        if (batch_queue_recall(call, *name, NULL, &queue) != SKY_SUCCESS ||
+            sky_cluster_unpack(call, queue.cluster, &cluster) != SKY_SUCCESS) {
+            sky_warn(call, "%s is left out: %s", *name, sky_reason(call));
+            sky_set_exit_code(call, 1);
+            continue;
+        }
         json_array_append(list, sky_pack(call, "{s:s, s:s, s:I}", "name", *name, "region",
                                          cluster.region, "max", (json_int_t)cluster.num_nodes));
         sky_table_add(table, "%s", *name);

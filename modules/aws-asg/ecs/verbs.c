@@ -212,7 +212,9 @@ sky_status ecs_delete(sky_call *call, json_t *input, json_t *output)
         sky_say(call, "%s", ecs_plan_text(&self));
         SKY_TRY(sky_confirm(call, "Delete all this in %s, %s?", self.client.region,
                             sky_get_text(self.whole.record.identity, "summary")));
-        SKY_TRY(write_intent(&self, true));
+        if (write_intent(&self, true) != SKY_SUCCESS) {
+            sky_warn(call, "%s", sky_reason(call)); /* no reason to keep machines alive */
+        }
         SKY_TRY(sky_journal_erase(call, "applied"));
     }
     self.applying = true;

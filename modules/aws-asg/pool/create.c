@@ -2,6 +2,11 @@
 #include "aws-asg/pool/change.h"
 #include "aws-asg/pool/verbs.h"
 
+#include "aws-common/group/activities.h"
+
+/* A member of the record: the command that is making the pool, until its machines have come. */
+#define CREATING "creating"
+
 /* Rebalancing would end machines only to even out the zones. */
 static sky_status make(pool_change *self)
 {
@@ -39,6 +44,17 @@ static sky_status roll_back(pool_change *self, sky_status failure)
                     self->pool.name);
 }
 
+static void announce(pool *made)
+{
+    sky_call *call = made->call;
+    json_object_del(made->record, CREATING);
+    if (sky_journal_write(call, POOL_STEP, made->record) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+    sky_say(call, "The pool %s is made; `sky-launch pool status %s` shows its machines.",
+            made->name, made->name);
+}
+
 /* A pool that can launch nothing, for a cause that will not pass, is not worth keeping. */
 static sky_status await_first_machines(pool_change *self)
 {
@@ -54,21 +70,63 @@ static sky_status await_first_machines(pool_change *self)
                : roll_back(self, status);
 }
 
-sky_status pool_create(sky_call *call, json_t *input, json_t *output)
+static json_t *command_of(sky_call *call, const json_t *input)
 {
-    (void)output;
-    const char *name = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
-    const json_t *flags = json_object_get(input, "flags");
-    pool_change self = {0};
+    json_t *flags = sky_keep(call, json_copy(json_object_get(input, "flags")));
+    json_object_del(flags, "yes");
+    json_object_del(flags, "detach");
+    return sky_pack(call, "[O, O]", json_object_get(input, "operands"), flags);
+}
 
-    sky_status status = pool_open(call, name, &self.pool);
-    if (status == SKY_SUCCESS) {
+/* The command that was cut short while it waited for the machines goes on waiting. */
+static sky_status take_up(sky_call *call, const char *name, const json_t *input)
+{
+    const char *mark = NULL;
+    pool self;
+
+    SKY_TRY(pool_find(call, name, false, &self));
+    if (!json_equal(json_object_get(self.record, CREATING), command_of(call, input))) {
         return sky_fail(
             call, SKY_INVALID,
             "the pool '%s' exists; `sky-launch pool update` changes it, and `pool delete` ends it",
             name);
     }
-    SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    SKY_TRY(pool_look_at_whole(&self));
+    SKY_TRY(pool_admit(call, self.record, self.group.shape.max));
+    SKY_TRY(aws_activities_mark(&self.cluster.client, self.group.shape.name, &mark));
+    SKY_TRY(pool_resume(&self));
+    bool waits = !sky_get_flag(json_object_get(input, "flags"), "detach");
+    sky_status status = waits ? pool_await(&self, mark, self.group.desired) : SKY_SUCCESS;
+    if (status != SKY_SUCCESS) {
+        return pool_stop_waiting(&self, status);
+    }
+    announce(&self);
+    return SKY_SUCCESS;
+}
+
+/* The old record's settings hold only here. */
+static sky_status remove_unfinished(sky_call *call, const char *name)
+{
+    SKY_SCRATCH(scratch, call);
+    sky_list kept = sky_list_new(scratch);
+    pool old;
+
+    SKY_TRY(pool_find(scratch, name, false, &old));
+    return pool_remove(&old, &kept);
+}
+
+sky_status pool_create(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    const char *name = json_string_value(json_array_get(json_object_get(input, "operands"), 0));
+    const json_t *flags = json_object_get(input, "flags");
+    pool_change self = {.pool = {.call = call, .name = name}};
+
+    SKY_TRY(sky_journal_open(call, POOL_KIND, name));
+    const json_t *earlier = sky_journal_read(call, POOL_STEP);
+    if (sky_get_flag(earlier, "made")) {
+        return take_up(call, name, input);
+    }
     SKY_TRY(pool_define(call, input, NULL, &self.wanted));
     SKY_TRY(sky_get_flag(flags, "dryrun") ? SKY_SUCCESS : pool_change_look_up(&self));
     pool_change_show(call, &self.wanted);
@@ -77,15 +135,19 @@ sky_status pool_create(sky_call *call, json_t *input, json_t *output)
     }
     self.pool.cluster = self.wanted.fleet.cluster;
     self.pool.record = self.record;
+    if (earlier != NULL) {
+        sky_say(call, "An earlier command left %s unfinished; that is deleted first.", name);
+    }
     SKY_TRY(sky_confirm(call, "Create the pool %s in %s?", name,
                         sky_get_text(self.pool.cluster.record.identity, "summary")));
+    SKY_TRY(earlier != NULL ? remove_unfinished(call, name) : SKY_SUCCESS);
+    json_object_set(self.record, CREATING, command_of(call, input));
     SKY_TRY(sky_journal_write(call, POOL_STEP, self.record));
-    status = make(&self);
+    sky_status status = make(&self);
     if (status != SKY_SUCCESS) {
         return roll_back(&self, status);
     }
     SKY_TRY(sky_get_flag(flags, "detach") ? SKY_SUCCESS : await_first_machines(&self));
-    sky_say(call, "The pool %s is made; `sky-launch pool status %s` shows its machines.", name,
-            name);
+    announce(&self.pool);
     return SKY_SUCCESS;
 }

@@ -24,7 +24,7 @@ static sky_status unpack(sky_call *call, const char *name, json_t *record, pool 
     return SKY_SUCCESS;
 }
 
-sky_status pool_open(sky_call *call, const char *name, pool *self)
+static sky_status open_locked(sky_call *call, const char *name, pool *self)
 {
     SKY_TRY(sky_journal_open(call, POOL_KIND, name));
     return unpack(call, name, sky_journal_read(call, POOL_STEP), self);
@@ -39,7 +39,7 @@ static sky_status peek(sky_call *call, const char *name, pool *self)
 
 sky_status pool_find(sky_call *call, const char *name, bool lock, pool *self)
 {
-    sky_status status = lock ? pool_open(call, name, self) : peek(call, name, self);
+    sky_status status = lock ? open_locked(call, name, self) : peek(call, name, self);
     sky_list names;
     if (status != SKY_IGNORE) {
         return status;

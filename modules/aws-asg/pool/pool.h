@@ -7,8 +7,8 @@
 
 #define POOL_KIND "pools"
 
-/* The journal's step: {cluster, source, offers, sources, profile, older_price, made}. `cluster` is
- * the fleet's document, and `offers` has one for each type and market. */
+/* The journal's step: {cluster, source, offers, sources, profile, older_price, made, creating}.
+ * `cluster` is the fleet's document, and `offers` has one for each type and market. */
 #define POOL_STEP "pool"
 
 typedef struct pool {
@@ -19,10 +19,7 @@ typedef struct pool {
     aws_scaling_group group;
 } pool;
 
-/* Takes the pool's lock and reads its record, or gives SKY_IGNORE if it has none. */
-SKY_MUST_USE sky_status pool_open(sky_call *call, const char *name, pool *self);
-
-/* The same for a pool that must exist. Without `lock` the journal is not opened. */
+/* Reads the record of a pool that must exist. With `lock` it opens the journal, and so locks it. */
 SKY_MUST_USE sky_status pool_find(sky_call *call, const char *name, bool lock, pool *self);
 
 /* Connects, and describes the group. */

@@ -101,17 +101,18 @@ static sky_status describe(pool *self, json_t *report)
     return SKY_SUCCESS;
 }
 
-/* One pool that cannot be asked about does not hide the others. */
+/* One pool that cannot be read or asked about does not hide the others. */
 static sky_status report_on(sky_call *call, const char *name, json_t *reports)
 {
     SKY_SCRATCH(scratch, call);
-    pool self;
+    pool self = {0};
 
-    SKY_TRY(pool_find(scratch, name, false, &self));
-    json_t *report = sky_pack(scratch, "{s:s, s:s, s:s}", "name", name, "region",
+    sky_status status = pool_find(scratch, name, false, &self);
+    SKY_TRY(status == SKY_INVALID ? status : SKY_SUCCESS);
+    json_t *report = sky_pack(scratch, "{s:s, s:s?, s:s}", "name", name, "region",
                               self.cluster.record.region, "status", "UNKNOWN");
     json_array_append(reports, report);
-    if (describe(&self, report) != SKY_SUCCESS) {
+    if (status != SKY_SUCCESS || describe(&self, report) != SKY_SUCCESS) {
         SKY_TRY(sky_check_interrupt(call));
         sky_warn(call, "%s", sky_reason(scratch));
         sky_set_exit_code(call, 1);
@@ -133,9 +134,10 @@ static size_t count_machines(const json_t *report, const char *key, const json_t
 static void add_row(sky_call *call, sky_table *table, const json_t *report)
 {
     sky_list types = sky_json_texts(call, json_object_get(report, "instance_types"));
+    const char *region = sky_get_text(report, "region");
     sky_table_add(table, "%s", sky_get_text(report, "name"));
     sky_table_add(table, "%s", sky_get_text(report, "status"));
-    sky_table_add(table, "%s", sky_get_text(report, "region"));
+    sky_table_add(table, "%s", region != NULL ? region : "-");
     if (types.count == 0) {
         for (int column = 0; column < 5; column++) {
             sky_table_add(table, "-");

@@ -59,8 +59,7 @@ static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, s
         SKY_TRY(sky_check_interrupt(call));
         sky_trace(call, "%s", sky_reason(call));
     }
-    SKY_TRY(target->on_record ? sky_journal_erase(call, "ceiling") : SKY_SUCCESS);
-    return target->on_record ? sky_journal_erase(call, CFN_STACK_STEP) : SKY_SUCCESS;
+    return target->on_record ? cfn_template_forget(call) : SKY_SUCCESS;
 }
 
 sky_status cfn_run_delete(sky_call *call, json_t *input, json_t *output)

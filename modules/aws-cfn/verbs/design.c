@@ -51,8 +51,9 @@ sky_status cfn_design_render(cfn_input *self)
     return SKY_SUCCESS;
 }
 
-/* A launch would use a cluster of that name as it is, or take another back end's machines. */
-static sky_status check_creatable(const cfn_input *self, bool offline)
+/* A launch would use a cluster of that name as it is, or take another back end's machines. One
+ * that this very file has made is `made`, or else is for the launch to finish. */
+static sky_status check_creatable(const cfn_input *self, bool offline, bool *made)
 {
     sky_call *call = self->call;
     const char *provisioner = sky_setting_text(call, "aws.provisioner");
@@ -66,13 +67,20 @@ static sky_status check_creatable(const cfn_input *self, bool offline)
     if (status == SKY_SUCCESS && cluster.receipt != NULL && !offline) {
         status = sky_cluster_refresh(call, self->name, &cluster);
     }
-    if (status == SKY_SUCCESS && cluster.receipt != NULL) {
+    if (status != SKY_SUCCESS) {
+        return status == SKY_INVALID || status == SKY_IGNORE ? SKY_SUCCESS : status;
+    }
+    if (cluster.receipt == NULL || sky_equal(cluster.status, "TERMINATING")) {
+        return SKY_SUCCESS;
+    }
+    if (!json_equal(json_object_get(cluster.document, "design"), design_of(self))) {
         return sky_fail(call, SKY_INVALID,
                         "there is a cluster %s already; `sky-launch stack update` changes a stack, "
                         "and --name makes another",
                         self->name);
     }
-    return status == SKY_INVALID || status == SKY_IGNORE ? SKY_SUCCESS : status;
+    *made = !sky_equal(cluster.status, "INIT");
+    return SKY_SUCCESS;
 }
 
 static sky_status report(cfn_input *self)
@@ -90,8 +98,13 @@ sky_status cfn_design_create(cfn_input *self)
     bool dry_run = sky_get_flag(self->flags, "dryrun");
     aws_deployment deployment;
     json_t *result = NULL;
+    bool made = false;
 
-    SKY_TRY(check_creatable(self, dry_run));
+    SKY_TRY(check_creatable(self, dry_run, &made));
+    if (made) {
+        sky_say(call, "%s is there already, as %s describes it.", self->name, self->template.path);
+        return dry_run ? SKY_SUCCESS : report(self);
+    }
     SKY_TRY(render_offline(self, &deployment)); /* so that a bad file costs no call */
     json_object_set(self->request, "options", sky_pack(call, "{s:b}", "dry_run", dry_run));
     SKY_TRY(sky_launch(call, self->request, &result));

@@ -16,7 +16,12 @@ static const char *or_blank(const char *text)
 static json_t *listed(sky_call *call, const char *name)
 {
     cfn_target target;
-    if (cfn_target_locate(call, name, NULL, &target) != SKY_SUCCESS || !target.on_record) {
+    sky_status status = cfn_target_locate(call, name, NULL, &target);
+    if (status == SKY_ERROR) {
+        sky_warn(call, "%s is left out: %s", name, sky_reason(call));
+        sky_set_exit_code(call, 1);
+    }
+    if (status != SKY_SUCCESS || !target.on_record) {
         return NULL;
     }
     bool known = target.kind != &cfn_plain || target.self.stack.id != NULL;

@@ -1,11 +1,16 @@
 /* render, create, diff and update for a user's own template. */
 #include "aws-cfn/verbs/verbs.h"
 
+#include "aws-common/client/encode.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/stack/source.h"
+#include "aws-common/stack/template.h"
 
 #include <math.h>
 #include <string.h>
+
+#define CREATING_STEP "creating" /* {template}: a hash, until the creation has been seen to end */
+#define HIDDEN "****"
 
 static sky_status evaluate(cfn_input *self, const char *region, const json_t *present,
                            bool complete)
@@ -99,6 +104,13 @@ static sky_status record(cfn_input *self, const cfn_target *target, double dolla
                              sky_pack(call, "{s:O}", "dollars", sky_json_number(call, dollars)));
 }
 
+sky_status cfn_template_forget(sky_call *call)
+{
+    SKY_TRY(sky_journal_erase(call, CREATING_STEP));
+    SKY_TRY(sky_journal_erase(call, "ceiling"));
+    return sky_journal_erase(call, CFN_STACK_STEP);
+}
+
 static const char *describe_plan(const cfn_input *self, const cfn_target *target, double dollars)
 {
     sky_call *call = self->call;
@@ -132,19 +144,50 @@ static void give_up(void *context)
     }
 }
 
-/* Stacks side by side count each other, as each is admitted again with its cost on record. */
-static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
+static json_t *creating_step(const cfn_input *self)
 {
-    sky_call *call = self->call;
+    return sky_pack(self->call, "{s:s}", "template",
+                    aws_short_hash(self->call, self->template.body, 32));
+}
+
+/* Whether the stack is one that the same command began, and was cut short. */
+static bool was_begun(const cfn_input *self, const cfn_target *target)
+{
+    const char *name = NULL;
+    json_t *given = NULL;
+    json_object_foreach(self->template.given, name, given) {
+        const char *present = sky_get_text(target->self.stack.parameters, name);
+        if (!sky_equal(present, json_string_value(given)) && !sky_equal(present, HIDDEN)) {
+            return false;
+        }
+    }
+    return json_equal(sky_journal_read(self->call, CREATING_STEP), creating_step(self)) &&
+           cfn_target_require_ours(target, CFN_TEMPLATE_ROLE) == SKY_SUCCESS;
+}
+
+/* Stacks side by side count each other, as each is admitted again with its cost on record. */
+static sky_status begin(cfn_input *self, cfn_target *target, double dollars)
+{
     aws_stack *stack = &target->self.stack;
     aws_deployment deployment = deployment_of(self, target);
 
     SKY_TRY(record(self, target, dollars));
-    sky_status status = cfn_template_admit(&self->template, self->request, &dollars);
-    status = status == SKY_SUCCESS ? aws_stack_begin(stack, &deployment) : status;
-    status = status == SKY_SUCCESS ? record(self, target, dollars) : status;
+    SKY_TRY(sky_journal_write(self->call, CREATING_STEP, creating_step(self)));
+    SKY_TRY(cfn_template_admit(&self->template, self->request, &dollars));
+    SKY_TRY(aws_stack_begin(stack, &deployment));
+    return record(self, target, dollars);
+}
+
+/* `status` is how the creation has gone so far. */
+static sky_status see_through(cfn_input *self, aws_stack *stack, sky_status status)
+{
+    sky_call *call = self->call;
+
     status = status == SKY_SUCCESS ? aws_stack_await_created(stack) : status;
     if (status == SKY_SUCCESS) {
+        SKY_TRY(sky_journal_erase(call, CREATING_STEP));
+        sky_say(call, "%s is created. Delete: sky-launch stack delete %s", self->name, self->name);
+        cfn_print_outcome(stack);
         return SKY_SUCCESS;
     }
     if (status == SKY_CANCELLED && stack->id != NULL) {
@@ -157,8 +200,7 @@ static sky_status deploy(cfn_input *self, cfn_target *target, double dollars)
                         "--follow   Delete: sky-launch stack delete %s",
                         reason, self->name, self->name);
     }
-    SKY_TRY(sky_journal_erase(call, "ceiling"));
-    SKY_TRY(sky_journal_erase(call, CFN_STACK_STEP));
+    SKY_TRY(cfn_template_forget(call));
     return sky_fail(call, status == SKY_UNSUPPORTED ? SKY_ERROR : status, "%s%s", reason,
                     stack->id != NULL ? "\nThe stack is deleted." : "");
 }
@@ -182,7 +224,15 @@ sky_status cfn_template_create(cfn_input *self)
         return SKY_SUCCESS;
     }
     SKY_TRY(cfn_target_describe(&target));
-    if (target.self.stack.status != NULL) {
+    aws_stack *stack = &target.self.stack;
+    if (stack->status != NULL && was_begun(self, &target)) {
+        sky_say(call, "An earlier command began %s, whose hidden parameters stay as it gave them.",
+                self->name);
+        bool large = strlen(self->template.body) > AWS_LARGEST_TEMPLATE_BODY;
+        SKY_TRY(large ? aws_stack_unstage(stack) : SKY_SUCCESS);
+        return see_through(self, stack, record(self, &target, dollars));
+    }
+    if (stack->status != NULL) {
         return sky_fail(call, SKY_INVALID,
                         "there is a stack %s in %s already, which is %s; `sky-launch stack update` "
                         "changes it, and --name makes another",
@@ -191,10 +241,7 @@ sky_status cfn_template_create(cfn_input *self)
     SKY_TRY(review(self, target.self.stack.client, true, &findings));
     sky_say(call, "%s", describe_plan(self, &target, dollars));
     SKY_TRY(sky_confirm(call, "Create %s?", self->name));
-    SKY_TRY(deploy(self, &target, dollars));
-    sky_say(call, "%s is created. Delete: sky-launch stack delete %s", self->name, self->name);
-    cfn_print_outcome(&target.self.stack);
-    return SKY_SUCCESS;
+    return see_through(self, stack, begin(self, &target, dollars));
 }
 
 static sky_status find_existing(cfn_input *self, cfn_target *target)

@@ -530,9 +530,10 @@ def test_a_stack_file_keeps_its_machines_and_its_name(bed, aws, stack):
     file = aws.write("any.yaml", LAB % "m5.large")
     stack("create", file)
     assert stack.json("diff", file) == {"name": "lab", "changed": False, "changes": []}
-    assert "there is a cluster lab already" in stack("create", file, code=2)
+    assert "lab is there already" in stack("create", file)
     assert "lab is a cluster" in stack("create", stack.file(Note=note()), "-n", "lab", code=2)
     aws.write(file, LAB % "m5.xlarge")
+    assert "there is a cluster lab already" in stack("create", file, code=2)
     assert "that it was created with cannot change" in stack("update", file, code=2)
     assert {each["InstanceType"] for each in bed.instances()} == {"m5.large"}
 

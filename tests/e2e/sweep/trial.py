@@ -136,6 +136,10 @@ class Trial:
     def free_disk(self):
         (self._disk / "filler").unlink(missing_ok=True)
 
+    def writes(self):
+        points = (each for each in points_in(self.bed.requests()) if each.sender == LAUNCHER)
+        return [str(each) for each in points if not each.action.startswith(READS)]
+
     def machines(self):
         """The bystander apart, those that are not on their way out."""
         states = [each["State"]["Name"] for each in self.bed.instances()]
