@@ -21,6 +21,16 @@ check-local:
 	@echo "The tests need CUnit and Linux-PAM 1.4 or later, with headers." >&2; exit 1
 endif
 
+# The whole crash sweep, on a build that is installed under its own folder, as ./bootstrap leaves it.
+.PHONY: sweep
+sweep:
+	@test '$(prefix)' = '$(abs_builddir)/prefix' || \
+		{ echo 'Configure with --prefix=$(abs_builddir)/prefix' >&2; exit 1; }
+	$(MAKE) $(AM_MAKEFLAGS) install
+	SKY_LAUNCH_SWEEP=all SKY_LAUNCH_BUILD_DIR='$(abs_builddir)' \
+		SKY_LAUNCH_TEST_WORLDS=$${SKY_LAUNCH_TEST_WORLDS:-12} '$(srcdir)/tests/bed/pytest' -q \
+		--show-capture=no '$(srcdir)/tests/e2e/sweep'
+
 # All that the tests run, without running it.
 .PHONY: check-programs
 check-programs: all

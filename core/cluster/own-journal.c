@@ -45,8 +45,8 @@ static sky_status read_document(sky_call *call, const char *path, json_t **docum
         sky_unpack(call, "it", *document, "{s:{}}", "steps") != SKY_SUCCESS) {
         return sky_fail(call, SKY_ERROR,
                         "the record %s is damaged: %s. What it stands for may still exist: move "
-                        "the file away, and `sky-launch gc` shows what is left", path,
-                        sky_reason(call));
+                        "the file away, and `sky-launch gc` shows what is left",
+                        path, sky_reason(call));
     }
     return SKY_SUCCESS;
 }

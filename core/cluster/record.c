@@ -103,10 +103,11 @@ sky_status record_read(sky_call *call, struct record *record)
                         path);
     }
     if (status != SKY_SUCCESS || check_document(call, record, document) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_ERROR,
-                        "the record %s is damaged: %s. Its machines may still exist. `sky-launch down "
-                        "--purge %s` forgets it, and `sky-launch adopt %s` then rebuilds it",
-                        path, sky_reason(call), record->name, record->name);
+        return sky_fail(
+            call, SKY_ERROR,
+            "the record %s is damaged: %s. Its machines may still exist. `sky-launch down "
+            "--purge %s` forgets it, and `sky-launch adopt %s` then rebuilds it",
+            path, sky_reason(call), record->name, record->name);
     }
     hold(record, document);
     return SKY_SUCCESS;

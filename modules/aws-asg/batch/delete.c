@@ -22,15 +22,12 @@ static sky_status check_owner(const batch_queue *queue)
     return batch_queue_check_owner(queue, sky_get_text(identity, "user"));
 }
 
-static sky_status check_idle(batch_queue *queue)
+static sky_status count_jobs(batch_queue *queue, long *waiting, size_t *running)
 {
     sky_call *call = queue->call;
     batch_rows rows;
     long messages = 0;
 
-    if (queue->table == NULL || sky_starts_with(queue->stack.status, "DELETE_")) {
-        return SKY_SUCCESS;
-    }
     for (aws_poll poll = aws_poll_begin(call, SCALER_SECONDS);;) {
         SKY_TRY(batch_queue_count(call, queue, &messages));
         SKY_TRY(batch_table_scan(call, queue, &rows));
@@ -39,8 +36,27 @@ static sky_status check_idle(batch_queue *queue)
         }
         SKY_TRY(aws_poll_pause(&poll, "the scaler"));
     }
-    long waiting = batch_jobs_waiting(call, rows.jobs, messages);
-    size_t running = json_array_size(batch_jobs_in(call, rows.jobs, "RUNNING"));
+    *waiting = batch_jobs_waiting(call, rows.jobs, messages);
+    *running = json_array_size(batch_jobs_in(call, rows.jobs, "RUNNING"));
+    return SKY_SUCCESS;
+}
+
+static sky_status check_idle(batch_queue *queue)
+{
+    sky_call *call = queue->call;
+    long waiting = 0;
+    size_t running = 0;
+
+    if (queue->table == NULL || sky_starts_with(queue->stack.status, "DELETE_")) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(count_jobs(queue, &waiting, &running));
+    /* A message that is no job, such as S3's test of a new queue, counts until the scaler sees it.
+     */
+    if (waiting > 0 && running == 0) {
+        SKY_TRY(batch_queue_wake(queue, true));
+        SKY_TRY(count_jobs(queue, &waiting, &running));
+    }
     if (waiting == 0 && running == 0) {
         return SKY_SUCCESS;
     }
@@ -76,6 +92,7 @@ sky_status batch_delete(sky_call *call, json_t *input, json_t *output)
                         deletion.purge ? "and its bucket with all inputs, results and logs"
                                        : "and keep its bucket"));
     SKY_TRY(force ? SKY_SUCCESS : check_idle(&queue)); /* the answer may have taken hours */
+    deletion.journaled = queue.cluster != NULL;
     SKY_TRY(aws_stack_delete(&queue.stack, &deletion));
     SKY_TRY(batch_queue_forget(&queue, &kept));
     sky_say(call, "Deleted the batch queue '%s'.", name);

@@ -30,9 +30,9 @@ static sky_status end_dependents(aws_stack *stack, const json_t *resources, void
 }
 
 /* A cluster's stack whose record is lost still has the tags by which its machines are found. */
-static sky_status delete_described(cfn_stack *self, bool purge, sky_list *kept)
+static sky_status delete_described(cfn_stack *self, bool on_record, bool purge, sky_list *kept)
 {
-    aws_deletion deletion = {.purge = purge, .kept = kept, .context = self};
+    aws_deletion deletion = {.purge = purge, .journaled = on_record, .kept = kept, .context = self};
 
     self->cluster.record.id = sky_get_text(self->stack.tags, AWS_TAG_ID);
     if (aws_stack_is_ours(&self->stack, CFN_CLUSTER_ROLE) && self->cluster.record.id != NULL) {
@@ -51,7 +51,13 @@ static sky_status delete_other(sky_call *call, cfn_target *target, bool purge, s
     if (stack->status != NULL || !target->on_record) {
         SKY_TRY(cfn_target_require_ours(target, CFN_TEMPLATE_ROLE " " CFN_CLUSTER_ROLE));
         SKY_TRY(ask(call, stack, purge));
-        SKY_TRY(delete_described(&target->self, purge, kept));
+        SKY_TRY(delete_described(&target->self, target->on_record, purge, kept));
+    } else if (sky_journal_read(call, AWS_DELETING_STEP) != NULL) {
+        SKY_TRY(purge
+                    ? sky_confirm(call, "Delete the buckets and tables that the stack %s has left?",
+                                  stack->name)
+                    : SKY_SUCCESS);
+        SKY_TRY(delete_described(&target->self, target->on_record, purge, kept));
     }
     /* Not being allowed to look for a template's bucket means that none was made. */
     stack->client->optional = true;

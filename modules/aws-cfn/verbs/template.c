@@ -107,6 +107,7 @@ static sky_status record(cfn_input *self, const cfn_target *target, double dolla
 sky_status cfn_template_forget(sky_call *call)
 {
     SKY_TRY(sky_journal_erase(call, CREATING_STEP));
+    SKY_TRY(sky_journal_erase(call, AWS_DELETING_STEP));
     SKY_TRY(sky_journal_erase(call, "ceiling"));
     return sky_journal_erase(call, CFN_STACK_STEP);
 }

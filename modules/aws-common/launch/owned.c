@@ -5,6 +5,7 @@
 #include "aws-common/launch/wait.h"
 
 #define RELEASE_SECONDS 600
+#define SEVERAL "several" /* in a step: each attempt whose reply was lost may have made one */
 
 sky_status aws_owned_create(aws_cluster *cluster, const aws_owned *kind, json_t *parameters,
                             aws_request **request)
@@ -18,6 +19,9 @@ sky_status aws_owned_create(aws_cluster *cluster, const aws_owned *kind, json_t 
     *request = aws_request_new(&cluster->client, &aws_ec2, kind->create, parameters);
     SKY_TRY(aws_step_sending(call, kind->step, step));
     sky_status status = aws_send_accepting(*request, kind->duplicate);
+    if ((*request)->in_doubt && kind->duplicate == NULL) {
+        json_object_set(step, SEVERAL, json_true());
+    }
     SKY_TRY(status == SKY_SUCCESS || (*request)->in_doubt ? aws_step_sent(call, kind->step, step)
                                                           : sky_journal_erase(call, kind->step));
     if (aws_failed_with(*request, kind->too_many)) {
@@ -38,7 +42,7 @@ sky_status aws_owned_list(aws_cluster *cluster, const aws_owned *kind, aws_xml *
     for (aws_poll poll = aws_poll_begin(call, RELEASE_SECONDS); step != NULL;) {
         SKY_TRY(aws_ec2_list(&cluster->client, kind->describe, aws_cluster_filter(cluster),
                              kind->set, items));
-        if (*items != NULL || sky_clock() >= visible_by) {
+        if ((*items != NULL && !sky_get_flag(step, SEVERAL)) || sky_clock() >= visible_by) {
             break;
         }
         SKY_TRY(aws_poll_pause(&poll, what));

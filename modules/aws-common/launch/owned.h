@@ -23,7 +23,7 @@ typedef struct aws_owned {
 SKY_MUST_USE sky_status aws_owned_create(aws_cluster *cluster, const aws_owned *kind,
                                          json_t *parameters, aws_request **request);
 
-/* Those that carry the cluster's tags, waiting for one that is too new to be listed. Without the
+/* Those that carry the cluster's tags, waiting for any that is too new to be listed. Without the
  * step in the journal there are none, and nothing is called. */
 SKY_MUST_USE sky_status aws_owned_list(aws_cluster *cluster, const aws_owned *kind,
                                        aws_xml **items);

@@ -6,6 +6,7 @@
 #include "aws-common/stack/blockers.h"
 #include "aws-common/stack/source.h"
 
+#include <sky/cluster.h>
 #include <sky/output.h>
 #include <sky/process.h>
 
@@ -303,19 +304,36 @@ static sky_status make_deletable(aws_stack *stack)
     return waits ? aws_stack_settle(stack) : SKY_SUCCESS;
 }
 
+/* A stack that has gone is found only by its id. */
+static void note_deletion(const deleter *self)
+{
+    sky_call *call = self->call;
+    json_t *step = sky_pack(call, "{s:s, s:b}", "id", self->stack->id, "purge", self->order->purge);
+    if (self->order->journaled && sky_journal_write(call, AWS_DELETING_STEP, step) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call)); /* no reason to keep machines alive */
+    }
+}
+
 sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
 {
     sky_call *call = stack->client->call;
     aws_deletion order = *deletion;
     deleter self = {.stack = stack, .order = &order, .call = call};
+    const json_t *begun = order.journaled ? sky_journal_read(call, AWS_DELETING_STEP) : NULL;
     json_t *events = NULL;
 
+    if (stack->id == NULL) {
+        stack->id = sky_get_text(begun, "id");
+    }
     SKY_TRY(aws_stack_describe(stack));
-    /* What a stack left when it was deleted earlier may have been put to other use since. */
-    order.purge = order.unused || (order.purge && stack->status != NULL);
+    /* What a stack left when it was deleted earlier may have been put to other use since, unless
+     * that deletion was to purge it too. */
+    bool purging = sky_get_flag(begun, "purge") && sky_equal(sky_get_text(begun, "id"), stack->id);
+    order.purge = order.unused || (order.purge && (stack->status != NULL || purging));
     if (stack->status == NULL) {
         return stack->created != NULL ? account_for_rest(&self) : SKY_SUCCESS;
     }
+    note_deletion(&self);
     SKY_TRY(read_definitions(&self));
     SKY_TRY(make_deletable(stack));
     for (int count = 0; stack->status != NULL; count++) {

@@ -119,6 +119,8 @@ SKY_MUST_USE sky_status aws_change_apply(aws_stack *stack, const aws_change *cha
 /* Leaves the call's reason as it is, and only warns if it fails. */
 void aws_change_discard(aws_stack *stack, const aws_change *change);
 
+#define AWS_DELETING_STEP "deleting"
+
 /* How to delete a stack. All members may be zero. */
 typedef struct aws_deletion {
     /* Empties and deletes the stack's buckets too, retained or not, and its retained tables.
@@ -126,6 +128,9 @@ typedef struct aws_deletion {
     bool purge;
     bool unused; /* it has just been made and given up: purges, and deletes file systems too */
     bool end_machines; /* first, even if it has no bucket or zone */
+    /* Keeps AWS_DELETING_STEP in the open journal, by which a deletion that was cut short once the
+     * stack had gone is finished. */
+    bool journaled;
     /* Runs before each attempt, to stop what writes and to clear what blocks, beyond what the
      * deletion does by itself. `resources` are as aws_stack_resources gives them. */
     sky_status (*clear)(aws_stack *stack, const json_t *resources, void *context);

@@ -114,7 +114,9 @@ FAMILIES = {
     ),
     "template": stack(TEMPLATE, "--purge", machines=1),
     "deep-learning": stack({"kind": "deep-learning", "resources": T4, "workers": 1}),
-    "slurm": stack({"kind": "slurm", "queues": {"cpu": queue()}}, machines=1, surroundings=with_head),
+    "slurm": stack(
+        {"kind": "slurm", "queues": {"cpu": queue()}}, machines=1, surroundings=with_head
+    ),
 }
 SCENARIOS = {
     f"{family}.{verb}": scenario

@@ -87,7 +87,9 @@ class Trial:
                 subprocess.run(["umount", "--lazy", disk], check=True)
 
     def expect(self, condition, complaint):
-        assert condition, "\n".join([complaint, *self.story[-3:]])
+        assert condition, "\n".join(
+            [complaint, *(self.story[len(self.scenario.before) :] or self.story)]
+        )
 
     def run(self, command, meanwhile=lambda process: None):
         with (
@@ -98,7 +100,8 @@ class Trial:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(SECONDS)
             said.seek(0)
-            self.story.append(f"$ {command} (exit {process.returncode})\n{said.read()[-1500:]}")
+            text = "".join(line for line in said if "_COMPLETE " not in line)
+            self.story.append(f"$ {command} (exit {process.returncode})\n{text}")
         self.expect(process.returncode in (0, 1, 2, 3, -9), f"`{command}` crashed or hung")
         self.expect("Sanitizer" not in self.story[-1], f"`{command}` upset a sanitizer")
         self.expect(self.machines() <= self.scenario.machines, "there are duplicate machines")
@@ -174,10 +177,17 @@ class Trial:
 
     def reaches(self, wanted):
         """A group may go on working after the command has ended."""
+
+        def difference():
+            now, then = collections.Counter(self.account()), collections.Counter(wanted)
+            # A template's copy that cannot be removed is named, and goes with its stack.
+            if "the template's copy stays" in self.story[-1]:
+                del now["bucket", "staging", "", ""]
+            return now != then and f"extra: {[*(now - then)]}; missing: {[*(then - now)]}"
+
         with contextlib.suppress(AssertionError):
-            wait_until(lambda: self.account() == wanted, seconds=10, pause=0.2)
-        now, then = collections.Counter(self.account()), collections.Counter(wanted)
-        self.expect(now == then, f"extra: {[*(now - then)]}; missing: {[*(then - now)]}")
+            wait_until(lambda: not difference(), seconds=10, pause=0.2)
+        self.expect(not (text := difference()), text)
 
 
 def _describe(entry):
