@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,16 +24,22 @@ BACK_ENDS = ("aws-ec2", "aws-asg", "aws-cfn")
 LAUNCHES = 32
 SIZES = (100, 500)
 MOST_IN_A_STACK = 499
-# Ten nodes more may cost one request more. A request for each node would be ten times that.
-MOST_REQUESTS_A_NODE = 0.1
+# A stack's events and resources come 100 to a page, and a node has several events.
+MOST_REQUESTS_A_NODE = 0.2
+# Long enough for every command of a crowd to be polling at the same time, as on AWS.
+SECONDS_TO_CHANGE_STATE = 15
 THROTTLED = ("RequestLimitExceeded", "Throttling", "ThrottlingException")
 
 
 @dataclass
 class Cost:
-    requests: int
+    actions: Counter
     throttled: int
     seconds: float
+
+    @property
+    def requests(self):
+        return self.actions.total()
 
 
 class Account:
@@ -60,8 +67,9 @@ class Account:
             failures = [done.stderr for done in pool.map(self._run, commands) if done.returncode]
         seconds = time.perf_counter() - start
         assert not failures, f"{len(failures)} of {len(commands)} failed:\n{failures[0]}"
-        errors = [line.error for line in self.bed.requests() if line.connection and line.action]
-        return Cost(len(errors), sum(error in THROTTLED for error in errors), seconds)
+        lines = [line for line in self.bed.requests() if line.connection and line.action]
+        throttled = sum(line.error in THROTTLED for line in lines)
+        return Cost(Counter(line.action for line in lines), throttled, seconds)
 
     def expect(self, state, count):
         states = [each["State"]["Name"] for each in self.bed.instances()]
@@ -100,17 +108,19 @@ def large(account, nodes):
     return costs
 
 
-def in_new_account(program, back_end, scenario, size):
+def in_new_account(program, back_end, scenario, size, **settings):
     bed = Bed()
     bed.reset()
+    bed.configure(**settings)
     with tempfile.TemporaryDirectory() as folder:
         return scenario(Account(program, bed, back_end, Path(folder)), size)
 
 
 def report_crowd(program, back_ends):
     print(f"| {LAUNCHES} at once | Requests | Throttled | Seconds |\n|---|---|---|---|")
+    slow = dict.fromkeys(("pending", "shutting_down"), SECONDS_TO_CHANGE_STATE)
     for back_end in back_ends:
-        for verb, cost in in_new_account(program, back_end, crowd, LAUNCHES).items():
+        for verb, cost in in_new_account(program, back_end, crowd, LAUNCHES, **slow).items():
             figures = f"{cost.requests} | {cost.throttled} | {cost.seconds:.0f}"
             print(f"| `{verb}`, {back_end} | {figures} |", flush=True)
     return True

@@ -24,8 +24,8 @@ def test_launches_at_once_share_one_key_and_group_and_outlast_throttling(account
 
 @pytest.mark.slow
 def test_no_command_takes_a_request_for_each_node(account):
-    requests = {verb: cost.requests for verb, cost in load.large(account, NODES).items()}
-    assert max(requests.values()) < NODES, requests
+    for verb, cost in load.large(account, NODES).items():
+        assert max(cost.actions.values()) < NODES, (verb, cost.actions)
 
 
 @pytest.mark.slow
