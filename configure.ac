@@ -46,9 +46,12 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
-AS_IF([test "$enable_sanitizers" = yes],
+AC_ARG_ENABLE([fuzzing], [AS_HELP_STRING([--enable-fuzzing], [the same, for libFuzzer; needs clang])])
+AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzing" = yes],
       [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
        SANITIZER_FLAGS="$SANITIZER_FLAGS -fno-omit-frame-pointer"])
+AS_IF([test "$enable_fuzzing" = yes], [SANITIZER_FLAGS="$SANITIZER_FLAGS -fsanitize=fuzzer-no-link"])
+AM_CONDITIONAL([FUZZING], [test "$enable_fuzzing" = yes])
 AC_SUBST([SANITIZER_FLAGS])
 
 AC_CONFIG_FILES([Makefile sky-launch.pc:core/sky-launch.pc.in])

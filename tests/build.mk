@@ -31,6 +31,8 @@ sweep:
 		SKY_LAUNCH_TEST_WORLDS=$${SKY_LAUNCH_TEST_WORLDS:-12} '$(srcdir)/tests/bed/pytest' -q \
 		--show-capture=no '$(srcdir)/tests/e2e/sweep'
 
+include tests/fuzz/build.mk
+
 # All that the tests run, without running it.
 .PHONY: check-programs
 check-programs: all

@@ -8,9 +8,14 @@
 #include <string.h>
 
 /* With a block for each object, AddressSanitizer sees overruns inside the arena too. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__)
 #define BLOCK_SIZE 0
-#else
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define BLOCK_SIZE 0
+#endif
+#endif
+#ifndef BLOCK_SIZE
 #define BLOCK_SIZE 16384
 #endif
 

@@ -1,4 +1,5 @@
 /* `storage ls`. */
+#include "aws-common/client/pager.h"
 #include "aws-common/client/stream.h"
 #include "aws-common/launch/tags.h"
 #include "aws-s3/store.h"
@@ -18,6 +19,7 @@ static sky_status list_buckets(search *self, const char *region)
 {
     sky_call *call = self->call;
     aws_client client = {.call = call, .region = region};
+    aws_pager pager = aws_pager_begin(call);
     const char *token = NULL;
     do {
         aws_request *request = aws_rest_new(&client, &aws_s3, "ListBuckets", "GET", "/");
@@ -38,6 +40,7 @@ static sky_status list_buckets(search *self, const char *region)
             }
         }
         token = aws_xml_text(request->reply.xml, "ContinuationToken");
+        SKY_TRY(aws_pager_turn(&pager, request, token));
     } while (token != NULL);
     return SKY_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* Reads and writes the job table. */
 #include "aws-asg/batch/table.h"
 
+#include "aws-common/client/pager.h"
 #include "aws-common/launch/wait.h"
 
 #include <stdlib.h>
@@ -79,6 +80,7 @@ sky_status batch_table_scan(sky_call *call, const batch_queue *queue, batch_rows
 {
     json_t *parameters =
         sky_pack(call, "{s:s, s:b}", "TableName", queue->table, "ConsistentRead", true);
+    aws_pager pager = aws_pager_begin(call);
     *rows = (batch_rows){sky_pack(call, "[]")};
     for (bool more = true; more;) {
         SKY_SCRATCH(scratch, call);
@@ -93,6 +95,8 @@ sky_status batch_table_scan(sky_call *call, const batch_queue *queue, batch_rows
         }
         json_t *last = json_object_get(request->reply.json, "LastEvaluatedKey");
         more = json_object_size(last) > 0;
+        request->reply.weight /= 8; /* only the rows are kept, which are flat */
+        SKY_TRY(aws_pager_turn(&pager, request, more ? sky_json_dump(scratch, last, false) : NULL));
         json_object_set(parameters, "ExclusiveStartKey", last);
     }
     rows->jobs = sorted(call, rows->jobs);

@@ -1,6 +1,7 @@
 /* Pages, batches and tags in the JSON protocol. */
 #include "aws-asg/ecs/calls.h"
 
+#include "aws-common/client/pager.h"
 #include "aws-common/launch/wait.h"
 
 #include <sky/process.h>
@@ -10,7 +11,6 @@
 #define BUSY "UpdateInProgressException"
 #define BUSY_SECONDS 600
 #define ROLE_SECONDS 60
-#define MOST_PAGES 10000
 
 /* An account's first cluster brings ECS's own role, which it takes a while to learn of. */
 static bool lacks_its_role(const aws_request *request)
@@ -46,7 +46,7 @@ sky_status ecs_list(aws_client *client, const aws_service *service, const char *
     json_t *page = sky_keep(call, parameters != NULL ? json_copy(parameters) : json_object());
 
     *items = sky_pack(call, "[]");
-    for (size_t count = 0; count < MOST_PAGES; count++) {
+    for (aws_pager pager = aws_pager_begin(call);;) {
         aws_request *request = aws_request_new(client, service, action, page);
         SKY_TRY(aws_send(request));
         json_array_extend(*items, json_object_get(request->reply.json, member));
@@ -54,10 +54,9 @@ sky_status ecs_list(aws_client *client, const aws_service *service, const char *
         if (next == NULL || *next == '\0') {
             return SKY_SUCCESS;
         }
+        SKY_TRY(aws_pager_turn(&pager, request, next));
         sky_set_text(page, token, next);
     }
-    return sky_fail(call, SKY_ERROR, "%s:%s in %s gives pages without end", service->name, action,
-                    client->region);
 }
 
 static sky_status check_failures(const aws_request *request)

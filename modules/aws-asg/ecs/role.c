@@ -4,6 +4,7 @@
 #include "aws-asg/ecs/calls.h"
 #include "aws-common/client/encode.h"
 #include "aws-common/client/errors.h"
+#include "aws-common/client/pager.h"
 
 #include <string.h>
 
@@ -61,6 +62,7 @@ static sky_status list(ecs_capacity *self, const char *role, const char *action,
                        const char *path, sky_list *texts)
 {
     json_t *parameters = sky_pack(self->call, "{s:s}", "RoleName", role);
+    aws_pager pager = aws_pager_begin(self->call);
     do {
         aws_request *request = aws_request_new(&self->client, &aws_iam, action, parameters);
         SKY_TRY(aws_send_accepting(request, GONE));
@@ -68,6 +70,7 @@ static sky_status list(ecs_capacity *self, const char *role, const char *action,
         for (const aws_xml *item = aws_xml_items(reply, set); item != NULL; item = item->next) {
             SKY_LIST_ADD(texts, path != NULL ? aws_xml_text(item, path) : item->text);
         }
+        SKY_TRY(aws_pager_turn(&pager, request, aws_xml_text(reply, "Marker")));
         sky_set_text(parameters, "Marker", aws_xml_text(reply, "Marker"));
     } while (json_object_get(parameters, "Marker") != NULL);
     return SKY_SUCCESS;

@@ -1,6 +1,7 @@
 /* Finds where the nodes go: a zone for a VPC of our own, or subnets in one that exists. */
 #include "aws-cfn/deep-learning/deep-learning.h"
 
+#include "aws-common/client/pager.h"
 #include "aws-common/client/rest.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/vpc.h"
@@ -123,6 +124,7 @@ static sky_status find_subnets(cfn_stack *self, const aws_plan *plan)
 
 static sky_status list_mount_targets(aws_client *client, const char *id, json_t *targets)
 {
+    aws_pager pager = aws_pager_begin(client->call);
     const char *marker = NULL;
     do {
         aws_request *request = aws_rest_new(client, &aws_efs, "DescribeMountTargets", "GET",
@@ -137,6 +139,7 @@ static sky_status list_mount_targets(aws_client *client, const char *id, json_t 
         }
         json_array_extend(targets, json_object_get(request->reply.json, "MountTargets"));
         marker = sky_get_text(request->reply.json, "NextMarker");
+        SKY_TRY(aws_pager_turn(&pager, request, marker));
     } while (marker != NULL);
     return SKY_SUCCESS;
 }

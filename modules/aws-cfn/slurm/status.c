@@ -2,6 +2,7 @@
  * that the head's keeper leaves in the table, so no SSH is needed. */
 #include "aws-cfn/slurm/slurm.h"
 
+#include "aws-common/client/pager.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/tags.h"
 
@@ -28,6 +29,7 @@ static const char *cell(const json_t *item, const char *name)
 static sky_status scan_table(cfn_stack *self, const char *table, views *seen)
 {
     sky_call *call = self->call;
+    aws_pager pager = aws_pager_begin(call);
     json_t *start = NULL;
     do {
         aws_request *request =
@@ -48,6 +50,9 @@ static sky_status scan_table(cfn_stack *self, const char *table, views *seen)
             }
         }
         start = json_object_get(request->reply.json, "LastEvaluatedKey");
+        start = json_object_size(start) > 0 ? start : NULL;
+        SKY_TRY(aws_pager_turn(&pager, request,
+                               start != NULL ? sky_json_dump(call, start, false) : NULL));
     } while (start != NULL);
     return SKY_SUCCESS;
 }

@@ -3,8 +3,6 @@
 
 #include <sky/process.h>
 
-#define MOST_PAGES 10000
-
 static bool is_waiting(const listing *list)
 {
     return list->service != NULL && !list->whole && list->problem == NULL;
@@ -23,6 +21,9 @@ static void take_page(sky_call *call, listing *list, const aws_request *request)
     list->take(request->client->call, page, list->found);
     list->whole = token == NULL || token[0] == '\0';
     sky_set_text(list->parameters, "NextToken", token);
+    if (!list->whole && aws_pager_turn(&list->pager, request, token) != SKY_SUCCESS) {
+        list->problem = sky_copy(call, sky_reason(call));
+    }
 }
 
 /* Gives SKY_IGNORE when no list is waiting. */
@@ -63,8 +64,9 @@ sky_status listings_fetch(sky_call *call, listing *listings, size_t count, doubl
 
     for (size_t index = 0; index < count; index++) {
         listings[index].found = sky_pack(call, "{}");
+        listings[index].pager = aws_pager_begin(call);
     }
-    for (size_t page = 0; status == SKY_SUCCESS && page < MOST_PAGES; page++) {
+    while (status == SKY_SUCCESS) {
         bool late = seconds > 0 && sky_clock() > deadline;
         status = late ? SKY_IGNORE : fetch_round(call, listings, count, seconds > 0);
     }

@@ -4,7 +4,7 @@
 
 #include "aws-common/catalog/catalog.h"
 
-#include "aws-common/client/request.h"
+#include "aws-common/client/pager.h"
 
 typedef struct listing {
     const char *region;
@@ -16,6 +16,7 @@ typedef struct listing {
     json_t *found;       /* an object, whole only if `whole` */
     bool whole;          /* every page came */
     const char *problem; /* if not, why */
+    aws_pager pager;
 } listing;
 
 /* Fetches every page of each list. With `seconds` the lists are optional: requests give up soon,

@@ -25,11 +25,13 @@ libaws_la_SOURCES += \
 	modules/aws-common/client/http.c modules/aws-common/client/http.h \
 	modules/aws-common/client/ini.c modules/aws-common/client/ini.h \
 	modules/aws-common/client/list.c \
+	modules/aws-common/client/pager.c modules/aws-common/client/pager.h \
 	modules/aws-common/client/profile.c modules/aws-common/client/profile.h \
 	modules/aws-common/client/protocol.c modules/aws-common/client/protocol.h \
 	modules/aws-common/client/request.c modules/aws-common/client/request.h \
 	modules/aws-common/client/rest.c modules/aws-common/client/rest.h \
 	modules/aws-common/client/round.h \
+	modules/aws-common/client/shape.c modules/aws-common/client/shape.h \
 	modules/aws-common/client/sigv4.c modules/aws-common/client/sigv4.h \
 	modules/aws-common/client/stream.c modules/aws-common/client/stream.h \
 	modules/aws-common/client/url.c modules/aws-common/client/url.h \

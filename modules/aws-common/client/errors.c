@@ -1,6 +1,7 @@
 /* The table of AWS's error codes. The first row that fits counts. */
 #include "aws-common/client/errors.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define LONGEST_MESSAGE 600
@@ -161,5 +162,11 @@ const char *aws_fit_to_show(sky_call *call, const char *message, const char *sec
     while (length > 0 && strchr(". ", message[length - 1]) != NULL) {
         length--;
     }
-    return sky_copy_bytes(call, message, length);
+    char *shown = sky_copy_bytes(call, message, length);
+    for (char *byte = shown; *byte != '\0'; byte++) {
+        if (iscntrl((unsigned char)*byte)) {
+            *byte = ' ';
+        }
+    }
+    return sky_scrub(call, shown);
 }

@@ -32,8 +32,8 @@ const aws_error_class *aws_classify(const char *action, long http_status, const 
  * may fence a region off, and the message need not say so. */
 const aws_error_class *aws_classify_abroad(const char *action, const char *code);
 
-/* AWS's message without its long tails, one of which quotes the request, and cut off before
- * `secret`, which may be NULL. */
+/* AWS's message without control characters or its long tails, one of which quotes the request,
+ * and cut off before `secret`, which may be NULL. */
 const char *aws_fit_to_show(sky_call *call, const char *message, const char *secret);
 
 /* Whether `code` is one of `codes`, which are separated by spaces and may be NULL. */

@@ -8,19 +8,23 @@
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_MS 10000L
 #define KEPT_CONNECTIONS 128L
 #define CONNECTIONS_PER_HOST 32L /* enough for all regions behind one gateway */
 #define FILE_BUFFER (256L << 10)
+#define LARGEST_HEADERS ((size_t)64 << 10)
+#define SLOWEST_TRANSFER 256L /* bytes a second; all connections together then need 16 KiB */
 
 typedef struct transfer {
     aws_exchange *exchange;
     CURL *handle;
     struct curl_slist *headers;
     off_t sent;
-    const char *file_problem;
+    size_t header_bytes;
+    const char *refusal; /* why we ourselves broke it off */
     char problem[CURL_ERROR_SIZE];
 } transfer;
 
@@ -59,7 +63,7 @@ static size_t give_body(char *bytes, size_t size, size_t count, void *context)
     } else if (given > 0) {
         given = pread(source->descriptor, bytes, (size_t)given, source->offset + self->sent);
         if (given <= 0) {
-            self->file_problem = given < 0 ? strerror(errno) : "the file shrank while it was sent";
+            self->refusal = given < 0 ? strerror(errno) : "the file shrank while it was sent";
             return CURL_READFUNC_ABORT;
         }
         exchange->moved = self->sent + given;
@@ -78,14 +82,39 @@ static int rewind_body(void *context, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
+/* S3 always tells a body's length. Behind a proxy that sends chunks it has a reply's usual limit;
+ * with neither, a body that was cut short would pass for a whole one. */
+static const char *sink_refusal(const transfer *self, size_t size)
+{
+    const aws_exchange *exchange = self->exchange;
+    curl_off_t length = -1;
+    struct statvfs disk;
+
+    curl_easy_getinfo(self->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    if (length < 0) {
+        bool chunked =
+            sky_equal_nocase(aws_header(&exchange->reply_headers, "Transfer-Encoding"), "chunked");
+        return chunked && (size_t)exchange->moved + size <= exchange->reply_limit
+                   ? NULL
+                   : "the reply does not tell its length";
+    }
+    bool too_large = exchange->moved == 0 && fstatvfs(exchange->sink->descriptor, &disk) == 0 &&
+                     disk.f_blocks > 0 &&
+                     (double)length > (double)disk.f_blocks * (double)disk.f_frsize;
+    return too_large ? "the reply is larger than the disk" : NULL;
+}
+
 static size_t fill_sink(transfer *self, const char *bytes, size_t size)
 {
     aws_exchange *exchange = self->exchange;
+    if ((self->refusal = sink_refusal(self, size)) != NULL) {
+        return 0;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t written = pwrite(exchange->sink->descriptor, bytes + done, size - done,
                                  exchange->sink->offset + exchange->moved);
         if (written < 0) {
-            self->file_problem = strerror(errno);
+            self->refusal = strerror(errno);
             return 0;
         }
         done += (size_t)written;
@@ -110,8 +139,13 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 
 static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 {
-    aws_exchange *exchange = context;
+    transfer *self = context;
+    aws_exchange *exchange = self->exchange;
     sky_call *call = exchange->reply.call;
+    if ((self->header_bytes += size * count) > LARGEST_HEADERS) {
+        self->refusal = "the reply's headers have no end";
+        return 0;
+    }
     sky_list_add(&exchange->reply_headers,
                  sky_trim(call, sky_copy_bytes(call, bytes, size * count)));
     return size * count;
@@ -192,7 +226,7 @@ static void set_transport(transfer *self)
     if (exchange->source == NULL && exchange->sink == NULL) {
         curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(exchange->timeout * 1000));
     } else {
-        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, SLOWEST_TRANSFER);
         curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)exchange->timeout);
     }
     if (body_size(exchange) > FILE_BUFFER) {
@@ -202,7 +236,7 @@ static void set_transport(transfer *self)
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
-    curl_easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, self);
     if (exchange->ipv4_only) {
         curl_easy_setopt(handle, CURLOPT_IPRESOLVE, (long)CURL_IPRESOLVE_V4);
     }
@@ -231,8 +265,8 @@ static void explain(sky_call *call, transfer *self, CURLcode code)
 
     curl_easy_getinfo(self->handle, CURLINFO_HTTP_CONNECTCODE, &tunnel);
     exchange->hopeless = true;
-    if (self->file_problem != NULL) {
-        exchange->problem = self->file_problem;
+    if (self->refusal != NULL) {
+        exchange->problem = self->refusal;
     } else if (exchange->reply.overflowed) {
         exchange->problem = sky_format(call, "the reply is over %zu bytes", exchange->reply_limit);
     } else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {

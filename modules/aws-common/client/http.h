@@ -28,7 +28,7 @@ typedef struct aws_exchange {
     bool ipv4_only;
     bool direct;        /* no proxy, whatever the environment says */
     const char *method; /* in place of POST, or NULL */
-    /* With either of these, `timeout` is the longest time without progress. */
+    /* With either of these, `timeout` is the longest time with next to no progress. */
     const aws_span *source; /* the body, in place of `body` */
     const aws_span *sink;   /* takes a successful reply from its offset on, in place of `reply` */
 

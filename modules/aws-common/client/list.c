@@ -1,9 +1,7 @@
 /* EC2's lists: filters and paging. */
-#include "aws-common/client/request.h"
+#include "aws-common/client/pager.h"
 
 #include <string.h>
-
-#define MOST_PAGES 10000
 
 sky_status aws_ec2_list(aws_client *client, const char *action, json_t *parameters, const char *set,
                         aws_xml **items)
@@ -13,7 +11,7 @@ sky_status aws_ec2_list(aws_client *client, const char *action, json_t *paramete
     aws_xml **end = items;
 
     *items = NULL;
-    for (size_t count = 0; count < MOST_PAGES; count++) {
+    for (aws_pager pager = aws_pager_begin(call);;) {
         aws_request *request = aws_request_new(client, &aws_ec2, action, page);
         SKY_TRY(aws_send(request));
         *end = aws_xml_items(request->reply.xml, set);
@@ -25,10 +23,9 @@ sky_status aws_ec2_list(aws_client *client, const char *action, json_t *paramete
         if (token == NULL) {
             return SKY_SUCCESS;
         }
+        SKY_TRY(aws_pager_turn(&pager, request, token));
         sky_set_text(page, "NextToken", token);
     }
-    return sky_fail(call, SKY_ERROR, "ec2:%s in %s gives pages without end", action,
-                    client->region);
 }
 
 json_t *aws_filter(sky_call *call, json_t *parameters, const char *name, const char *value)

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+#define LARGEST_ERROR ((size_t)256 << 10)
+#define ELEMENT_WEIGHT 64
+#define VALUE_WEIGHT 256
+
 const char *aws_reply_header(const aws_reply *reply, const char *name)
 {
     return aws_header(&reply->headers, name);
@@ -67,13 +71,36 @@ const char *aws_encode(sky_call *call, const aws_service *service, const char *a
     return form.data;
 }
 
+size_t aws_weigh(const sky_buffer *body)
+{
+    char first = body->data[strspn(body->data, " \t\r\n")];
+    bool json = first == '{' || first == '[';
+    bool quoted = false;
+    size_t weight = body->size;
+    for (const char *byte = body->data; byte < body->data + body->size; byte++) {
+        if (*byte == '<' && byte[1] != '/') {
+            weight += ELEMENT_WEIGHT;
+        } else if (*byte == '"') {
+            quoted = !quoted;
+        } else if (json && quoted) {
+            byte += *byte == '\\';
+        } else if (json && (*byte == '{' || *byte == '[' || *byte == ',')) {
+            weight += VALUE_WEIGHT;
+        }
+    }
+    return weight;
+}
+
 sky_status aws_decode_result(sky_call *call, const aws_service *service, const char *action,
                              const sky_buffer *body, aws_reply *reply)
 {
     *reply = (aws_reply){.code = "", .message = ""};
     if (speaks_json(service)) {
-        const char *text = body->size > 0 ? body->data : "{}";
-        return sky_json_parse(call, "the reply", text, strlen(text), &reply->json);
+        SKY_TRY(sky_json_parse(call, "the reply", body->size > 0 ? body->data : "{}",
+                               body->size > 0 ? body->size : 2, &reply->json));
+        return json_is_object(reply->json)
+                   ? SKY_SUCCESS
+                   : sky_fail(call, SKY_ERROR, "the reply is not AWS's: it is no JSON object");
     }
     SKY_TRY(aws_xml_parse(call, body->data, body->size, &reply->xml));
     /* A captive portal's page must not pass for an empty list of machines. */
@@ -100,6 +127,9 @@ aws_reply aws_decode_error(sky_call *call, const sky_buffer *body)
     json_t *document = NULL;
     aws_xml *root = NULL;
 
+    if (body->size > LARGEST_ERROR) {
+        return (aws_reply){.code = "", .message = ""};
+    }
     if (sky_json_parse(call, "the reply", body->data, body->size, &document) == SKY_SUCCESS) {
         const char *type = sky_get_text(document, "__type");
         code = type != NULL ? aws_code_in_type(call, type) : sky_get_text(document, "error");

@@ -10,6 +10,7 @@ typedef struct aws_reply {
     json_t *json;     /* or its document */
     const char *code; /* of a failure; both are "" when it does not say */
     const char *message;
+    size_t weight; /* about the most memory that its document takes */
 
     /* Of a REST service. For it `xml` is the root, and a reply may have no document. */
     long http_status;
@@ -25,6 +26,9 @@ const char *aws_reply_header(const aws_reply *reply, const char *name);
  * {"Filter": [{"Value": ["a"]}]} is EC2's Filter.1.Value.1=a. It may be NULL. */
 const char *aws_encode(sky_call *call, const aws_service *service, const char *action,
                        json_t *parameters, sky_list *headers);
+
+/* About the most memory that a body takes once it is parsed, as XML or as JSON. */
+size_t aws_weigh(const sky_buffer *body);
 
 /* Fails with SKY_ERROR if the body is not the result of `action`. */
 SKY_MUST_USE sky_status aws_decode_result(sky_call *call, const aws_service *service,

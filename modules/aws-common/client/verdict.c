@@ -2,6 +2,7 @@
 #include "aws-common/client/clock.h"
 #include "aws-common/client/errors.h"
 #include "aws-common/client/round.h"
+#include "aws-common/client/shape.h"
 
 #include <sky/output.h>
 #include <sky/process.h>
@@ -10,6 +11,8 @@
 #include <stdlib.h>
 
 #define LONGEST_PAUSE 20
+#define HEAVIEST_REPLY ((size_t)256 << 20)
+#define HEAVIEST_RETRIED ((size_t)16 << 20) /* each attempt's document stays in memory */
 
 typedef struct patience {
     int attempts;
@@ -58,7 +61,8 @@ static const patience *judge_error(round_state *round, aws_request *request,
         class = aws_classify(request->action, exchange->status, code, message);
     }
 
-    const char *name = code[0] != '\0' ? code : sky_format(call, "HTTP %ld", exchange->status);
+    const char *name = code[0] != '\0' ? aws_fit_to_show(call, code, NULL)
+                                       : sky_format(call, "HTTP %ld", exchange->status);
     const char *cause = message[0] != '\0' ? sky_format(call, "%s (%s)", message, name) : name;
     bool signed_by_us = round->credentials.access_key != NULL;
     bool expired = class->retry == AWS_RETRY_EXPIRED && signed_by_us;
@@ -88,11 +92,42 @@ static const patience *judge_error(round_state *round, aws_request *request,
     return class->retry == AWS_RETRY_THROTTLE ? &for_throttle : &for_nothing;
 }
 
+static const patience *judge_result(round_state *round, aws_request *request,
+                                    const aws_exchange *exchange)
+{
+    sky_call *call = request->client->call;
+    aws_reply *reply = &request->reply;
+    size_t weight = request->rest != NULL && request->rest->raw ? 0 : aws_weigh(&exchange->reply);
+
+    if (weight > HEAVIEST_REPLY) {
+        request->status = sky_fail(call, SKY_ERROR, "the reply has too many parts to be AWS's");
+    } else if (request->rest != NULL) {
+        request->status = rest_decode_result(request, exchange);
+    } else {
+        request->status =
+            aws_decode_result(call, request->service, request->action, &exchange->reply, reply);
+    }
+    /* A long operation of S3's has sent its status before it fails. */
+    if (reply->xml != NULL && sky_equal(reply->xml->name, "Error")) {
+        const patience *allowed = judge_error(round, request, exchange);
+        return weight > HEAVIEST_RETRIED ? &for_nothing : allowed;
+    }
+    if (request->status == SKY_SUCCESS) {
+        request->status = shape_check(call, request->service, request->action, reply);
+    }
+    if (request->status == SKY_SUCCESS) {
+        reply->weight = weight;
+        return &for_nothing;
+    }
+    *reply = (aws_reply){.code = "", .message = ""};
+    request->in_doubt = true;
+    record_failure(request, SKY_UNAVAILABLE, sky_reason(call), NULL);
+    return weight > HEAVIEST_RETRIED ? &for_nothing : &for_fault;
+}
+
 /* Records the outcome of an attempt, and returns how long such an outcome is put up with. */
 static const patience *judge(round_state *round, aws_request *request, const aws_exchange *exchange)
 {
-    sky_call *call = request->client->call;
-
     request->reply = (aws_reply){.code = "", .message = ""};
     request->client->rule_out = NULL;
     request->in_doubt |= exchange->sendings > (exchange->status != 0 ? 1U : 0U);
@@ -107,23 +142,7 @@ static const patience *judge(round_state *round, aws_request *request, const aws
         }
         return exchange->sendings > 0 ? &for_fault : &for_unreachable;
     }
-    if (exchange->status / 100 != 2) {
-        return judge_error(round, request, exchange);
-    }
-    request->status = request->rest != NULL
-                          ? rest_decode_result(request, exchange)
-                          : aws_decode_result(call, request->service, request->action,
-                                              &exchange->reply, &request->reply);
-    /* A long operation of S3's has sent its status before it fails. */
-    if (request->reply.xml != NULL && sky_equal(request->reply.xml->name, "Error")) {
-        return judge_error(round, request, exchange);
-    }
-    if (request->status != SKY_SUCCESS) {
-        request->in_doubt = true;
-        record_failure(request, SKY_UNAVAILABLE, sky_reason(call), NULL);
-        return &for_fault;
-    }
-    return &for_nothing;
+    return (exchange->status / 100 == 2 ? judge_result : judge_error)(round, request, exchange);
 }
 
 /* Between a half and the whole of the doubled pause, so that launchers do not retry in step. */

@@ -1,11 +1,11 @@
 /* Describes Auto Scaling groups. */
 #include "aws-common/group/scaling.h"
 
+#include "aws-common/client/pager.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MOST_PAGES 10000
 
 sky_status aws_scaling_pages(aws_client *client, const char *action, json_t *parameters,
                              const char *set, size_t enough, aws_xml **items, size_t *count)
@@ -13,7 +13,7 @@ sky_status aws_scaling_pages(aws_client *client, const char *action, json_t *par
     aws_xml **end = items;
     *items = NULL;
     *count = 0;
-    for (size_t pages = 0; pages < MOST_PAGES; pages++) {
+    for (aws_pager pager = aws_pager_begin(client->call);;) {
         aws_request *request = aws_request_new(client, &aws_autoscaling, action, parameters);
         SKY_TRY(aws_send(request));
         for (*end = aws_xml_items(request->reply.xml, set); *end != NULL; end = &(*end)->next) {
@@ -23,10 +23,9 @@ sky_status aws_scaling_pages(aws_client *client, const char *action, json_t *par
         if (token == NULL || *count >= enough) {
             return SKY_SUCCESS;
         }
+        SKY_TRY(aws_pager_turn(&pager, request, token));
         sky_set_text(parameters, "NextToken", token);
     }
-    return sky_fail(client->call, SKY_ERROR, "autoscaling:%s in %s gives pages without end", action,
-                    client->region);
 }
 
 static const char *text_or_empty(const aws_xml *node, const char *path)

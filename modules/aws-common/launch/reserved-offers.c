@@ -2,13 +2,13 @@
 #include "aws-common/launch/reserved-offers.h"
 
 #include "aws-common/catalog/select.h"
+#include "aws-common/client/pager.h"
 #include "aws-common/launch/reservation.h"
-
-#define MOST_PAGES 100
 
 typedef struct region_list {
     aws_client client;
     aws_xml *items;
+    aws_pager pager;
     const char *token;
     bool complete;
 } region_list;
@@ -39,11 +39,15 @@ static void take_page(survey *self, const aws_request *request)
     }
     *end = aws_xml_items(request->reply.xml, "capacityReservationSet");
     region->token = aws_xml_text(request->reply.xml, "nextToken");
-    region->complete = region->token == NULL;
-    if (request->status != SKY_SUCCESS) {
-        sky_trace(region->client.call, "reservations are unknown: %s", request->reason);
+    const char *problem = request->status != SKY_SUCCESS ? request->reason : NULL;
+    if (aws_pager_turn(&region->pager, request, region->token) != SKY_SUCCESS) {
+        problem = sky_copy(region->client.call, sky_reason(region->client.call));
+    }
+    region->complete = region->token == NULL || problem != NULL;
+    if (problem != NULL) {
+        sky_trace(region->client.call, "reservations are unknown: %s", problem);
         sky_list_add(&self->silent, region->client.region);
-        self->cause = self->cause != NULL ? self->cause : request->reason;
+        self->cause = self->cause != NULL ? self->cause : problem;
     }
 }
 
@@ -75,12 +79,13 @@ static sky_status take_survey(sky_call *call, const json_t *offers, survey *self
     for (size_t index = 0; index < json_array_size(offers); index++) {
         const char *name = sky_get_text(json_array_get(offers, index), "region");
         if (find_region(self, name) == NULL) {
-            self->regions[self->count++].client =
-                (aws_client){.call = call, .region = name, .optional = optional};
+            self->regions[self->count++] = (region_list){
+                .client = {.call = call, .region = name, .optional = optional},
+                .pager = aws_pager_begin(call),
+            };
         }
     }
-    size_t asked = self->count;
-    for (size_t page = 0; asked > 0 && page < MOST_PAGES; page++) {
+    for (size_t asked = self->count; asked > 0;) {
         SKY_TRY(fetch_pages(call, self, &asked));
     }
     return SKY_SUCCESS;

@@ -1,6 +1,7 @@
 /* Makes and deletes a role with its instance profile. Every step can be repeated. */
 #include "aws-common/launch/role.h"
 
+#include "aws-common/client/pager.h"
 #include "aws-common/launch/tags.h"
 
 static bool is_ours(const aws_xml *thing)
@@ -106,6 +107,7 @@ static sky_status drop_policies(aws_client *client, const char *name, struct pol
 {
     sky_call *call = client->call;
     sky_list found = sky_list_new(call);
+    aws_pager pager = aws_pager_begin(call);
     const char *marker = NULL;
     do {
         aws_request *request =
@@ -118,6 +120,7 @@ static sky_status drop_policies(aws_client *client, const char *name, struct pol
                          item->children != NULL ? aws_xml_text(item, kind.parameter) : item->text);
         }
         marker = aws_xml_text(request->reply.xml, "Marker");
+        SKY_TRY(aws_pager_turn(&pager, request, marker));
     } while (marker != NULL);
     for (size_t index = 0; index < found.count; index++) {
         SKY_TRY(drop(

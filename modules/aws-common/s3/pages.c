@@ -2,6 +2,7 @@
 #include "aws-common/s3/pages.h"
 
 #include "aws-common/client/encode.h"
+#include "aws-common/client/pager.h"
 
 static const struct list_form {
     const char *action;
@@ -55,10 +56,20 @@ static sky_list markers_after(sky_call *call, const struct list_form *form, cons
     return markers;
 }
 
+static bool lists_anything(const aws_xml *page)
+{
+    bool found = false;
+    for (const aws_xml *item = page->children; item != NULL && !found; item = item->next) {
+        found = item->children != NULL;
+    }
+    return found;
+}
+
 sky_status s3_list(sky_call *call, const aws_bucket *bucket, s3_list_kind kind, const char *prefix,
                    s3_page_visit *visit, void *context)
 {
     const struct list_form *form = &forms[kind];
+    aws_pager pager = aws_pager_begin(call);
     for (sky_list markers = sky_list_new(call);;) {
         SKY_SCRATCH(scratch, call);
         aws_request *request = aws_bucket_request(scratch, bucket, form->action, "GET", NULL, NULL);
@@ -77,9 +88,13 @@ sky_status s3_list(sky_call *call, const aws_bucket *bucket, s3_list_kind kind, 
             return status == SKY_IGNORE ? SKY_SUCCESS : status;
         }
         sky_list next = markers_after(call, form, page);
-        if (next.count == 0 || sky_equal(sky_join(&next, "\n"), sky_join(&markers, "\n"))) {
+        if (next.count == 0) {
             return sky_fail(call, SKY_ERROR, "s3:%s gives pages without end", form->action);
         }
+        if (lists_anything(page)) {
+            aws_pager_renew(&pager);
+        }
+        SKY_TRY(aws_pager_turn(&pager, request, sky_join(&next, "\n")));
         markers = next;
     }
 }

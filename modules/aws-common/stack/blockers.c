@@ -2,6 +2,7 @@
 #include "aws-common/stack/blockers.h"
 
 #include "aws-common/client/errors.h"
+#include "aws-common/client/pager.h"
 #include "aws-common/group/scaling.h"
 #include "aws-common/launch/wait.h"
 
@@ -12,6 +13,7 @@
 /* Route 53 takes 1,000 values, of 32,000 characters in all, in one batch. */
 #define VALUES_IN_A_BATCH 1000
 #define CHARACTERS_IN_A_BATCH 32000
+#define MOST_BATCHES 1000
 
 static bool protects(const aws_scaling_group *group)
 {
@@ -131,6 +133,7 @@ static json_t *deletions(sky_call *call, const aws_xml *records, const char *ape
 static sky_status next_deletions(aws_client *client, const char *path, const char *apex,
                                  json_t **changes)
 {
+    aws_pager pager = aws_pager_begin(client->call);
     for (const aws_xml *page = NULL;;) {
         aws_request *list =
             aws_rest_new(client, &aws_route53, "ListResourceRecordSets", "GET", path);
@@ -145,6 +148,10 @@ static sky_status next_deletions(aws_client *client, const char *path, const cha
             aws_xml_text(page, "NextRecordType") == NULL) {
             return SKY_SUCCESS;
         }
+        SKY_TRY(
+            aws_pager_turn(&pager, list,
+                           sky_format(client->call, "%s %s", aws_xml_text(page, "NextRecordName"),
+                                      aws_xml_text(page, "NextRecordType"))));
     }
 }
 
@@ -155,7 +162,12 @@ sky_status blockers_empty_zone(aws_client *client, const char *id)
     SKY_TRY(aws_send_accepting(zone, "NoSuchHostedZone"));
     const char *apex = aws_xml_text(zone->reply.xml, "HostedZone/Name");
 
-    for (int clashes = 0; apex != NULL;) {
+    for (int clashes = 0, batches = 0; apex != NULL; batches++) {
+        if (batches == MOST_BATCHES) {
+            return sky_fail(
+                client->call, SKY_ERROR,
+                "the hosted zone %s fills again as it is emptied: stop what writes to it", id);
+        }
         SKY_SCRATCH(scratch, client->call);
         aws_client here = *client;
         json_t *changes = NULL;

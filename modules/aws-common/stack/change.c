@@ -56,10 +56,11 @@ static sky_status await_planned(aws_stack *stack, aws_change *change, const char
     sky_call *call = stack->client->call;
     aws_poll poll = aws_poll_begin(call, PLANNING_SECONDS);
     aws_request *request = change_request(stack, "DescribeChangeSet", change->id);
+    aws_pager pager = aws_pager_begin(stack->client->call);
 
     for (bool more = true; more;) {
         aws_xml *page = NULL;
-        SKY_TRY(stack_next_page(&request, &page, &more));
+        SKY_TRY(stack_next_page(&pager, &request, &page, &more));
         const char *status = aws_xml_text(page, "Status");
         if (aws_code_among(status, "CREATE_PENDING CREATE_IN_PROGRESS")) {
             SKY_TRY(aws_poll_pause(&poll, "CloudFormation to work out the changes"));

@@ -39,11 +39,12 @@ sky_status aws_stack_events(aws_stack *stack, const char *after, json_t **events
 {
     sky_call *call = stack->client->call;
     aws_request *request = stack_request(stack, "DescribeStackEvents");
+    aws_pager pager = aws_pager_begin(stack->client->call);
 
     *events = sky_pack(call, "[]");
     for (bool more = true; more;) {
         aws_xml *page = NULL;
-        SKY_TRY(stack_next_page(&request, &page, &more));
+        SKY_TRY(stack_next_page(&pager, &request, &page, &more));
         for (const aws_xml *item = aws_xml_items(page, "StackEvents"); item; item = item->next) {
             if (sky_equal(aws_xml_text(item, "EventId"), after)) {
                 return SKY_SUCCESS;
@@ -57,11 +58,12 @@ sky_status aws_stack_events(aws_stack *stack, const char *after, json_t **events
 sky_status stack_latest_event(aws_stack *stack, const char **id)
 {
     aws_request *request = stack_request(stack, "DescribeStackEvents");
+    aws_pager pager = aws_pager_begin(stack->client->call);
 
     *id = NULL;
     for (bool more = true; more && *id == NULL;) {
         aws_xml *page = NULL;
-        SKY_TRY(stack_next_page(&request, &page, &more));
+        SKY_TRY(stack_next_page(&pager, &request, &page, &more));
         *id = aws_xml_text(aws_xml_items(page, "StackEvents"), "EventId");
     }
     return SKY_SUCCESS;

@@ -2,13 +2,15 @@
 #ifndef AWS_STACK_INTERNAL_H
 #define AWS_STACK_INTERNAL_H
 
+#include "aws-common/client/pager.h"
 #include "aws-common/stack/stack.h"
 
 /* A request about the stack, by its id if that is known. */
 aws_request *stack_request(const aws_stack *stack, const char *action);
 
 /* Sends a request again for each further page. `*more` says whether `request` now asks for one. */
-SKY_MUST_USE sky_status stack_next_page(aws_request **request, aws_xml **result, bool *more);
+SKY_MUST_USE sky_status stack_next_page(aws_pager *pager, aws_request **request, aws_xml **result,
+                                        bool *more);
 
 /* Sets the service role of a request's parameters, if there is one. */
 void stack_set_role(const aws_stack *stack, json_t *parameters);

@@ -29,14 +29,15 @@ aws_request *stack_request(const aws_stack *stack, const char *action)
                                     stack->id != NULL ? stack->id : stack->name));
 }
 
-sky_status stack_next_page(aws_request **request, aws_xml **result, bool *more)
+sky_status stack_next_page(aws_pager *pager, aws_request **request, aws_xml **result, bool *more)
 {
     aws_request *sent = *request;
     SKY_TRY(aws_send(sent));
     *result = sent->reply.xml;
 
     const char *token = aws_xml_text(*result, "NextToken");
-    *more = token != NULL && !sky_equal(token, sky_get_text(sent->parameters, "NextToken"));
+    SKY_TRY(aws_pager_turn(pager, sent, token));
+    *more = token != NULL;
     sky_set_text(sent->parameters, "NextToken", token);
     *request = aws_request_new(sent->client, sent->service, sent->action, sent->parameters);
     return SKY_SUCCESS;
@@ -106,11 +107,12 @@ sky_status aws_stack_resources(aws_stack *stack, json_t **resources)
 {
     sky_call *call = stack->client->call;
     aws_request *request = stack_request(stack, "ListStackResources");
+    aws_pager pager = aws_pager_begin(stack->client->call);
 
     *resources = sky_pack(call, "[]");
     for (bool more = true; more;) {
         aws_xml *page = NULL;
-        SKY_TRY(stack_next_page(&request, &page, &more));
+        SKY_TRY(stack_next_page(&pager, &request, &page, &more));
         for (const aws_xml *item = aws_xml_items(page, "StackResourceSummaries"); item != NULL;
              item = item->next) {
             json_array_append(*resources,

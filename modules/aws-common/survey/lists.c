@@ -1,11 +1,12 @@
 /* Fetches the next page of every unfinished list, round by round. */
 #include "aws-common/survey/lists.h"
 
-#define MOST_PAGES 10000
+#include "aws-common/client/pager.h"
 
 typedef struct reading {
     aws_paged_list *list;
     aws_xml **end;
+    aws_pager pager;
 } reading;
 
 /* Returns whether another page follows. */
@@ -24,6 +25,10 @@ static bool take_page(reading *self, const aws_request *request)
     const char *token =
         aws_xml_text(request->reply.xml, list->service == &aws_ec2 ? "nextToken" : parameter);
     sky_set_text(list->parameters, parameter, token);
+    if (aws_pager_turn(&self->pager, request, token) != SKY_SUCCESS) {
+        list->problem = sky_copy(list->client.call, sky_reason(list->client.call));
+        return false;
+    }
     return token != NULL;
 }
 
@@ -31,9 +36,9 @@ sky_status aws_paged_lists_fetch(sky_call *call, aws_paged_list *lists, size_t c
 {
     reading *open = SKY_NEW(call, reading, count);
     for (size_t index = 0; index < count; index++) {
-        open[index] = (reading){&lists[index], &lists[index].items};
+        open[index] = (reading){&lists[index], &lists[index].items, aws_pager_begin(call)};
     }
-    for (size_t page = 0; count > 0 && page < MOST_PAGES; page++) {
+    while (count > 0) {
         aws_request *requests = SKY_NEW(call, aws_request, count);
         for (size_t index = 0; index < count; index++) {
             aws_paged_list *list = open[index].list;
@@ -48,11 +53,6 @@ sky_status aws_paged_lists_fetch(sky_call *call, aws_paged_list *lists, size_t c
             }
         }
         count = left;
-    }
-    for (size_t index = 0; index < count; index++) {
-        aws_paged_list *list = open[index].list;
-        list->problem = sky_format(call, "%s:%s in %s gives pages without end", list->service->name,
-                                   list->action, list->client.region);
     }
     return SKY_SUCCESS;
 }
