@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import hurry
 from launcher import SOURCE, Launcher
 from scripted import build_module
 
@@ -42,6 +43,17 @@ class AwsLauncher(Launcher):
 @pytest.fixture
 def aws(bed, build_dir, tmp_path, monkeypatch):
     return AwsLauncher(bed, build_dir / "prefix", tmp_path, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def hurry_library(tmp_path_factory):
+    return hurry.build(tmp_path_factory.mktemp("hurry"))
+
+
+@pytest.fixture
+def clock(hurry_library, tmp_path):
+    """A command that has its `env` does not wait out pauses and deadlines."""
+    return hurry.Clock(hurry_library, tmp_path / "clock")
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 /* Lets the tests use the AWS client by itself. It answers a JSON list on standard input with
  * another: `probe sign` signs requests, `probe regions` asks regions side by side for their zones,
  * `probe callers` asks who we are after each of some pauses, `probe endpoints` gives the URL of
- * each [service, region], and `probe user-data` joins lists of scripts. */
+ * each [service, region], `probe ask` sends a request to the service that is named, and `probe
+ * user-data` joins lists of scripts. */
 #include "aws-common/client/request.h"
 #include "aws-common/client/sigv4.h"
 #include "aws-common/launch/user-data.h"
@@ -89,10 +90,31 @@ static sky_status find_endpoints(sky_call *call, const json_t *input, json_t *ou
     return SKY_SUCCESS;
 }
 
+static sky_status ask_service(sky_call *call, const char *name)
+{
+    aws_client client = {call, "us-east-1"};
+    aws_request *requests[] = {
+        aws_request_new(&client, &aws_ec2, "DescribeInstances", NULL),
+        aws_request_new(&client, &aws_cloudformation, "DescribeStacks", NULL),
+        aws_request_new(&client, &aws_ecs, "ListClusters", NULL),
+        aws_rest_new(&client, &aws_efs, "DescribeMountTargets", "GET", "/"),
+        aws_rest_new(&client, &aws_route53, "GetHostedZone", "GET", "/"),
+    };
+    for (size_t index = 0; index < SKY_COUNT(requests); index++) {
+        if (sky_equal(requests[index]->service->name, name)) {
+            SKY_TRY(aws_send(requests[index]));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status answer(sky_call *call, const char *verb, const json_t *input, json_t *output)
 {
     if (sky_equal(verb, "regions")) {
         return ask_regions(call, input, output);
+    }
+    if (sky_equal(verb, "ask")) {
+        return ask_service(call, json_string_value(json_array_get(input, 0)));
     }
     if (sky_equal(verb, "callers")) {
         return ask_callers(call, input, output);
