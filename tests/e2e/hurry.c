@@ -3,9 +3,11 @@
  * other end of the file that $HURRY_FILE names. */
 #include <fcntl.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -47,14 +49,28 @@ static int wait_for(struct pollfd *watched, nfds_t count, int milliseconds)
     return ppoll(watched, count, milliseconds < 0 ? NULL : &time, NULL);
 }
 
-/* A pause watches nothing but the pipe that tells of Ctrl-C. */
+/* A pause watches nothing but the pipe that tells of Ctrl-C, and libcurl's own socket pair. */
+static bool is_pause(const struct pollfd *watched, nfds_t count)
+{
+    nfds_t pipes = 0;
+    nfds_t pairs = 0;
+    for (nfds_t index = 0; index < count; index++) {
+        struct stat facts;
+        int domain = 0;
+        socklen_t size = sizeof domain;
+        getsockopt(watched[index].fd, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+        pairs += domain == AF_UNIX;
+        pipes += fstat(watched[index].fd, &facts) == 0 && S_ISFIFO(facts.st_mode);
+    }
+    return pipes == 1 && pairs <= 1 && pipes + pairs == count;
+}
+
 int poll(struct pollfd *watched, nfds_t count, int milliseconds)
 {
-    struct stat facts;
     if (milliseconds <= 0) {
         return wait_for(watched, count, milliseconds);
     }
-    if (count == 1 && fstat(watched->fd, &facts) == 0 && S_ISFIFO(facts.st_mode)) {
+    if (is_pause(watched, count)) {
         shared->skipped_ms += milliseconds;
         return wait_for(watched, count, 0);
     }

@@ -9,7 +9,7 @@ import json
 import os
 import re
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -80,13 +80,15 @@ class Player(StandIn):
         self.replies = replies
         self.rewind()
 
-    def rewind(self, action=None, spoil=None):
+    def rewind(self, action=None, spoil=None, stuck=False):
+        """If `stuck`, a spoilt reply is given again, so that a retry skips none of the story."""
         self.seen, self._names, self._spoilt = [], {}, (action, spoil)
-        self.struck = 0
+        self.struck, self._stuck, self._turns = 0, stuck, Counter()
 
     def answer(self, method, path, headers, body):
         action = action_of(method, path, headers, body)
-        turn = self.seen.count(action)
+        turn = self._turns[action]
+        self._turns[action] += 1
         self.seen.append(action)
         if action not in self.replies:
             return Reply(b"", 400, [], b"<Error><Code>NotRecorded</Code></Error>")
@@ -96,7 +98,8 @@ class Player(StandIn):
             self._names = dict(zip(then, now, strict=True)) | self._names
         text = RANDOM.sub(lambda name: self._names.get(name[0], name[0]), reply.body)
         if action == self._spoilt[0] and reply.status == 200:
-            text = self._spoilt[1](text)
+            intact, text = _spoiler(lambda _: None)(text), self._spoilt[1](text)
+            self._turns[action] -= self._stuck and text != intact
             self.struck += 1
         return reply._replace(body=text)
 
@@ -121,11 +124,11 @@ class Take:
 
     @contextlib.contextmanager
     def playing(self, env):
-        """Yields a function of an action and a way to spoil its replies."""
+        """Yields a function that takes the arguments of `Player.rewind`."""
 
-        def play(action=None, spoil=None):
+        def play(*spoiling, **options):
             self._copy(".before", "")
-            player.rewind(action, spoil)
+            player.rewind(*spoiling, **options)
             variables = os.environ | env | {"AWS_ENDPOINT_URL": player.url}
             return self._aws.call(*self.arguments, code=None, env=variables), player
 
@@ -202,7 +205,11 @@ def _setter(text, number):
 
 
 def _is_leaf(_, value):
-    return len(value) == 0 if isinstance(value, ElementTree.Element) else not isinstance(value, dict | list)
+    return (
+        len(value) == 0
+        if isinstance(value, ElementTree.Element)
+        else not isinstance(value, dict | list)
+    )
 
 
 def _is_top(path, _):

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* Paths are separated by spaces, and their steps by dots. `*` is each item of a list, and a name
- * that ends in `?` may be absent. A path that ends in a name leads to a text that is not empty. */
+/* Paths are separated by spaces, and their steps by dots. `*` is each item of a list, and so
+ * is `#`. A name that ends in `?` may be absent. A path that ends in a name or in `#` leads to a
+ * text that is not empty. */
 static const struct {
     const aws_service *service;
     const char *action;
@@ -26,7 +27,7 @@ static const struct {
      "StackResourceSummaries.*.LogicalResourceId StackResourceSummaries.*.ResourceType "
      "StackResourceSummaries.*.ResourceStatus"},
 
-    {&aws_dynamodb, "Scan", "Items.*"},
+    {&aws_dynamodb, "Scan", "Items.* Items.*.name?.S Items.*.Id?.S"},
 
     {&aws_ec2, "CreateSecurityGroup", "groupId"},
     {&aws_ec2, "DescribeAddresses", "addressesSet.*.allocationId"},
@@ -36,6 +37,7 @@ static const struct {
     {&aws_ec2, "DescribeKeyPairs", "keySet.*.keyName"},
     {&aws_ec2, "DescribeLaunchTemplates",
      "launchTemplates.*.launchTemplateId launchTemplates.*.launchTemplateName"},
+    {&aws_ec2, "DescribeNatGateways", "natGatewaySet.*.natGatewayId"},
     {&aws_ec2, "DescribeNetworkInterfaces", "networkInterfaceSet.*.networkInterfaceId"},
     {&aws_ec2, "DescribePlacementGroups", "placementGroupSet.*.groupName"},
     {&aws_ec2, "DescribeRegions", "regionInfo.*.regionName"},
@@ -51,15 +53,17 @@ static const struct {
     {&aws_ecs, "DescribeContainerInstances", "containerInstances.*.containerInstanceArn"},
     {&aws_ecs, "DescribeServices", "services.*.serviceName"},
     {&aws_ecs, "DescribeTasks", "tasks.*.taskArn"},
-    {&aws_ecs, "ListClusters", "clusterArns.*"},
-    {&aws_ecs, "ListContainerInstances", "containerInstanceArns.*"},
-    {&aws_ecs, "ListServices", "serviceArns.*"},
-    {&aws_ecs, "ListTasks", "taskArns.*"},
+    {&aws_ecs, "ListClusters", "clusterArns.#"},
+    {&aws_ecs, "ListContainerInstances", "containerInstanceArns.#"},
+    {&aws_ecs, "ListServices", "serviceArns.#"},
+    {&aws_ecs, "ListTasks", "taskArns.#"},
 
     {&aws_efs, "DescribeMountTargets", "MountTargets.*.MountTargetId"},
 
     {&aws_iam, "GetInstanceProfile", "InstanceProfile.Arn InstanceProfile.Roles.*.RoleName"},
     {&aws_iam, "GetRole", "Role.Arn"},
+    {&aws_iam, "ListAttachedRolePolicies", "AttachedPolicies.*.PolicyArn"},
+    {&aws_iam, "ListRolePolicies", "PolicyNames.#"},
     {&aws_iam, "ListRoles", "Roles.*.RoleName"},
 
     {&aws_route53, "GetHostedZone", "HostedZone.Name"},
@@ -67,6 +71,7 @@ static const struct {
 
     {&aws_s3, "GetBucketTagging", "TagSet.*.Key"},
     {&aws_servicediscovery, "ListNamespaces", "Namespaces.*.Id Namespaces.*.Name"},
+    {&aws_servicediscovery, "ListTagsForResource", "Tags?.*.Key"},
     {&aws_ssm, "GetParameter", "Parameter.Value"},
     {&aws_sts, "GetCallerIdentity", "Account Arn"},
 };
@@ -74,36 +79,39 @@ static const struct {
 typedef struct step {
     const char *name; /* NULL for each item */
     bool optional;
+    bool text; /* if the path ends here */
 } step;
 
-static bool xml_fits(const aws_xml *node, const step *path, size_t left, bool named)
+static bool xml_fits(const aws_xml *node, const step *path, size_t left, bool text)
 {
     if (node == NULL || left == 0) {
-        return node != NULL && (!named || node->text[0] != '\0');
+        return node != NULL && (!text || node->text[0] != '\0');
     }
     if (path->name != NULL) {
         const aws_xml *member = aws_xml_find(node, path->name);
-        return (member == NULL && path->optional) || xml_fits(member, path + 1, left - 1, true);
+        return (member == NULL && path->optional) ||
+               xml_fits(member, path + 1, left - 1, path->text);
     }
     bool fits = node->text[strspn(node->text, " \t\r\n")] == '\0';
     for (const aws_xml *item = node->children; fits && item != NULL; item = item->next) {
-        fits = xml_fits(item, path + 1, left - 1, false);
+        fits = xml_fits(item, path + 1, left - 1, path->text);
     }
     return fits;
 }
 
-static bool json_fits(const json_t *node, const step *path, size_t left, bool named)
+static bool json_fits(const json_t *node, const step *path, size_t left, bool text)
 {
     if (left == 0) {
-        return json_string_length(node) > 0 || (!named && json_is_object(node));
+        return json_string_length(node) > 0 || (!text && json_is_object(node));
     }
     if (path->name != NULL) {
         const json_t *member = json_object_get(node, path->name);
-        return (member == NULL && path->optional) || json_fits(member, path + 1, left - 1, true);
+        return (member == NULL && path->optional) ||
+               json_fits(member, path + 1, left - 1, path->text);
     }
     bool fits = json_is_array(node);
     for (size_t index = 0; fits && index < json_array_size(node); index++) {
-        fits = json_fits(json_array_get(node, index), path + 1, left - 1, false);
+        fits = json_fits(json_array_get(node, index), path + 1, left - 1, path->text);
     }
     return fits;
 }
@@ -114,10 +122,9 @@ static bool holds(sky_call *call, const aws_reply *reply, const char *path)
     step *steps = SKY_NEW(call, step, names.count);
     for (size_t index = 0; index < names.count; index++) {
         const char *name = names.items[index];
-        if (!sky_equal(name, "*")) {
-            steps[index] =
-                (step){sky_copy_bytes(call, name, strcspn(name, "?")), sky_ends_with(name, "?")};
-        }
+        bool each = sky_equal(name, "*") || sky_equal(name, "#");
+        steps[index] = (step){each ? NULL : sky_copy_bytes(call, name, strcspn(name, "?")),
+                              sky_ends_with(name, "?"), !sky_equal(name, "*")};
     }
     return reply->json != NULL ? json_fits(reply->json, steps, names.count, true)
                                : xml_fits(reply->xml, steps, names.count, true);

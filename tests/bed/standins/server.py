@@ -55,6 +55,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # a connection beyond it waits a second for its SYN to be sent again
+
+
 class StandIn:
     """Serves inside a `with`. `failures` holds (status, body) replies to give before any other."""
 
@@ -62,7 +66,7 @@ class StandIn:
 
     def __init__(self):
         self.seen, self.failures = [], []
-        self._server = ThreadingHTTPServer((self.address, 0), self.handler)
+        self._server = _Server((self.address, 0), self.handler)
         self._server.standin = self
         self.port = self._server.server_port
         self.url = f"http://{self.address}:{self.port}"

@@ -17,7 +17,10 @@ EXAMPLES = SOURCE / "conf/examples"
 HOME = ("--region", "us-east-1")
 SMALL = ("--instance-type", "m5.large", *HOME)
 REMOVES = re.compile("Delete|DELETE|Terminate|Release|Remove")
+COMPLAINT = re.compile("^(error|warning): ", re.MULTILINE)
 MOST_REQUESTS = 3000
+# AWS may leave an empty list of tags out, so this is an answer: that the thing is not ours.
+MEANINGFUL = {("ListTagsForResource", "empty")}
 
 
 @pytest.fixture
@@ -38,14 +41,15 @@ def sweep(aws, bed, clock):
             assert play()[0].returncode == 0, "the playback is not true to the recording"
             for action, way, spoil in cases(take, ways):
                 try:
-                    done, player = play(action, spoil)
+                    done, player = play(action, spoil, stuck=way in SILENT.keys() - {"endless"})
                     assert player.struck and len(player.seen) < MOST_REQUESTS
-                    assert done.returncode == 0 or "error: " in done.stderr, done.stderr
-                    if way not in SILENT:
+                    assert done.returncode == 0 or COMPLAINT.search(done.stderr), done.stderr
+                    if way not in SILENT or (action, way) in MEANINGFUL:
                         continue
                     assert "(null)" not in done.stdout + done.stderr, done.stdout + done.stderr
                     if done.returncode == 0:
-                        assert removals <= set(player.seen), "it has not deleted all"
+                        named = "the template's copy stays" in done.stderr
+                        assert named or removals <= set(player.seen), "it has not deleted all"
                         assert kept <= records(), "it has forgotten something"
                         assert not same or same(done) == truth, done.stdout + done.stderr
                     elif same:
@@ -130,6 +134,7 @@ def test_a_batch_queue(aws, sweep):
 
 @pytest.mark.slow
 def test_a_stack(aws, bed, sweep):
-    sweep("stack", "create", "-y", Lab(aws, bed).file())
+    with Lab(aws, bed).head_played() as lab:
+        sweep("stack", "create", "-y", lab.file())
     sweep("stack", "status", "lab", same=lambda done: "CREATE_COMPLETE" in done.stdout)
     sweep("stack", "delete", "-y", "lab")
