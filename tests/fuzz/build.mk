@@ -20,8 +20,6 @@ tests_fuzz_fuzz_SOURCES = \
 
 .PHONY: fuzzer
 fuzzer: $(BUILT_SOURCES)
-	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/fuzz aws-asg.la aws-cfn.la aws-ec2.la \
-		modules/config-matcher/config-matcher.la modules/ssh-hosts/ssh-hosts.la
-	ln -sf ../modules/config-matcher/.libs/config-matcher.so \
-		../modules/ssh-hosts/.libs/ssh-hosts.so .libs
+	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/fuzz $(module_LTLIBRARIES)
+	cd .libs && ln -sf ../modules/*/.libs/*.so .
 endif

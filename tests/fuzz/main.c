@@ -18,10 +18,12 @@
 #define TARGET_FLAG "--target="
 #define SEEDS SOURCE_DIR "/tests/fuzz/seeds/"
 #define LARGEST_SEED ((size_t)1 << 20)
+#define NO_OFFER 3 /* an exit code that says the input was understood */
 
 static const fuzz_target *target;
 static sky_call root = {.root = &root};
 static const char *home;
+static bool good; /* the inputs must be accepted, or fuzzing from them would stay at the surface */
 
 void fuzz_require(bool condition, const char *what)
 {
@@ -48,7 +50,8 @@ sky_buffer fuzz_seed(sky_call *call, const char *name)
 static void run_command(sky_call *call, const char *command)
 {
     sky_list words = sky_split(call, sky_format(call, "sky-launch %s", command), " ");
-    cli_main((int)words.count, (char **)words.items);
+    int code = cli_main((int)words.count, (char **)words.items);
+    fuzz_require(code == 0 || code == NO_OFFER || !good, sky_format(call, "`%s` fails on a good seed", command));
 
     /* The command has taken Ctrl-C over from libFuzzer. */
     struct pollfd interrupt = {sky_interrupt_descriptor(), POLLIN};
@@ -94,6 +97,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
     const char *name = NULL;
     for (int index = 1; index < *count; index++) {
+        good |= sky_equal((*arguments)[index], "--good");
         if (sky_starts_with((*arguments)[index], TARGET_FLAG)) {
             name = (*arguments)[index] + strlen(TARGET_FLAG);
         }
@@ -101,7 +105,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
     for (target = fuzz_targets; target->name != NULL && !sky_equal(target->name, name); target++) {
     }
     if (target->name == NULL) {
-        fputs("usage: fuzz " TARGET_FLAG "NAME [LIBFUZZER_ARGUMENT...]\n", stderr);
+        fputs("usage: fuzz " TARGET_FLAG "NAME [--good] [LIBFUZZER_ARGUMENT...]\n", stderr);
         exit(2);
     }
     make_home(&root);
@@ -109,8 +113,8 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
     /* libFuzzer must know of the modules' counters before it starts. */
     int output = dup(STDOUT_FILENO);
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-    const char *words[] = {"sky-launch", "modules", NULL};
-    fuzz_require(cli_main(2, (char **)words) == 0, "the modules do not load");
+    const char *words[] = {"sky-launch", "modules", "list", NULL};
+    fuzz_require(cli_main(3, (char **)words) == 0, "the modules do not load");
     dup2(output, STDOUT_FILENO);
     return 0;
 }

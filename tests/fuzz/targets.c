@@ -34,7 +34,7 @@ static void answer_for_keys(sky_call *call, const sky_buffer *input)
 
 static void feed_keys(sky_call *call, const sky_buffer *input)
 {
-    sky_buffer profiles = fuzz_seed(call, "ini/container-role");
+    sky_buffer profiles = fuzz_seed(call, "ini/bad-container-role");
     fuzz_write(call, ".aws/config", &profiles);
     setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://localhost/container", 1);
     outside_reset(input);
@@ -128,8 +128,8 @@ const fuzz_target fuzz_targets[] = {
     {"batch", "batch.yaml", {"batch create --dryrun batch.yaml", "batch render batch.yaml"}},
     {"cache", NULL, {"offers", "offers --gpus T4 --use-spot", "show-gpus --all"}, feed_cache},
     {"catalog", "vms.csv", {"offers --gpus T4 --use-spot", "show-gpus --all", "catalog import vms.csv"}},
-    {"conf", "sky-launch.conf", {"modules", "launch --dryrun task.yaml"}},
-    {"conversation", NULL, {"status -r", "gc --region us-east-1", "ports dev", "down -y dev"}, feed_conversation},
+    {"conf", "sky-launch.conf", {"modules list", "launch --dryrun task.yaml"}},
+    {"conversation", NULL, {"status -r", "ports check dev", "gc --region us-east-1", "down -y dev"}, feed_conversation},
     {"ecs", "ecs.yaml", {"ecs apply --dryrun ecs.yaml"}},
     {"env-file", "env", {"launch --dryrun --env-file env task.yaml"}},
     {"hosts", ".sky/ssh_node_pools.yaml", {"offers --infra ssh", "hosts"}},
@@ -137,13 +137,14 @@ const fuzz_target fuzz_targets[] = {
     {"ini", ".aws/config", {"check"}, answer_for_keys},
     {"keys", NULL, {"check"}, feed_keys},
     {"parameters", "parameters.json", {"stack create --dryrun template.yaml --parameters parameters.json"}},
+    {"pool", "task.yaml", {"pool create --dryrun work task.yaml"}},
     {"ranges", NULL, {NULL}, feed_ranges},
     {"record", RECORD, {"status", "status -o json", "cost-report", "status -r", "down -y dev"}, answer_for_cluster},
     {"reply", NULL, {NULL}, feed_reply},
     {"rules", "rules.yaml", {"launch --dryrun -c test-1 task.yaml"}},
     {"settings", ".sky.yaml", {"config check", "config explain -c dev", "launch --dryrun -c dev task.yaml"}},
     {"stack", "stack.yaml", {"stack render stack.yaml", "stack create --dryrun stack.yaml"}},
-    {"task", "task.yaml", {"launch --dryrun task.yaml", "pool create --dryrun work task.yaml"}},
+    {"task", "task.yaml", {"launch --dryrun task.yaml"}},
     {"template", "template.yaml", {"stack render template.yaml", "stack create --dryrun template.yaml"}},
     {"user-data", "user-data", {"ecs apply --dryrun ecs.yaml"}},
     {0},

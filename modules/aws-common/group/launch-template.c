@@ -124,6 +124,7 @@ static sky_status create(aws_client *client, aws_launch_template *found, json_t 
 {
     sky_call *call = client->call;
     aws_request *request = version_request(client, "CreateLaunchTemplate", data);
+    request->too_new = "InvalidKeyPair.NotFound InvalidGroup.NotFound";
     sky_set_text(request->parameters, "LaunchTemplateName", found->name);
     json_object_set(request->parameters, "TagSpecification",
                     aws_tag_specification(call, "launch-template", tags));

@@ -4,8 +4,11 @@
 #include "aws-common/client/encode.h"
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
 
 #include <string.h>
+
+#define LISTING_SECONDS 60
 
 /* The type and the key, without the comment. */
 static const char *key_proper(sky_call *call, const char *line)
@@ -45,6 +48,27 @@ sky_status aws_key_pair_name(aws_cluster *cluster, const char **name)
     return read_key(cluster->call, &key, name);
 }
 
+static sky_status find(aws_cluster *cluster, const char *name, aws_xml **found)
+{
+    json_t *parameters = sky_pack(cluster->call, "{s:b}", "IncludePublicKey", true);
+    return aws_ec2_list(&cluster->client, "DescribeKeyPairs",
+                        aws_filter(cluster->call, parameters, "key-name", name), "keySet", found);
+}
+
+/* Groups and stacks give up on a key pair that EC2 does not know yet. And one that was there
+ * already, unlisted, is not known to be ours until it is seen. */
+static sky_status await_listed(aws_cluster *cluster, const char *name, aws_xml **found)
+{
+    aws_poll poll = aws_poll_begin(cluster->call, LISTING_SECONDS);
+    for (;;) {
+        SKY_TRY(find(cluster, name, found));
+        if (*found != NULL) {
+            return SKY_SUCCESS;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "EC2 to list the new key pair"));
+    }
+}
+
 sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name)
 {
     sky_call *call = cluster->call;
@@ -52,12 +76,10 @@ sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name)
     aws_xml *found = NULL;
 
     SKY_TRY(read_key(call, &key, name));
-
-    json_t *parameters = sky_pack(call, "{s:b}", "IncludePublicKey", true);
-    SKY_TRY(aws_ec2_list(&cluster->client, "DescribeKeyPairs",
-                         aws_filter(call, parameters, "key-name", *name), "keySet", &found));
+    SKY_TRY(find(cluster, *name, &found));
     if (found == NULL) {
-        return import(cluster, *name, key);
+        SKY_TRY(import(cluster, *name, key));
+        SKY_TRY(await_listed(cluster, *name, &found));
     }
     const char *theirs = aws_xml_text(found, "publicKey");
     if (theirs != NULL && !sky_equal(key_proper(call, theirs), key)) {
