@@ -49,6 +49,9 @@ sky_list sky_list_new(sky_call *call)
 
 void sky_list_add(sky_list *list, const char *item)
 {
+    if (item == NULL) {
+        return;
+    }
     if (list->count + 1 >= list->capacity) {
         list->capacity *= 2;
         const char **larger = SKY_NEW(list->call, const char *, list->capacity);

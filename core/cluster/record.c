@@ -79,8 +79,12 @@ static sky_status check_document(sky_call *call, const struct record *record, js
     if (!sky_equal(unpacked.name, record->name)) {
         return sky_fail(call, SKY_ERROR, "it is that of the cluster '%s'", unpacked.name);
     }
+    const char *text = NULL;
+    for (size_t index = 0; index < json_array_size(unpacked.nodes); index++) {
+        SKY_TRY(sky_unpack(call, "its nodes", json_array_get(unpacked.nodes, index), "{s:s, s:s}",
+                           "id", &text, "state", &text));
+    }
     for (size_t index = 0; index < json_array_size(journal); index++) {
-        const char *text = NULL;
         SKY_TRY(sky_unpack(call, "its journal", json_array_get(journal, index), "{s:s, s:s, s:{}}",
                            "facility", &text, "module", &text, "steps"));
     }

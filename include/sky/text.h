@@ -65,7 +65,7 @@ typedef struct sky_list {
 } sky_list;
 
 sky_list sky_list_new(sky_call *call);
-void sky_list_add(sky_list *list, const char *item);
+void sky_list_add(sky_list *list, const char *item);             /* NULL adds nothing */
 void sky_list_add_all(sky_list *list, const char *const *items); /* up to a NULL */
 #define SKY_LIST_ADD(list, ...) sky_list_add_all(list, (const char *const[]){__VA_ARGS__, NULL})
 void sky_list_add_once(sky_list *list, const char *item);

@@ -51,7 +51,8 @@ static void run_command(sky_call *call, const char *command)
 {
     sky_list words = sky_split(call, sky_format(call, "sky-launch %s", command), " ");
     int code = cli_main((int)words.count, (char **)words.items);
-    fuzz_require(code == 0 || code == NO_OFFER || !good, sky_format(call, "`%s` fails on a good seed", command));
+    fuzz_require(code == 0 || code == NO_OFFER || !good,
+                 sky_format(call, "`%s` fails on a good seed", command));
 
     /* The command has taken Ctrl-C over from libFuzzer. */
     struct pollfd interrupt = {sky_interrupt_descriptor(), POLLIN};

@@ -4,7 +4,7 @@ from moto.iam.models import AWSManagedPolicy, iam_backends
 
 from bed.gate import authorization, backend
 from bed.gate.access import Access, tag_dict
-from bed.gate.errors import NotInBed
+from bed.gate.errors import AwsError, NotInBed
 from bed.gate.policy import Question
 from bed.gate.service import Service
 
@@ -36,6 +36,16 @@ def named_resource(call):
         yield _role(call)
     else:
         yield Access(params.get("PolicyArn", "*"))
+
+
+@SERVICE.action("RemoveRoleFromInstanceProfile")
+def remove_role(call):
+    """moto crashes on a role that the profile does not hold."""
+    name, role = call.params["InstanceProfileName"], call.params["RoleName"]
+    profile = iam_backends[call.key.account][call.key.partition].instance_profiles.get(name)
+    if profile and role not in [each.name for each in profile.roles]:
+        raise AwsError("NoSuchEntity", f"The role with name {role} cannot be found.", 404)
+    return call.moto()
 
 
 @SERVICE.action("SimulatePrincipalPolicy")

@@ -25,7 +25,12 @@ KINDS = {
 
 def damages(whole):
     hollow = {key: [] if key in ("cluster", "steps") else 1 for key in json.loads(whole)}
-    return [b"", whole[: len(whole) // 2], bytes(len(whole)), b"[]", json.dumps(hollow).encode()]
+    documents = [[], hollow]
+    if "cluster" in (record := json.loads(whole)):
+        del record["cluster"]["nodes"][0]["id"]
+        documents.append(record)
+    cut = [b"", whole[: len(whole) // 2], bytes(len(whole))]
+    return cut + [json.dumps(each).encode() for each in documents]
 
 
 @pytest.mark.parametrize("name", KINDS)
