@@ -25,6 +25,6 @@ struct lock *lock_new(sky_call *call, const char *path);
 
 /* Gives SKY_IGNORE if another process holds it. */
 SKY_MUST_USE sky_status lock_try(sky_call *call, struct lock *lock);
-void lock_release(void *lock);
+void lock_release(void *object);
 
 #endif
