@@ -101,7 +101,7 @@ def test_the_limit_in_a_task_file_applies_to_a_cluster_that_is_up(sky, clock, na
     autostop = {"idle_minutes": 1, "wait_for": "none"}
     sky.launch("-d", sky.task(resources={"autostop": autostop}, run=nap))
     clock.run_until("STOPPED")
-    assert processes_with(nap) == []
+    wait_until(lambda: not processes_with(nap), "the job to end")  # the mark comes first
 
 
 @pytest.mark.parametrize(

@@ -263,6 +263,11 @@ def test_gc_takes_no_colleague_of_the_same_login_and_role_for_you(aws, bed, monk
 class Account(StandIn):
     """EC2 and CloudFormation with these items, for what the bed cannot make."""
 
+    EMPTY = (
+        "<addressesSet/><launchTemplates/><natGatewaySet/><placementGroupSet/>"
+        "<securityGroupInfo/><volumeSet/>"
+    )
+
     def __init__(self, instances, stacks=""):
         super().__init__()
         self.lists = {
@@ -274,7 +279,7 @@ class Account(StandIn):
 
     def answer(self, request):
         [action] = parse_qs(request.body.decode())["Action"]
-        return 200, f"<{action}Response>{self.lists.get(action, '')}</{action}Response>"
+        return 200, f"<{action}Response>{self.lists.get(action, self.EMPTY)}</{action}Response>"
 
     def orphans(self, aws, monkeypatch):
         with self:
@@ -291,6 +296,7 @@ def instance_item(name, minutes, tags):
     pairs = "".join(f"<item><key>{k}</key><value>{v}</value></item>" for k, v in tags.items())
     return (
         f"<item><instanceId>{name}</instanceId><launchTime>{ago(minutes)}</launchTime>"
+        "<instanceState><name>running</name></instanceState>"
         f"<instanceType>m5.large</instanceType><tagSet>{pairs}</tagSet></item>"
     )
 
@@ -310,6 +316,7 @@ def test_a_nested_stacks_machines_count_as_the_top_stacks(aws, monkeypatch):
     user = aws.json("gc", *HOME)["user"]
     top, nested = (f"arn:aws:cloudformation:us-east-1:1:stack/{n}/0" for n in ("app", "app-Part"))
     tags = f"<Tags><member><Key>sky-launch:user</Key><Value>{user}</Value></member></Tags>"
+    tags += "<StackStatus>UPDATE_COMPLETE</StackStatus>"
     stacks = (
         f"<member><StackName>app</StackName><StackId>{top}</StackId>{tags}"
         f"<CreationTime>{ago(600)}</CreationTime><LastUpdatedTime>{ago(5)}</LastUpdatedTime>"
