@@ -52,11 +52,17 @@ static const char *hint_for(const struct reader *reader, const char *problem, si
     if (sky_starts_with(text, "```")) {
         return "remove the lines of backticks around the text";
     }
-    for (size_t before = line > 0 ? line - 1 : 0; before <= line; before++) {
-        const char *start = line_at(reader->text, before);
-        if (memmem(start, strcspn(start, "\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
-            return "this line or the one before holds a no-break space; type a plain one";
-        }
+    /* Back over empty lines, and on to the start of the last one that is not. */
+    const char *start = text;
+    while (start > reader->text && strchr(" \r\n", start[-1]) != NULL) {
+        start--;
+    }
+    while (start > reader->text && start[-1] != '\n') {
+        start--;
+    }
+    size_t length = (size_t)(strchrnul(text, '\n') - start);
+    if (memmem(start, length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
+        return "this line or the one before holds a no-break space; type a plain one";
     }
     for (size_t index = 0; index < SKY_COUNT(hints); index++) {
         if (strstr(problem, hints[index].problem) != NULL) {

@@ -222,6 +222,7 @@ static void mistakes_get_their_line_and_a_hint(sky_call *call)
         {"```yaml\nrun: a",
          "t:1: found character that cannot start any token (remove the lines of"},
         {"name:\u00A0x\nrun: a", "holds a no-break space"},
+        {"name:\u00A0x\n\n\nrun: a", "holds a no-break space"},
         {"\u00A0run: a", "holds a no-break space"},
         {"- a", "t:1: a task must be a map"},
         {"run:\n  - a", "t:2: run must be one script; write 'run: |'"},
