@@ -16,10 +16,8 @@ const char *asg_name(const aws_cluster *cluster)
 static sky_status conclude(sky_call *call, const char *name, json_t *step, json_t *earlier,
                            bool may_exist)
 {
-    if (may_exist) {
-        return aws_step_sent(call, name, step);
-    }
-    return earlier != NULL ? sky_journal_write(call, name, earlier) : sky_journal_erase(call, name);
+    return !may_exist && earlier != NULL ? sky_journal_write(call, name, earlier)
+                                         : aws_step_ended(call, name, step, may_exist);
 }
 
 sky_status asg_put_template(aws_cluster *cluster, aws_launch_template *found, json_t *data)

@@ -6,7 +6,13 @@
 #include "aws-common/launch/tags.h"
 #include "aws-common/stack/template.h"
 
+#include <sky/process.h>
+
+#include <string.h>
+
 #define ID_DIGITS 8
+#define NAME_RESTS "60 seconds after deleting a queue"
+#define REST_SECONDS 61
 
 const sky_flag batch_create_flags[] = {
     {"dryrun", 0, NULL, "Show the plan, and call nothing"},
@@ -121,6 +127,14 @@ static sky_status make(sky_call *call, batch_design *design, batch_queue *queue)
     SKY_TRY(write_record(call, design, queue));
     SKY_TRY(aws_fleet_prepare(&design->fleet));
     aws_deployment deployment = deployment_of(design);
+    sky_status status = aws_stack_create(&queue->stack, &deployment);
+    if (status == SKY_SUCCESS || queue->stack.status != NULL ||
+        strstr(sky_reason(call), NAME_RESTS) == NULL) {
+        return status;
+    }
+    /* An earlier attempt would make and delete the other queues again, and so never succeed. */
+    sky_say(call, "SQS frees a deleted queue's name after a minute; trying again then.");
+    SKY_TRY(sky_sleep(call, REST_SECONDS));
     return aws_stack_create(&queue->stack, &deployment);
 }
 

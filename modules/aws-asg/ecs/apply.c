@@ -53,6 +53,30 @@ static bool is_mixed(const ecs_provider *provider)
     return provider->fleet.types.count > 1;
 }
 
+static sky_status put_template(ecs_capacity *self, ecs_provider *provider, json_t *data)
+{
+    aws_launch_template *template = &provider->template;
+    json_t *step = sky_pack(self->call, "{s:s}", "name", template->name);
+
+    SKY_TRY(aws_step_sending(self->call, ECS_NEW_TEMPLATE, step));
+    sky_status status = aws_launch_template_put(&self->client, template, data,
+                                                ecs_tags(self, provider, "ecs-template"));
+    SKY_TRY(aws_step_ended(self->call, ECS_NEW_TEMPLATE, step,
+                           template->id != NULL || template->in_doubt));
+    return status;
+}
+
+static sky_status create_group(ecs_capacity *self, const aws_scaling_shape *shape)
+{
+    json_t *step = sky_pack(self->call, "{s:s}", "name", shape->name);
+    bool in_doubt = false;
+
+    SKY_TRY(aws_step_sending(self->call, ECS_NEW_GROUP, step));
+    sky_status status = aws_scaling_create(&self->client, shape, 0, &in_doubt);
+    SKY_TRY(aws_step_ended(self->call, ECS_NEW_GROUP, step, status == SKY_SUCCESS || in_doubt));
+    return status;
+}
+
 /* `version` is the one that the group is to use. */
 static sky_status converge_template(ecs_capacity *self, ecs_provider *provider, long *version)
 {
@@ -74,8 +98,7 @@ static sky_status converge_template(ecs_capacity *self, ecs_provider *provider, 
                    template->name, details)) {
         SKY_TRY(plan->efa.interfaces > 0 ? aws_efa_allow(&self->whole, &self->firewall)
                                          : SKY_SUCCESS);
-        SKY_TRY(aws_launch_template_put(&self->client, template, data,
-                                        ecs_tags(self, provider, "ecs-template")));
+        SKY_TRY(put_template(self, provider, data));
         *version = template->version;
     }
     return SKY_SUCCESS;
@@ -133,7 +156,7 @@ static sky_status converge_group(ecs_capacity *self, ecs_provider *provider, lon
         return warn_of_quota(provider);
     }
     shape.min = 0;
-    SKY_TRY(aws_scaling_create(&self->client, &shape, 0, NULL));
+    SKY_TRY(create_group(self, &shape));
     for (aws_poll poll = aws_poll_begin(call, ECS_WAIT_SECONDS);;) {
         SKY_TRY(aws_scaling_find(&self->client, shape.name, group));
         if (group->arn != NULL) {

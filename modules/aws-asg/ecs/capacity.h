@@ -73,6 +73,7 @@ typedef struct ecs_capacity {
     sky_list sources; /* of the ports */
 
     bool force;
+    bool locked;     /* the journal is open */
     bool applying;   /* else the steps only list their changes */
     json_t *changes; /* {action, kind, name, details} */
     sky_list kept;
@@ -96,6 +97,10 @@ SKY_MUST_USE sky_status ecs_place(ecs_capacity *self);
 
 /* The dollars an hour with every provider at its maximum; NaN if that is not known. */
 double ecs_ceiling(const ecs_capacity *self);
+
+/* Steps of the journal, {name, sent_by}: what was last asked for, and may not be listed yet. */
+#define ECS_NEW_TEMPLATE "new template"
+#define ECS_NEW_GROUP "new group"
 
 /* observe.c. Learns who we are and what exists. It fails if a name of ours is somebody else's. */
 SKY_MUST_USE sky_status ecs_observe(ecs_capacity *self);

@@ -4,6 +4,7 @@
 #include "aws-asg/ecs/calls.h"
 #include "aws-asg/ecs/namespace.h"
 #include "aws-common/launch/tags.h"
+#include "aws-common/launch/wait.h"
 
 json_t *ecs_tags(const ecs_capacity *self, const ecs_provider *provider, const char *role)
 {
@@ -143,17 +144,41 @@ static sky_status find_former_providers(ecs_capacity *self)
     return SKY_SUCCESS;
 }
 
+/* An apply that was cut short may have made what AWS does not list yet. */
+static bool may_yet_appear(const ecs_capacity *self, const char *step_name, const char *name)
+{
+    const json_t *step = json_object_get(self->steps, step_name);
+    return self->locked && sky_equal(sky_get_text(step, "name"), name) &&
+           aws_step_unsettled(step, false) > 0;
+}
+
+static sky_status find_parts(ecs_capacity *self, ecs_provider *provider)
+{
+    const char *name = provider->group_name;
+
+    for (aws_poll poll = aws_poll_begin(self->call, ECS_WAIT_SECONDS);;) {
+        bool awaits_group = may_yet_appear(self, ECS_NEW_GROUP, name);
+        bool awaits_template = may_yet_appear(self, ECS_NEW_TEMPLATE, name);
+        SKY_TRY(aws_scaling_find(&self->client, name, &provider->group));
+        SKY_TRY(aws_launch_template_find(&self->client, name, &provider->template));
+        if ((provider->group.arn != NULL || !awaits_group) &&
+            (provider->template.id != NULL || !awaits_template)) {
+            return SKY_SUCCESS;
+        }
+        SKY_TRY(aws_poll_pause(&poll, "AWS to list what an earlier apply may have made"));
+    }
+}
+
 static sky_status observe_parts(ecs_capacity *self, ecs_provider *provider)
 {
     const char *name = provider->group_name;
 
     SKY_TRY(ecs_observe_provider(self, provider));
-    SKY_TRY(aws_scaling_find(&self->client, name, &provider->group));
+    SKY_TRY(find_parts(self, provider));
     if (provider->group.arn != NULL) {
         SKY_TRY(ecs_check_owner(self, provider, "Auto Scaling group", name,
                                 provider->group.shape.tags));
     }
-    SKY_TRY(aws_launch_template_find(&self->client, name, &provider->template));
     if (provider->template.id != NULL) {
         SKY_TRY(ecs_check_owner(self, provider, "launch template", name, provider->template.tags));
     }

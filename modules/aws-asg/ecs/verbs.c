@@ -37,6 +37,7 @@ static sky_status read_journal(ecs_capacity *self)
 static sky_status open_journal(ecs_capacity *self)
 {
     SKY_TRY(sky_journal_open(self->call, ECS_JOURNAL, self->name));
+    self->locked = true;
     return read_journal(self);
 }
 
@@ -130,7 +131,9 @@ static sky_status write_intent(ecs_capacity *self, bool all)
                           sky_pack(call, "{s:s, s:s*, s:s*}", "region", self->client.region,
                                    "account", sky_get_text(self->whole.record.identity, "account"),
                                    "namespace", self->namespace.name)));
-    return sky_journal_write(call, "providers", roles);
+    SKY_TRY(sky_journal_write(call, "providers", roles));
+    SKY_TRY(sky_journal_erase(call, ECS_NEW_TEMPLATE)); /* all has been seen by now */
+    return sky_journal_erase(call, ECS_NEW_GROUP);
 }
 
 static sky_status carry_out(ecs_capacity *self)

@@ -22,8 +22,7 @@ sky_status aws_owned_create(aws_cluster *cluster, const aws_owned *kind, json_t 
     if ((*request)->in_doubt && kind->duplicate == NULL) {
         json_object_set(step, SEVERAL, json_true());
     }
-    SKY_TRY(status == SKY_SUCCESS || (*request)->in_doubt ? aws_step_sent(call, kind->step, step)
-                                                          : sky_journal_erase(call, kind->step));
+    SKY_TRY(aws_step_ended(call, kind->step, step, status == SKY_SUCCESS || (*request)->in_doubt));
     if (aws_failed_with(*request, kind->too_many)) {
         cluster->client.rule_out = "region";
         return SKY_QUOTA;

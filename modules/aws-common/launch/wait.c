@@ -52,6 +52,11 @@ sky_status aws_step_sent(sky_call *call, const char *name, json_t *step)
     return write_step(call, name, step, time(NULL));
 }
 
+sky_status aws_step_ended(sky_call *call, const char *name, json_t *step, bool may_exist)
+{
+    return may_exist ? aws_step_sent(call, name, step) : sky_journal_erase(call, name);
+}
+
 double aws_step_unsettled(const json_t *step, bool confirmed)
 {
     double age = (double)time(NULL) - sky_get_number(step, "sent_by", 0);

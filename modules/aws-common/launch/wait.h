@@ -22,6 +22,10 @@ SKY_MUST_USE sky_status aws_poll_pause(aws_poll *poll, const char *what);
 SKY_MUST_USE sky_status aws_step_sending(sky_call *call, const char *name, json_t *step);
 SKY_MUST_USE sky_status aws_step_sent(sky_call *call, const char *name, json_t *step);
 
+/* As aws_step_sent if the request may have had an effect. If not, it erases the step. */
+SKY_MUST_USE sky_status aws_step_ended(sky_call *call, const char *name, json_t *step,
+                                       bool may_exist);
+
 /* For how many more seconds the effect of a step (or NULL) may yet come into view. Until then, a
  * list that lacks it proves nothing. `confirmed` says that AWS has reported the effect. */
 double aws_step_unsettled(const json_t *step, bool confirmed);

@@ -2,6 +2,7 @@
 #include "aws-common/stack/internal.h"
 
 #include "aws-common/client/errors.h"
+#include "aws-common/launch/tags.h"
 #include "aws-common/s3/bucket.h"
 #include "aws-common/stack/blockers.h"
 #include "aws-common/stack/source.h"
@@ -217,6 +218,27 @@ static sky_status purge_retained(deleter *self, const json_t *resource, bool *pu
                               "ResourceNotFoundException");
 }
 
+/* What failed half way through a stack's creation may be somebody else's, unless AWS chose its
+ * name. So may a bucket with the stack's id in its name be an earlier stack's, unless it is empty.
+ */
+static sky_status is_half_made(deleter *self, const json_t *resource, bool *ours)
+{
+    const char *id = sky_get_text(resource, "id");
+    const char *type = sky_get_text(resource, "type");
+    const char *stack_id = sky_get_text(self->stack->tags, AWS_TAG_ID);
+
+    SKY_TRY(self->definitions == NULL ? read_definitions(self) : SKY_SUCCESS);
+    const json_t *definition = json_object_get(self->definitions, sky_get_text(resource, "name"));
+    const json_t *properties = json_object_get(definition, "Properties");
+    *ours = definition != NULL && json_object_get(properties, "BucketName") == NULL &&
+            json_object_get(properties, "TableName") == NULL;
+    if (*ours || !sky_equal(type, BUCKET) || stack_id == NULL || strstr(id, stack_id) == NULL) {
+        return SKY_SUCCESS;
+    }
+    aws_bucket bucket = bucket_named(self, id);
+    return aws_bucket_is_empty(self->call, &bucket, ours);
+}
+
 /* A deleted stack still lists its resources, and so has the last word on what was skipped. */
 static sky_status account_for_rest(deleter *self)
 {
@@ -232,7 +254,9 @@ static sky_status account_for_rest(deleter *self)
             (unmade != NULL && strstr(unmade, "already exist") != NULL)) {
             continue;
         }
-        SKY_TRY(unmade == NULL ? purge_retained(self, resource, &purged) : SKY_SUCCESS);
+        bool ours = unmade == NULL;
+        SKY_TRY(!ours && self->order->unused ? is_half_made(self, resource, &ours) : SKY_SUCCESS);
+        SKY_TRY(ours ? purge_retained(self, resource, &purged) : SKY_SUCCESS);
         if (!purged && self->order->kept != NULL) {
             sky_list_add(self->order->kept,
                          sky_format(self->order->kept->call, "%s %s in %s",

@@ -312,3 +312,11 @@ def test_delete_looks_again_after_its_question(batch, bed):
         held.release()
         assert deleter.wait(120) == 1
     assert batch.row("late/run.sh")["state"] == "WAITING"
+
+
+@pytest.mark.slow
+def test_a_queue_can_be_made_again_at_once(batch):
+    batch.sky.run("batch", "create", "-y", batch.file(name="again"))
+    batch.sky.run("batch", "delete", "-y", "--purge", "again")
+    assert "after a minute" in batch.sky.run("batch", "create", "-y", batch.file(name="again"))
+    assert [each["name"] for each in batch.sky.json("batch", "status")] == ["again"]

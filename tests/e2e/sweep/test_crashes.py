@@ -8,6 +8,7 @@ import fnmatch
 import os
 import random
 import time
+import zlib
 
 import pytest
 
@@ -19,6 +20,7 @@ pytestmark = pytest.mark.slow
 EXTENT = os.environ.get("SKY_LAUNCH_SWEEP", "1")
 ONLY = os.environ.get("SKY_LAUNCH_SWEEP_AT", "*")
 SAMPLE = 3  # faults for each command
+PARTS = 4  # of a whole sweep of one command with one fault, so that its waits overlap
 SEQUELS = ("repeat", "delete")
 _rehearsals = {}
 
@@ -39,7 +41,7 @@ def rehearse(begin, name):
 def play(trial, point, fault, sequel, wanted):
     """Returns the exit code of the struck command, or None if the fault met no request."""
     scenario = trial.scenario
-    code = trial.strike(point, fault)
+    code, reached = trial.strike(point, fault)
     if sequel == "repeat":
         trial.free_disk()
         if code != 0:
@@ -48,7 +50,7 @@ def play(trial, point, fault, sequel, wanted):
             trial.expect(again == 0 or (idle and again == 2), "repeating failed")
         trial.reaches(wanted)
     trial.delete()
-    return code
+    return code if reached else None
 
 
 def sweep(begin, record_property, name, choose):
@@ -74,11 +76,14 @@ def sweep(begin, record_property, name, choose):
 
 if EXTENT == "all":
 
+    @pytest.mark.parametrize("part", range(PARTS))
     @pytest.mark.parametrize("fault", FAULTS)
     @pytest.mark.parametrize("name", SCENARIOS)
-    def test_at_every_request(begin, record_property, name, fault):
+    def test_at_every_request(begin, record_property, name, fault, part):
         def choose(points):
-            return [(point, fault) for point in points if point.suits(fault)]
+            """Worlds may see requests in different orders, and must agree on the parts."""
+            mine = [each for each in points if zlib.crc32(str(each).encode()) % PARTS == part]
+            return [(point, fault) for point in mine if point.suits(fault)]
 
         sweep(begin, record_property, name, choose)
 

@@ -3,8 +3,10 @@
 import collections
 import contextlib
 import itertools
+import re
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,7 @@ READS = ("Describe", "Get", "List", "Head", "Scan")
 KEPT_ON_PURPOSE = {"key", "shared-group"}
 ATTEMPTS = 5  # that the client makes at a request whose replies are lost
 SECONDS = 400  # it covers the longest wait for AWS to list what may have been made
+DOUBT_SECONDS = 60  # after a request was last sent
 
 # What the struck call makes is missing from AWS's lists for a moment.
 FAULTS = {
@@ -109,7 +112,7 @@ class Trial:
         return process.returncode
 
     def strike(self, point, name):
-        """Returns the command's exit code, or None if it never made that request."""
+        """Returns the command's exit code, and whether it made that request."""
         fault = self.bed.inject(**vars(point), **FAULTS[name])
 
         def at_the_request(process):
@@ -129,7 +132,15 @@ class Trial:
         holds = "hold" in FAULTS[name]
         code = self.run(self.scenario.command, at_the_request if holds else lambda _: None)
         fault.remove()
-        return code if fault.hits else None
+        if name == "kill-early":
+            self.age_journal()
+        return code, fault.hits > 0
+
+    def age_journal(self):
+        """As if all but a second had passed of the minutes for which a request is in doubt."""
+        moment = f'"sent_by": {int(time.time()) - DOUBT_SECONDS + 1}'
+        for path in self.sky.state.rglob("*.json"):
+            path.write_text(re.sub(r'"sent_by": \d+', moment, path.read_text()))
 
     def fill_disk(self):
         with contextlib.suppress(OSError), (self._disk / "filler").open("ab", 0) as filler:
