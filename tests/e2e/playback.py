@@ -116,6 +116,8 @@ class Take:
             self.done = aws.call(*arguments, env=os.environ | {"AWS_ENDPOINT_URL": recorder.url})
         self.replies = dict(recorder.replies)
         self._copy("", ".after")
+        if (key := aws.state / "key").exists():  # a new one would not be the one that AWS lists
+            shutil.copytree(key, f"{aws.state}.before/key", dirs_exist_ok=True)
 
     def _copy(self, source, target):
         for folder in self._folders:

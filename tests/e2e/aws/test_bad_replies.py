@@ -21,6 +21,8 @@ COMPLAINT = re.compile("^(error|warning): ", re.MULTILINE)
 MOST_REQUESTS = 3000
 # AWS may leave an empty list of tags out, so this is an answer: that the thing is not ours.
 MEANINGFUL = {("ListTagsForResource", "empty")}
+# A stack under review has no template. Without one, all is left for CloudFormation to delete.
+MEANINGFUL |= {("GetTemplate", way) for way in SILENT}
 
 
 @pytest.fixture
@@ -129,7 +131,7 @@ def test_a_batch_queue(aws, sweep):
     sweep("batch", "create", "-y", EXAMPLES / "batch.yaml")
     sweep("batch", "submit", "-y", "render", "job")
     sweep("batch", "status", "render", same=lambda done: "job" in done.stdout)
-    sweep("batch", "delete", "-y", "render")
+    sweep("batch", "delete", "-y", "--force", "render")
 
 
 @pytest.mark.slow

@@ -161,6 +161,7 @@ def test_mounts_come_back_and_copies_are_not_made_again(cloud, fuse, s3):
 
     fuse.run_on_node(head, "kill -9 $(cat /home/*/.sky-launch/storage/mounts/*/pid)")
     s3.put_object(Bucket="data", Key="file", Body="newer")
+    wait_until(lambda: seen(worker) == "newermine", "the worker's listing to expire")
     assert (
         cloud.run("exec", "--num-nodes", "2", "dev", "echo $(cat /data/file)").count("newer") == 2
     )

@@ -67,6 +67,13 @@ class Worker:
         self.ending = self.reclaimed = False
         # A worker that can neither work nor retire falls silent, and so the scaler ends it.
         self.sound = False
+        self.has_news = threading.Event()
+
+    def prove_sound(self) -> None:
+        """The scaler must hear at once: it takes an idle worker that it has not heard of away."""
+        if not self.sound:
+            self.sound = True
+            self.has_news.set()
 
     def hold(self, seconds: float) -> None:
         """SQS refuses after 12 hours. The lease then keeps others from the job."""
@@ -96,7 +103,8 @@ class Worker:
                     self.table.dynamodb.put_item(TableName=self.options["table"], Item=row)
             except Exception:
                 traceback.print_exc()
-            time.sleep(self.lease / 4)
+            if self.has_news.wait(self.lease / 4):
+                self.has_news.clear()
 
     def is_reclaimed(self) -> bool:
         with contextlib.suppress(OSError):  # 404 until there is a notice
@@ -178,7 +186,7 @@ class Worker:
         with self.lock:
             self.job = job
             self.save(**claim)
-        self.sound = True
+        self.prove_sound()
         attempt = Attempt(self.s3, self.options, job, home)
         if not self.carry_out(job, attempt, tries_left):
             return False
@@ -261,7 +269,7 @@ class Worker:
             try:
                 if self.step(idle_since):
                     idle_since = time.monotonic()
-                self.sound = True
+                self.prove_sound()
             except Lost:
                 print("the job was taken from this worker")
             except Exception:

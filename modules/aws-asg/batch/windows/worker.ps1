@@ -42,10 +42,20 @@ function Send-Heartbeat {
         [Threading.Monitor]::Exit($Shared.SyncRoot)
     }
     # A worker that can neither work nor retire falls silent, and so the scaler ends it.
-    if (-not $Shared.sound) { return }
+    if ($Shared.sound) { Send-Presence }
+}
+
+function Send-Presence {
     $row = @{ name = "${Ours}workers/$($Shared.id)"; state = 'WORKER' }
     $row.lease = (Get-Now) + 3 * $Options.lease
     $null = Set-DDBItem -TableName $Options.table -Item (ConvertTo-DDBItem -InputObject $row)
+}
+
+# The scaler must hear at once: it takes an idle worker that it has not heard of away.
+function Confirm-Sound {
+    if ($Shared.sound) { return }
+    $Shared.sound = $true
+    try { Send-Presence } catch { Write-Warning $_ }
 }
 
 function Start-Heartbeat {
@@ -134,7 +144,7 @@ function Invoke-Job([hashtable]$Job, [string]$Place) {
     $claim.lease = (Get-Now) + $Options.lease
     if (-not (Save-Row $Job $claim)) { throw 'lost' }
     $Shared.job = $Job
-    $Shared.sound = $true
+    Confirm-Sound
     $attempt = New-Attempt $Job $Place
     if (-not (Complete-Attempt $attempt $triesLeft)) { return $false }
     try {
@@ -215,7 +225,7 @@ $idleSince = Get-Now
 while (-not ($Shared.retired -or (Test-Reclaimed))) {
     try {
         if (Invoke-Step ($idleSince + $Options.idle - (Get-Now))) { $idleSince = Get-Now }
-        $Shared.sound = $true
+        Confirm-Sound
     } catch {
         $Shared.sound = $false
         Write-Warning "$_ $($_.ScriptStackTrace)"
