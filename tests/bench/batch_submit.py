@@ -29,7 +29,7 @@ def members(pairs, key, value):
 
 
 STACK = f"""<DescribeStacksResponse><DescribeStacksResult><Stacks><member>
-<StackId>id</StackId><StackStatus>CREATE_COMPLETE</StackStatus>
+<StackId>id</StackId><StackName>queue</StackName><StackStatus>CREATE_COMPLETE</StackStatus>
 <Outputs>{members(OUTPUTS, "OutputKey", "OutputValue")}</Outputs>
 <Tags>{members(TAGS, "Key", "Value")}</Tags>
 </member></Stacks></DescribeStacksResult></DescribeStacksResponse>""".encode()

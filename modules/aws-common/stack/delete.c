@@ -139,10 +139,27 @@ static sky_status if_allowed(deleter *self, sky_status status)
     return status == SKY_DENIED ? SKY_SUCCESS : status;
 }
 
+/* Whether the stack has a group that has not been ended, or may yet make one. */
+static bool may_launch(const deleter *self, bool stopped)
+{
+    bool found = (!stopped || self->definitions == NULL) && ids_of(self, GROUP, true).count > 0;
+    const char *name = NULL;
+    json_t *definition = NULL;
+
+    json_object_foreach(self->definitions, name, definition) {
+        found |= sky_equal(self->stack->status, "CREATE_IN_PROGRESS") &&
+                 sky_equal(sky_get_text(definition, "Type"), GROUP);
+    }
+    return found;
+}
+
+/* A group would replace each machine that the caller's `clear` ends, so that then has to wait for
+ * a second attempt. */
 static sky_status clear(deleter *self)
 {
-    SKY_TRY(if_allowed(self, stop_writers(self)));
-    if (self->order->clear != NULL) {
+    sky_status stopping = stop_writers(self);
+    SKY_TRY(if_allowed(self, stopping));
+    if (self->order->clear != NULL && !may_launch(self, stopping == SKY_SUCCESS)) {
         SKY_TRY(self->order->clear(self->stack, self->resources, self->order->context));
     }
     return if_allowed(self, empty_stores(self));

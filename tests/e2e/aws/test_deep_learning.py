@@ -414,3 +414,14 @@ def test_a_file_system_is_named_even_if_the_stack_was_deleted_from_the_console(t
 def test_the_example_is_a_plan(sky):
     example = SOURCE / "conf/examples/deep-learning.yaml"
     assert "g4dn.xlarge" in sky.run("stack", "create", "--dryrun", example)
+
+
+def test_deleting_during_creation_does_not_race_with_the_groups(train, aws, bed):
+    bed.configure(pending=8)
+    with aws.started("stack", "create", "-y", stack_file(aws, workers=1)):
+        wait_until(lambda: len(bed.instances()) == 2, "the groups' instances", 60)
+    bed.clear_requests()
+    aws.run("stack", "delete", "-y", "train")
+    assert bed.instances() == [] and aws.clusters() == {}
+    asked = [line.action for line in bed.requests() if line.connection]
+    assert "TerminateInstances" not in asked[: asked.index("DeleteStack")]
