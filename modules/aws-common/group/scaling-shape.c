@@ -131,15 +131,11 @@ sky_status aws_scaling_create(aws_client *client, const aws_scaling_shape *shape
                               bool *in_doubt)
 {
     json_t *parameters = shape_parameters(client->call, shape);
-    bool doubt = false;
 
     json_object_set_new(parameters, "DesiredCapacity", json_integer(desired));
     json_object_set(parameters, "Tags", missing_tags(client->call, shape, NULL));
-    sky_status status = send_shape(client, "CreateAutoScalingGroup", shape, parameters, &doubt);
-    if (in_doubt != NULL) {
-        *in_doubt = doubt;
-    }
-    return status;
+    *in_doubt = false;
+    return send_shape(client, "CreateAutoScalingGroup", shape, parameters, in_doubt);
 }
 
 static void compare(sky_list *changes, const char *what, const char *now, const char *wanted)

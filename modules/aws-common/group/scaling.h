@@ -60,8 +60,8 @@ SKY_MUST_USE sky_status aws_scaling_pages(aws_client *client, const char *action
                                           json_t *parameters, const char *set, size_t enough,
                                           aws_xml **items, size_t *count);
 
-/* It waits out a template, security group or instance profile that is too new. `in_doubt`, which
- * may be NULL, says after a failure whether the group may exist all the same. */
+/* It waits out a template, security group or instance profile that is too new. `in_doubt` says
+ * after a failure whether the group may exist all the same. */
 SKY_MUST_USE sky_status aws_scaling_create(aws_client *client, const aws_scaling_shape *shape,
                                            long desired, bool *in_doubt);
 
