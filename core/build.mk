@@ -24,6 +24,7 @@ libcore_la_SOURCES = \
 	core/base/paths.c \
 	core/base/ports.c \
 	core/base/process.c \
+	core/base/process.h \
 	core/base/suggest.c \
 	core/base/table.c \
 	core/base/text-file.c \

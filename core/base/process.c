@@ -1,11 +1,14 @@
 /* Child processes, run side by side from one poll loop. */
-#include <sky/file.h>
-#include <sky/output.h>
+#include "core/base/process.h"
 
 #include "core/base/interrupt.h"
 
+#include <sky/file.h>
+#include <sky/output.h>
+
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -16,6 +19,7 @@
 /* Each takes three descriptors, and the usual limit is 1,024. */
 #define MOST_AT_ONCE 128
 #define SECONDS_TO_OBEY 2.0
+#define NOT_ENDED (-1)
 
 enum {
     INPUT,
@@ -25,12 +29,21 @@ enum {
 };
 
 struct child {
-    sky_process *process;
-    pid_t pid; /* 0 while the slot is free */
+    sky_process *process; /* NULL while the slot is free */
+    pid_t pid;            /* 0 once it has ended */
     int pipes[STREAMS];
     size_t written;
     double deadline; /* 0 for none */
     bool told_to_end;
+};
+
+struct run {
+    sky_process *processes;
+    double *due; /* when each is to start; INFINITY if it runs, or is done */
+    size_t count;
+    size_t next; /* they take turns, so that those which run again starve none */
+    struct child children[MOST_AT_ONCE];
+    size_t slots;
 };
 
 static int open_stream(struct child *child, int stream, posix_spawn_file_actions_t *actions,
@@ -175,15 +188,16 @@ static void serve(struct child *child, const struct pollfd *streams)
     }
 }
 
-/* Waits for something to happen and deals with it. False if no child is running. */
-static bool serve_all(struct child *children, size_t slots, bool heed_interrupt)
+/* Waits for something to happen, at the latest until `due`, and deals with it. False if there is
+ * nothing to wait for. */
+static bool serve_all(struct child *children, size_t slots, double due, bool heed_interrupt)
 {
     struct pollfd watched[2 + STREAMS * MOST_AT_ONCE] = {
         {.fd = child_exit_descriptor(), .events = POLLIN},
         {.fd = heed_interrupt ? sky_interrupt_descriptor() : -1, .events = POLLIN},
     };
     bool running = false;
-    double wait = 60;
+    double wait = fmin(60, due - sky_clock());
     for (size_t slot = 0; slot < slots; slot++) {
         const struct child *child = &children[slot];
         for (int stream = 0; stream < STREAMS; stream++) {
@@ -195,7 +209,7 @@ static bool serve_all(struct child *children, size_t slots, bool heed_interrupt)
             wait = child->deadline - sky_clock();
         }
     }
-    if (!running) {
+    if (!running && isinf(due)) {
         return false;
     }
     poll(watched, 2 + STREAMS * slots, wait > 0 ? (int)(wait * 1000) + 1 : 0);
@@ -217,13 +231,13 @@ static void end_all(struct child *children, size_t slots)
             tell_to_end(&children[slot]);
         }
     }
-    while (serve_all(children, slots, false)) {
+    while (serve_all(children, slots, INFINITY, false)) {
     }
 }
 
 static void clear_results(sky_call *call, sky_process *process)
 {
-    process->exit_code = -1;
+    process->exit_code = NOT_ENDED;
     process->timed_out = false;
     process->output = sky_buffer_new(call);
     process->output.limit = process->output_limit > 0 ? process->output_limit : 16U << 20;
@@ -231,29 +245,77 @@ static void clear_results(sky_call *call, sky_process *process)
     process->errors.limit = 64U << 10;
 }
 
-sky_status sky_run(sky_call *call, sky_process *processes, size_t count)
+/* Starts those that are due, and sets `*due` to when a free slot is next needed. */
+static sky_status fill_slots(sky_call *call, struct run *run, double *due)
 {
-    struct child children[MOST_AT_ONCE] = {0};
-    size_t slots = count < MOST_AT_ONCE ? count : MOST_AT_ONCE;
+    *due = INFINITY;
+    double now = sky_clock();
+    size_t unseen = run->count;
+    for (struct child *child = run->children; child < run->children + run->slots; child++) {
+        for (; child->process == NULL && unseen > 0; unseen--) {
+            size_t index = run->next;
+            run->next = (index + 1) % run->count;
+            if (run->due[index] > now) {
+                *due = fmin(*due, run->due[index]);
+                continue;
+            }
+            run->due[index] = INFINITY;
+            if (run->processes[index].exit_code != NOT_ENDED) {
+                clear_results(call, &run->processes[index]);
+            }
+            SKY_TRY(start(call, child, &run->processes[index]));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status free_slots(sky_call *call, struct run *run, process_judge *judge, void *context)
+{
+    for (struct child *child = run->children; child < run->children + run->slots; child++) {
+        if (child->process != NULL && child->pid == 0) {
+            size_t index = (size_t)(child->process - run->processes);
+            double pause = INFINITY;
+            child->process = NULL;
+            SKY_TRY(judge != NULL ? judge(call, context, index, &pause) : SKY_SUCCESS);
+            run->due[index] = sky_clock() + pause;
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status see_through(sky_call *call, struct run *run, process_judge *judge, void *context)
+{
+    double due = 0;
+    do {
+        SKY_TRY(sky_check_interrupt(call));
+        SKY_TRY(free_slots(call, run, judge, context));
+        SKY_TRY(fill_slots(call, run, &due));
+    } while (serve_all(run->children, run->slots, due, true));
+    return SKY_SUCCESS;
+}
+
+sky_status run_with_retries(sky_call *call, sky_process *processes, size_t count,
+                            process_judge *judge, void *context)
+{
+    struct run run = {
+        .processes = processes,
+        .due = SKY_NEW(call, double, count),
+        .count = count,
+        .slots = count < MOST_AT_ONCE ? count : MOST_AT_ONCE,
+    };
     for (size_t index = 0; index < count; index++) {
         clear_results(call, &processes[index]);
     }
     child_exit_descriptor(); /* its handler must be there before the first child is */
 
-    size_t started = 0;
-    do {
-        sky_status status = sky_check_interrupt(call);
-        for (size_t slot = 0; status == SKY_SUCCESS && slot < slots && started < count; slot++) {
-            if (children[slot].pid == 0) {
-                status = start(call, &children[slot], &processes[started++]);
-            }
-        }
-        if (status != SKY_SUCCESS) {
-            end_all(children, slots);
-            return status;
-        }
-    } while (serve_all(children, slots, true));
-    return SKY_SUCCESS;
+    sky_status status = see_through(call, &run, judge, context);
+    end_all(run.children, run.slots);
+    return status;
+}
+
+sky_status sky_run(sky_call *call, sky_process *processes, size_t count)
+{
+    return run_with_retries(call, processes, count, NULL, NULL);
 }
 
 const char *sky_process_problem(sky_call *call, const sky_process *process)

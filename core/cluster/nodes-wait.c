@@ -1,16 +1,21 @@
 /* Reaching nodes that may still be booting. */
 #include "core/cluster/transport.h"
 
+#include "core/base/process.h"
+
 #include <sky/output.h>
 
+#include <math.h>
 #include <string.h>
 
 #define SECONDS_TO_BOOT 600
 #define SECONDS_TO_ACCEPT_KEY 120
 
 struct waiting {
-    size_t *ranks; /* of the nodes that have not answered */
-    size_t count;
+    const sky_cluster *cluster;
+    const sky_process *processes;
+    size_t count; /* of the nodes that have not answered */
+    bool is_shown;
     double start;
     double refused_since; /* when a node first turned our key down; 0 if none has */
 };
@@ -41,67 +46,50 @@ static const json_t *ssh_of(const sky_cluster *cluster, size_t rank)
 }
 
 /* Of a connection that it keeps, ssh throws the proxy's errors away, and they are needed here. */
-static sky_process make_attempt(sky_call *call, const sky_cluster *cluster, size_t rank,
-                                sky_process process)
+static void keep_proxy_errors(sky_call *call, const json_t *ssh, sky_process *process)
 {
-    if (sky_get_text(ssh_of(cluster, rank), "proxy_command") != NULL &&
-        sky_equal(process.argv[0], "ssh")) {
+    if (sky_get_text(ssh, "proxy_command") != NULL && sky_equal(process->argv[0], "ssh")) {
         sky_list words = sky_list_new(call);
         SKY_LIST_ADD(&words, "ssh", "-oControlPersist=no");
-        sky_list_add_all(&words, process.argv + 1);
-        process.argv = words.items;
+        sky_list_add_all(&words, process->argv + 1);
+        process->argv = words.items;
     }
-    return process;
 }
 
-static sky_status try_once(sky_call *call, const sky_cluster *cluster, struct waiting *waiting,
-                           sky_process *processes)
+static sky_status judge_attempt(sky_call *call, void *context, size_t rank, double *pause)
 {
-    sky_process *attempts = SKY_NEW(call, sky_process, waiting->count);
-    for (size_t index = 0; index < waiting->count; index++) {
-        size_t rank = waiting->ranks[index];
-        attempts[index] = make_attempt(call, cluster, rank, processes[rank]);
+    struct waiting *waiting = context;
+    const sky_cluster *cluster = waiting->cluster;
+    const sky_process *attempt = &waiting->processes[rank];
+    if (attempt->exit_code != EXIT_UNREACHED || attempt->timed_out) {
+        waiting->count--;
+    } else if (is_hopeless(call, waiting, ssh_of(cluster, rank), attempt)) {
+        return sky_node_result(call, cluster, rank, attempt, "log in");
+    } else {
+        sky_trace(call, "node %zu: %s", rank, sky_process_problem(call, attempt));
+        /* Each attempt takes about 10 ms of this machine's time. */
+        *pause = fmin(2, 0.01 * (double)waiting->count + (sky_clock() - waiting->start) / 25);
+        waiting->is_shown = true;
     }
-    SKY_TRY(sky_run(call, attempts, waiting->count));
-
-    size_t left = 0;
-    for (size_t index = 0; index < waiting->count; index++) {
-        size_t rank = waiting->ranks[index];
-        if (attempts[index].exit_code != EXIT_UNREACHED || attempts[index].timed_out) {
-            processes[rank] = attempts[index];
-            continue;
-        }
-        if (is_hopeless(call, waiting, ssh_of(cluster, rank), &attempts[index])) {
-            return sky_node_result(call, cluster, rank, &attempts[index], "log in");
-        }
-        sky_trace(call, "node %zu: %s", rank, sky_process_problem(call, &attempts[index]));
-        waiting->ranks[left++] = rank;
+    if (waiting->is_shown && waiting->count > 0) {
+        sky_progress(call, "Waiting for SSH: %zu of %zu nodes answer",
+                     cluster->num_nodes - waiting->count, cluster->num_nodes);
     }
-    waiting->count = left;
     return SKY_SUCCESS;
 }
 
 sky_status sky_nodes_run_once_up(sky_call *call, const sky_cluster *cluster, sky_process *processes)
 {
     struct waiting waiting = {
-        .ranks = SKY_NEW(call, size_t, cluster->num_nodes),
+        .cluster = cluster,
+        .processes = processes,
         .count = cluster->num_nodes,
         .start = sky_clock(),
     };
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
-        waiting.ranks[rank] = rank;
+        keep_proxy_errors(call, ssh_of(cluster, rank), &processes[rank]);
     }
-    for (;;) {
-        SKY_TRY(try_once(call, cluster, &waiting, processes));
-        if (waiting.count == 0) {
-            return SKY_SUCCESS;
-        }
-        sky_progress(call, "Waiting for SSH: %zu of %zu nodes answer",
-                     cluster->num_nodes - waiting.count, cluster->num_nodes);
-        /* Each attempt takes about 10 ms of this machine's time. */
-        double pause = 0.01 * (double)waiting.count + (sky_clock() - waiting.start) / 25;
-        SKY_TRY(sky_sleep(call, pause < 2 ? pause : 2));
-    }
+    return run_with_retries(call, processes, cluster->num_nodes, judge_attempt, &waiting);
 }
 
 sky_status sky_nodes_wait(sky_call *call, const sky_cluster *cluster)

@@ -1,8 +1,11 @@
 /* Running commands on nodes and copying files to them, all nodes at once. */
 #include "core/cluster/transport.h"
 
+#include "core/base/process.h"
+
 #include <sky/output.h>
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -41,19 +44,33 @@ static bool was_turned_away(const sky_process *process)
                                        strstr(process->errors.data, "Connection closed by "));
 }
 
-sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count)
+struct logins {
+    const sky_process *processes;
+    double *since; /* when each was first turned away; 0 if it has not been */
+};
+
+/* The pause doubles, and chance keeps those that were turned away together from returning so. */
+static sky_status judge_login(sky_call *call, void *context, size_t index, double *pause)
 {
-    SKY_TRY(sky_run(call, processes, count));
-    double deadline = sky_clock() + SECONDS_TO_GET_IN;
-    for (size_t index = 0; index < count; index++) {
-        for (double pause = 0.2; was_turned_away(&processes[index]) && sky_clock() < deadline;) {
-            double chance = (double)strtol(sky_random_hex(call, 2), NULL, 16) / 256;
-            SKY_TRY(sky_sleep(call, pause * (0.5 + chance)));
-            SKY_TRY(sky_run(call, &processes[index], 1));
-            pause = pause < 2 ? 2 * pause : pause;
-        }
+    struct logins *logins = context;
+    if (!was_turned_away(&logins->processes[index])) {
+        return SKY_SUCCESS;
+    }
+    if (logins->since[index] == 0) {
+        logins->since[index] = sky_clock();
+    }
+    double waited = sky_clock() - logins->since[index];
+    if (waited < SECONDS_TO_GET_IN) {
+        double chance = (double)strtol(sky_random_hex(call, 2), NULL, 16) / 256;
+        *pause = fmin(3, 0.2 + waited) * (0.5 + chance);
     }
     return SKY_SUCCESS;
+}
+
+sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count)
+{
+    struct logins logins = {processes, SKY_NEW(call, double, count)};
+    return run_with_retries(call, processes, count, judge_login, &logins);
 }
 
 static sky_status run_on_all(sky_call *call, const sky_cluster *cluster, sky_process *processes,

@@ -128,6 +128,33 @@ def test_start_lets_a_caller_whose_address_changed_back_in(sky, nodes, tmp_path_
     assert sky.output("ssh", "dev", "echo $SSH_CLIENT").startswith("203.0.113.8 ")
 
 
+@pytest.mark.parametrize(
+    "step, refusal",
+    [("sh -s", "Connection refused"), ("rsync", "kex_exchange_identification: Connection closed")],
+)
+def test_a_node_that_refuses_is_asked_again_while_another_is_slow(sky, nodes, step, refusal):
+    sky.write("data/file", "here\n")
+    sky.add_program(
+        "ssh",
+        f"""
+        case $* in *'{step}'*)
+            cd {sky.home}
+            if mkdir slow 2>/dev/null; then
+                timeout 30 sh -c 'until [ -d again ]; do sleep 0.02; done' || mkdir gave-up
+            elif mkdir refused 2>/dev/null; then
+                echo '{refusal}' >&2
+                exit 255
+            else
+                mkdir -p again
+            fi
+        esac
+        exec /usr/bin/ssh "$@"
+        """,
+    )
+    assert sky.launch("--num-nodes=2", "--workdir=data", "cat file").count(" here\n") == 2
+    assert (sky.home / "again").exists() and not (sky.home / "gave-up").exists()
+
+
 def test_a_driver_that_is_too_old_or_a_missing_gpu_fails_the_job_before_it_runs(sky, nodes):
     nodes.configure(driver_version="535.183.01", cuda_version="12.2")
     task = sky.task(resources={"accelerators": "T4"}, run="echo training")

@@ -1,6 +1,8 @@
 /* Text, JSON, files and child processes. */
 #include "tests/unit/unit.h"
 
+#include "core/base/process.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -136,6 +138,57 @@ static void more_processes_than_slots_all_run(sky_call *call)
     }
 }
 
+static sky_status again_if_failed(sky_call *call, void *context, size_t index, double *pause)
+{
+    const sky_process *process = (const sky_process *)context + index;
+    if (process->exit_code == 2 || process->timed_out) {
+        return sky_fail(call, SKY_ERROR, "process %zu is hopeless", index);
+    }
+    if (process->exit_code != 0) {
+        *pause = 0;
+    }
+    return SKY_SUCCESS;
+}
+
+static void a_process_runs_again_while_another_still_runs(sky_call *call)
+{
+    sky_process pair[] = {
+        shell(call, "until [ -e second ]; do sleep 0.01; done"),
+        shell(call, "if [ -e first ]; then echo new | tee second; "
+                    "else echo old | tee first /dev/stderr; false; fi"),
+    };
+    pair[0].timeout = 60;
+    ASSERT_SUCCESS(call, run_with_retries(call, pair, 2, again_if_failed, pair));
+    CU_ASSERT(pair[0].exit_code == 0 && pair[1].exit_code == 0);
+    ASSERT_TEXT(pair[1].output.data, "new\n");
+    ASSERT_TEXT(pair[1].errors.data, "");
+}
+
+static void processes_that_run_again_leave_room_for_the_last(sky_call *call)
+{
+    enum {
+        COUNT = 200
+    };
+    sky_process *many = SKY_NEW(call, sky_process, COUNT);
+    for (int index = 0; index < COUNT - 1; index++) {
+        many[index] = shell(call, "[ ! -e last ] || exit 0; echo >>tries; "
+                                  "exit $(($(wc -l <tries) < 5000 ? 1 : 2))");
+    }
+    many[COUNT - 1] = shell(call, "true >last");
+    ASSERT_SUCCESS(call, run_with_retries(call, many, COUNT, again_if_failed, many));
+    for (int index = 0; index < COUNT; index++) {
+        CU_ASSERT(many[index].exit_code == 0);
+    }
+}
+
+static void a_hopeless_process_ends_the_others(sky_call *call)
+{
+    sky_process pair[] = {shell(call, "sleep 600"), shell(call, "exit 2")};
+    ASSERT_STATUS(call, run_with_retries(call, pair, 2, again_if_failed, pair), SKY_ERROR);
+    ASSERT_CONTAINS(sky_reason(call), "process 1 is hopeless");
+    CU_ASSERT(pair[0].exit_code == 128 + 15);
+}
+
 static void large_input_neither_blocks_nor_needs_reading(sky_call *call)
 {
     size_t size = 3U << 20;
@@ -170,6 +223,9 @@ const unit_test unit_tests[] = {
     UNIT_TEST(removing_a_tree_follows_no_link),
     UNIT_TEST(processes_run_side_by_side),
     UNIT_TEST(more_processes_than_slots_all_run),
+    UNIT_TEST(a_process_runs_again_while_another_still_runs),
+    UNIT_TEST(processes_that_run_again_leave_room_for_the_last),
+    UNIT_TEST(a_hopeless_process_ends_the_others),
     UNIT_TEST(large_input_neither_blocks_nor_needs_reading),
     UNIT_TEST(a_process_that_fails_says_why),
     {0},

@@ -1,0 +1,15 @@
+/* What the core adds to <sky/process.h>. */
+#ifndef CORE_BASE_PROCESS_H
+#define CORE_BASE_PROCESS_H
+
+#include <sky/process.h>
+
+/* Hears that the process with this index has ended. Setting `*pause` runs it again after so many
+ * seconds. A failure ends the other processes. */
+typedef sky_status process_judge(sky_call *call, void *context, size_t index, double *pause);
+
+/* sky_run, where each process may be run again, without waiting for any other to end. */
+SKY_MUST_USE sky_status run_with_retries(sky_call *call, sky_process *processes, size_t count,
+                                         process_judge *judge, void *context);
+
+#endif
