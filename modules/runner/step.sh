@@ -5,10 +5,12 @@
 # variables and sky_script, and then a heartbeat. When that stops, whether because the job was
 # cancelled, another rank failed or the head was lost, all that the script started is ended; and so
 # it is when the script fails. Standard output is the script's output.
+#
+# Nothing comes until all ranks are ready. The login shell starts meanwhile, and waits at `gate`.
 set -u
 SECONDS_OF_SILENCE=130
 
-folder=$HOME/.sky-launch/steps/$1.$2
+folder=$HOME/.sky-launch/steps/$1.$2.$$
 
 # The script's process group holds those that cleared their environment, and the mark in the
 # environment finds those that left the group.
@@ -40,6 +42,7 @@ send_signal() {
 
 end_processes() {
     true >"$folder/ending"
+    echo >&6
     send_signal TERM
     tries=100
     while [ -n "$(processes)$(privileged)" ] && [ "$tries" -gt 0 ]; do
@@ -73,19 +76,21 @@ run_script() {
             __conda* | __mamba* | _module* | [!_]*) export -f -- "$sky_function" 2>/dev/null ;;
             esac
         done
+        until read -r _ <"$SKY_LAUNCH_STEP/gate"; do
+            [ $? -gt 128 ] || exit 1 # it gives up only because the profile has set TMOUT
+        done
         sky_variables=$(<"$SKY_LAUNCH_STEP/variables")
         command -p rm -f "$SKY_LAUNCH_STEP/variables"
         [ ! -e "$SKY_LAUNCH_STEP/ending" ] && cd "$HOME/sky_workdir" || exit 1
         eval "$sky_variables"
         printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
         exec "$BASH" "$SKY_LAUNCH_STEP/$sky_phase"
-    ' >/dev/null 2>&1 3<&- 4>&-
+    ' >/dev/null 2>&1 3<&- 4>&- 6>&-
 }
 
 rank=$2
-read -r size || exit 143
-(umask 077 && mkdir -p "$folder" && head -c "$size" >"$folder/variables" &&
-    exec mkfifo "$folder/pipe") || exit
+(umask 077 && mkdir -p "$folder" && true >"$folder/variables" &&
+    exec mkfifo "$folder/pipe" "$folder/gate") || exit
 { [ -d "$HOME/sky_workdir" ] || mkdir -p "$HOME/sky_workdir"; } && true >"$folder/output" || exit
 exec 3<&0 </dev/null
 trap : TERM
@@ -99,20 +104,26 @@ exec 4<>"$folder/pipe" 5<"$folder/pipe" 4>"$folder/pipe"
     exec tee -a "$folder/output"
 ) <&5 >/dev/null 2>&1 3<&- 4>&- 5<&- &
 copier=$!
-exec 5<&-
+exec 5<&- 6<>"$folder/gate"
 
 (
     trap '' TERM
-    bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
+    read -r size <&3 && head -c "$size" <&3 >"$folder/variables"
+    received=$?
+    exec >/dev/null 2>&1
+    if [ "$received" -eq 0 ]; then
+        echo >&6
+        bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
+    fi
     end_processes
     await_copier
-) >/dev/null 2>&1 4>&- &
+) 4>&- &
 watcher=$!
 
 (
     trap '' TERM
     exec tail -c +1 -s 0.02 --pid="$watcher" -f "$folder/output"
-) 2>/dev/null 3<&- 4>&- &
+) 2>/dev/null 3<&- 4>&- 6>&- &
 sender=$!
 
 # What the driver starts in the background ignores SIGINT, and no shell can undo that.

@@ -194,6 +194,34 @@ def test_no_rank_starts_until_all_are_ready(sky):
     assert "node 1 could not be made ready" in done.stderr
 
 
+def hold_up_rank_1(sky, hook, bashrc):
+    """Returns the home of rank 0, which is ready at once."""
+    sky.launch("--infra", "local", "--num-nodes", "2")
+    head, worker = sorted(sky.state.glob("local/*/node-*[0-9]"))
+    (worker / ".sky-launch/hooks").mkdir()
+    (worker / ".sky-launch/hooks/late.before").write_text(hook)
+    with (head / ".bashrc").open("a") as file:
+        print(bashrc, file=file)
+    return head
+
+
+def test_a_rank_waits_for_the_others_though_its_profile_sets_a_timeout(sky):
+    hold_up_rank_1(sky, "sleep 2.5", "readonly TMOUT=1")
+    done = sky.call("exec", "dev", "--num-nodes", "2", "echo ran $TMOUT")
+    assert lines_of(done, "(rank 0) ") == ["ran"]
+
+
+def test_a_rank_that_never_starts_leaves_nothing_behind(sky, nap):
+    fail = 'until [ -e "$HOME/../fail" ]; do sleep 0.05; done; exit 1'
+    head = hold_up_rank_1(sky, fail, f'[ -z "$SKY_LAUNCH_STEP" ] || {{ {nap} & }}')
+    sky.run("exec", "dev", "-d", "--num-nodes", "2", "touch ~/began")
+    wait_until(lambda: processes_with(nap))
+    (head.parent / "fail").touch()
+    assert "node 1 could not be made ready" in sky.run("logs", "dev", code=100)
+    assert processes_with(nap) == [] and not (head / "began").exists()
+    assert list((head / ".sky-launch/steps").iterdir()) == []
+
+
 def test_half_a_line_from_a_nodes_login_does_not_hold_a_job_up(sky, nodes):
     sky.launch("--num-nodes", "2", sky.task(setup="sed -i '2i printf hello >&2' ~/.bashrc"))
     done = sky.call("exec", "dev", "--num-nodes", "2", "echo ran")
