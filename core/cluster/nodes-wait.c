@@ -14,8 +14,8 @@
 struct waiting {
     const sky_cluster *cluster;
     const sky_process *processes;
-    size_t count; /* of the nodes that have not answered */
-    bool is_shown;
+    size_t count;     /* of the nodes that have not answered */
+    double next_news; /* when to say how many have; 0 until one has refused */
     double start;
     double refused_since; /* when a node first turned our key down; 0 if none has */
 };
@@ -69,9 +69,10 @@ static sky_status judge_attempt(sky_call *call, void *context, size_t rank, doub
         sky_trace(call, "node %zu: %s", rank, sky_process_problem(call, attempt));
         /* Each attempt takes about 10 ms of this machine's time. */
         *pause = fmin(2, 0.01 * (double)waiting->count + (sky_clock() - waiting->start) / 25);
-        waiting->is_shown = true;
+        waiting->next_news = fmax(waiting->next_news, waiting->start);
     }
-    if (waiting->is_shown && waiting->count > 0) {
+    if (waiting->next_news > 0 && sky_clock() >= waiting->next_news && waiting->count > 0) {
+        waiting->next_news = sky_clock() + 1;
         sky_progress(call, "Waiting for SSH: %zu of %zu nodes answer",
                      cluster->num_nodes - waiting->count, cluster->num_nodes);
     }
