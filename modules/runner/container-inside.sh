@@ -25,7 +25,8 @@ add_tools() {
         ! has_own_python || echo python=image
         cat "$theirs/tools.settings"
     } >"$ours/tools.settings"
-    sh "$ours/tools.sh" link
+    # shellcheck source=/dev/null
+    . "$ours/tools.settings" && . "$theirs/tools-link.sh" && link_tools "${minor:?}"
 }
 
 # Debian's /etc/profile would replace the image's PATH.

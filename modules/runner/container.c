@@ -70,6 +70,7 @@ sky_status container_install(sky_buffer *script, const sky_cluster *cluster)
     }
     SCRIPT_ADD(script, "put", "container.sh", outside_script);
     SCRIPT_ADD(script, "put", "container-inside.sh", inside_script);
+    SCRIPT_ADD(script, "put", "tools-link.sh", tools_link_script);
     SCRIPT_ADD(script, "put", "container/options", sky_join(&options, " "));
     SCRIPT_ADD(script, SCRIPT, "link");
     return add_key(script);

@@ -70,8 +70,7 @@ describe_nodes() {
 feed() {
     read -r _ <&5
     [ -e "$job/$1.go" ] || return
-    echo "$size"
-    cat "$job/$1.variables"
+    printf '%s\n' "$size" "$variables"
     exec bash -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
 }
 
@@ -143,7 +142,7 @@ supervise() {
 # run_phase PHASE PLACE
 run_phase() {
     describe_nodes "$1" "$2"
-    size=$(wc -c <"$job/$1.variables")
+    size=$(wc -c <"$job/$1.variables") variables=$(cat "$job/$1.variables")
     IFS= read -r options <"$job/$1.options"
     # shellcheck disable=SC2094 # both ends of each pipe
     exec 3<>"$job/$1.gate" 5<"$job/$1.gate" 8<>"$job/$1.lifeline" 7<"$job/$1.lifeline"

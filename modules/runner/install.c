@@ -75,8 +75,9 @@ static sky_status add_common(sky_buffer *script, const sky_cluster *cluster)
     if (!sky_get_flag(cluster->offer, "confined")) {
         SCRIPT_ADD(script, "await_boot");
     }
-    add_scripts(script, false);
+    SCRIPT_ADD(script, "export", "LC_ALL=C"); /* spares each program the loading of a locale */
     tools_install(script, cluster);
+    add_scripts(script, false);
     SKY_TRY(peers_install(script, cluster));
     return container_install(script, cluster);
 }

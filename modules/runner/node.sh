@@ -58,12 +58,22 @@ run_at_boot() {
         echo 'sky-launch: without sudo, mounts and autostop do not outlast a reboot'
 }
 
+# has_line FILE LINE
+has_line() {
+    while IFS= read -r seen || [ -n "$seen" ]; do
+        [ "$seen" != "$2" ] || return 0
+    done <"$1"
+    return 1
+}
+
 # Lets plain `ssh ADDRESS` reach the other nodes, as mpirun and its kin expect.
 include_peers() {
     line='Include ~/.sky-launch/ssh_config'
     if [ ! -e "$HOME/.ssh/config" ]; then
-        (umask 077 && echo "$line" >"$HOME/.ssh/config")
-    elif ! grep -qxF "$line" "$HOME/.ssh/config"; then
+        umask 077
+        echo "$line" >"$HOME/.ssh/config"
+        umask "$usual_umask"
+    elif ! has_line "$HOME/.ssh/config" "$line"; then
         settings=$(cat "$HOME/.ssh/config")
         printf '%s\n%s\n' "$line" "$settings" >"$HOME/.ssh/config"
     fi
@@ -88,7 +98,7 @@ wrap_ssh() {
 admit_key() {
     [ -f "$HOME/.ssh/authorized_keys" ] ||
         (umask 077 && mkdir -p "$HOME/.ssh" && touch "$HOME/.ssh/authorized_keys")
-    grep -qxF "$1" "$HOME/.ssh/authorized_keys" || printf '\n%s\n' "$1" >>"$HOME/.ssh/authorized_keys"
+    has_line "$HOME/.ssh/authorized_keys" "$1" || printf '\n%s\n' "$1" >>"$HOME/.ssh/authorized_keys"
 }
 
 # make_folder PATH: one that needs root is made for the user. One that exists keeps its owner.

@@ -15,6 +15,7 @@ runner_node_files = \
 	modules/runner/git-prune.sh \
 	modules/runner/git.sh \
 	modules/runner/packages.sh \
+	modules/runner/tools-link.sh \
 	modules/runner/tools-profile.sh \
 	modules/runner/tools.lock \
 	modules/runner/tools.sh
@@ -25,6 +26,7 @@ runner_node_includes = \
 	modules/runner/git-prune.sh.inc \
 	modules/runner/git.sh.inc \
 	modules/runner/packages.sh.inc \
+	modules/runner/tools-link.sh.inc \
 	modules/runner/tools-profile.sh.inc \
 	modules/runner/tools.lock.inc \
 	modules/runner/tools.sh.inc

@@ -2,9 +2,9 @@
 # Read first by ~/.bashrc: puts the stubs of tools.sh on the PATH, and makes `conda activate` work.
 
 # An image that brings a Python for tasks keeps it. The system's own is none: it refuses `pip install`.
-# shellcheck disable=SC2034 # the settings name a channel too
+# shellcheck disable=SC2034 # the settings hold more
 sky_set_path() {
-    local tools=$HOME/.sky-launch/tools channel python=
+    local tools=$HOME/.sky-launch/tools channel minor python=
     # What a task has activated stays in front. An /etc/profile may have put the system's there.
     local ahead=:${PATH%%"$tools/always:"*}
     if [[ $ahead != ":$PATH" ]]; then

@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+#define LOCKED_PYTHON "3.10" /* the one in tools.lock */
+
+const char tools_link_script[] = {
+#include "tools-link.sh.inc"
+};
 static const char tools_script[] = {
 #include "tools.sh.inc"
 };
@@ -34,11 +39,18 @@ const char *tools_check_python(sky_call *call, const char *text)
                                                   : "expected a version such as 3.12, or image";
 }
 
+static const char *minor_version(sky_call *call)
+{
+    const char *python = sky_setting_text(call, "runner.python");
+    return python != NULL && !sky_equal(python, "image") ? python : LOCKED_PYTHON;
+}
+
 static const char *settings_text(sky_call *call)
 {
     const char *channel = sky_setting_text(call, "runner.conda_channel");
     const char *python = sky_setting_text(call, "runner.python");
     sky_buffer text = sky_buffer_new(call);
+    sky_buffer_format(&text, "minor=%s\n", sky_shell_quote(call, minor_version(call)));
     if (channel != NULL) {
         channel = sky_copy_bytes(call, channel, strlen(channel) - sky_ends_with(channel, "/"));
         sky_buffer_format(&text, "channel=%s\n", sky_shell_quote(call, channel));
@@ -57,10 +69,11 @@ void tools_install(sky_buffer *script, const sky_cluster *cluster)
         }
         SCRIPT_ADD(script, "put", "confined", "");
     }
+    sky_buffer_add(script, tools_link_script);
+    SCRIPT_ADD(script, "link_tools", minor_version(script->call));
     SCRIPT_ADD(script, "put", "tools.sh", tools_script);
     SCRIPT_ADD(script, "put", "tools-profile.sh", profile_script);
     SCRIPT_ADD(script, "put", "tools.lock", tools_lock);
     SCRIPT_ADD(script, "put", "tools.settings", settings_text(script->call));
     SCRIPT_ADD(script, "put", "packages.sh", packages_script);
-    SCRIPT_ADD(script, "sh", ".sky-launch/tools.sh", "link");
 }

@@ -1,9 +1,8 @@
 #!/bin/sh
 # Python, pip, conda and uv for a node that lacks them, installed when one is first run.
 #
-#   tools.sh link                    makes the stubs, and has ~/.bashrc put them on the PATH
 #   tools.sh install                 installs all four, once
-#   tools.sh run NAME ARGUMENT...    what a stub does
+#   tools.sh run NAME ARGUMENT...    what a stub of tools-link.sh does
 #
 # Under tools/:
 #   base/        the conda environment, which is whole once the link `ready` points to it
@@ -14,56 +13,12 @@ set -u
 root=$(cd -P -- "${0%/*}" && pwd) || exit
 tools=$root/tools
 channel=https://conda.anaconda.org/conda-forge
-python=
+python='' minor=
 # shellcheck source=/dev/null
-[ ! -f "$root/tools.settings" ] || . "$root/tools.settings"
+. "$root/tools.settings"
 
 say() {
     echo "sky-launch: $*" >&2
-}
-
-# write_stubs FOLDER UP SCRIPT NAME...: UP leads from FOLDER to SCRIPT.
-write_stubs() {
-    folder=$1 script=$2/$3
-    shift 3
-    for name; do
-        # shellcheck disable=SC2016 # the stub expands these
-        printf '#!/bin/sh\nexec /bin/sh "${0%%/*}/%s" run %s "$@"\n' "$script" "$name" \
-            >"$tools/$folder/$name" || return
-    done
-}
-
-make_stubs() {
-    mkdir -p "$tools/always" "$tools/system" "$tools/first-use/bin" \
-        "$tools/first-use/etc/profile.d" || return
-    write_stubs first-use/bin ../../.. tools.sh conda pip pip3 python python3 "python$minor" &&
-        write_stubs always ../.. tools.sh uv uvx || return
-    set -- "$tools"/first-use/bin/* "$tools"/always/*
-    if [ ! -e "$root/confined" ]; then # these would change the machine
-        write_stubs system ../.. packages.sh bzip2 c++ cc curl docker g++ gcc git make patch rsync \
-            ssh sudo wget || return
-        set -- "$@" "$tools"/system/*
-    fi
-    chmod +x "$@" || return
-    for name in bin/activate etc/profile.d/conda.sh; do
-        printf 'sh ~/.sky-launch/tools.sh install && . ~/.sky-launch/tools/base/%s "$@"\n' "$name" \
-            >"$tools/first-use/$name" || return
-    done
-    [ -e "$HOME/miniconda3" ] || [ -L "$HOME/miniconda3" ] ||
-        ln -s .sky-launch/tools/first-use "$HOME/miniconda3"
-    true >"$tools/linked"
-}
-
-# The line is the first, so that it comes before the usual return of a shell that is not
-# interactive, and before whatever tasks append.
-link() {
-    line='[ ! -f ~/.sky-launch/tools-profile.sh ] || . ~/.sky-launch/tools-profile.sh'
-    [ -e "$tools/linked" ] || make_stubs || return
-    if [ ! -s "$HOME/.bashrc" ]; then
-        echo "$line" >>"$HOME/.bashrc"
-    elif read -r first <"$HOME/.bashrc"; [ "$first" != "$line" ]; then
-        sed -i --follow-symlinks "1i $line" "$HOME/.bashrc"
-    fi
 }
 
 # elsewhere NAME: prints the first such program on the PATH that is not ours.
@@ -221,14 +176,9 @@ run() {
     exit 1
 }
 
-case $python in
-3.*) minor=$python ;;
-*) minor=3.10 ;;
-esac
 action=$1
 shift
 case $action in
-link) link ;;
 install) install ;;
 run) run "$@" ;;
 *) exit 2 ;;
