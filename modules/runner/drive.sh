@@ -71,14 +71,20 @@ feed() {
     read -r _ <&5
     [ -e "$job/$1.go" ] || return
     printf '%s\n' "$size" "$variables"
-    exec bash -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
+    LC_ALL=C exec bash --norc -p -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
 }
+
+# peer NODE COMMAND
+peer() (
+    # shellcheck source=/dev/null
+    . "$root/peer.sh"
+)
 
 # reach PHASE RANK NODE DEVICES: until the gate opens nothing has run, so a busy sshd is asked again.
 # The pipe is opened anew, as ssh makes its streams non-blocking.
 reach() {
     for pause in 0.2 0.5 1 2 4 -; do
-        sh "$root/peer.sh" "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
+        peer "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
             >>"$job/$mark.$1.$2.log" 2>"$job/events" 5<&- 6>&- 7<&- 9>&-
         result=$?
         if [ "$result" -ne 255 ] || [ "$pause" = - ] || [ -e "$job/$1.go" ] ||

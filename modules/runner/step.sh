@@ -62,6 +62,18 @@ await_copier() {
     done
 }
 
+# Takes the task, opens the gate, and lasts as long as the heartbeat.
+receive() {
+    # shellcheck disable=SC2016 # bash expands these
+    LC_ALL=C bash --norc -p -c '
+        unset TMOUT
+        read -r size && read -r -N "$size" variables && printf %s "$variables" >"$1" || exit
+        exec >/dev/null 2>&1
+        echo >&6
+        while read -r -t "$2"; do :; done
+    ' sky-launch "$folder/variables" "$SECONDS_OF_SILENCE" <&3
+}
+
 # run_script BASH_OPTION...: a login shell hands what the profile defines, such as conda's functions,
 # to the shell that runs the script. The task's variables come last, as they may replace PATH.
 run_script() {
@@ -80,7 +92,7 @@ run_script() {
             [ $? -gt 128 ] || exit 1 # it gives up only because the profile has set TMOUT
         done
         sky_variables=$(<"$SKY_LAUNCH_STEP/variables")
-        command -p rm -f "$SKY_LAUNCH_STEP/variables"
+        true >|"$SKY_LAUNCH_STEP/variables" >|"$SKY_LAUNCH_STEP/begun"
         [ ! -e "$SKY_LAUNCH_STEP/ending" ] && cd "$HOME/sky_workdir" || exit 1
         eval "$sky_variables"
         printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
@@ -89,11 +101,17 @@ run_script() {
 }
 
 rank=$2
-(umask 077 && mkdir -p "$folder" && true >"$folder/variables" &&
-    exec mkfifo "$folder/pipe" "$folder/gate") || exit
-{ [ -d "$HOME/sky_workdir" ] || mkdir -p "$HOME/sky_workdir"; } && true >"$folder/output" || exit
+# shellcheck disable=SC2174 # the workdir, being made on the way to its ".", gets the usual mode
+mkdir -p -m 700 "$folder" "$HOME/sky_workdir/." && mkfifo "$folder/pipe" "$folder/gate" &&
+    true >"$folder/output" || exit
 exec 3<&0 </dev/null
 trap : TERM
+
+# What the driver starts in the background ignores SIGINT, and no shell can undo that.
+heed_signals='env --default-signal=INT,QUIT'
+trap heed_signals= INT
+kill -s INT $$
+trap - INT
 
 # Output goes through a file, so that a daemon which the script leaves behind neither holds the
 # connection open nor dies with it; and first through a pipe, as `>/dev/stderr` would empty a file.
@@ -108,13 +126,8 @@ exec 5<&- 6<>"$folder/gate"
 
 (
     trap '' TERM
-    read -r size <&3 && head -c "$size" <&3 >"$folder/variables"
-    received=$?
+    receive
     exec >/dev/null 2>&1
-    if [ "$received" -eq 0 ]; then
-        echo >&6
-        bash -c "while read -r -t $SECONDS_OF_SILENCE -u 3; do :; done"
-    fi
     end_processes
     await_copier
 ) 4>&- &
@@ -126,19 +139,16 @@ watcher=$!
 ) 2>/dev/null 3<&- 4>&- 6>&- &
 sender=$!
 
-# What the driver starts in the background ignores SIGINT, and no shell can undo that.
-heed_signals='env --default-signal=INT,QUIT'
-
 # Stock .bashrc files do nothing unless the shell is interactive. But some then exit, or become
 # another shell, and the script has not run.
 run_script --login -i +m +H
 code=$?
-if [ "$code" -eq 125 ] && [ -e "$folder/variables" ]; then # an env from before 2019
+if [ "$code" -eq 125 ] && [ ! -e "$folder/begun" ]; then # an env from before 2019
     heed_signals=
     run_script --login -i +m +H
     code=$?
 fi
-if [ -e "$folder/variables" ] && [ ! -e "$folder/ending" ]; then
+if [ ! -e "$folder/begun" ] && [ ! -e "$folder/ending" ]; then
     echo "sky-launch: the profile or ~/.bashrc ends an interactive bash; going on without them" \
         >>"$folder/output"
     run_script --noprofile --norc

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -287,3 +288,14 @@ def test_a_lost_node_ends_the_job_and_a_reboot_leaves_none_running(sky, nodes, n
     nodes.wait_for_boot(head)
     wait_until(lambda: sky.call("queue", "dev", code=None).returncode == 0, seconds=200)
     assert statuses(sky) == {1: "FAILED", 2: "FAILED"}
+
+
+def test_only_a_ranks_own_shell_reads_bashrc(sky, nodes):
+    """Debian's bash also reads it for `bash -c` below an SSH login, as the heartbeat's is."""
+    note = 'echo "${SKY_LAUNCH_STEP:+rank} ${BASH_EXECUTION_STRING//$'"'\\n'"'/ }" >>~/readers'
+    sky.launch("--num-nodes", "2", sky.task(setup=f"sed -i {shlex.quote('1i ' + note)} ~/.bashrc"))
+    done = sky.call("exec", "dev", "--num-nodes", "2", "sleep 0.5; cat ~/readers")
+    for rank in (0, 1):
+        readers = lines_of(done, f"(rank {rank}) ")
+        assert sum(each.startswith("rank ") for each in readers) == 1
+        assert [each for each in readers if "read -r -t" in each] == []
