@@ -68,6 +68,7 @@ describe_nodes() {
 # feed PHASE: a rank's standard input. Once the gate opens it gets the task, and then a heartbeat
 # for as long as the lifeline is held.
 feed() {
+    exec 3>&- 4>&- 6>&- 8>&- 9>&-
     read -r _ <&5
     [ -e "$job/$1.go" ] || return
     printf '%s\n' "$size" "$variables"
@@ -83,6 +84,7 @@ peer() (
 # reach PHASE RANK NODE DEVICES: until the gate opens nothing has run, so a busy sshd is asked again.
 # The pipe is opened anew, as ssh makes its streams non-blocking.
 reach() {
+    exec 3>&- 4>&- 8>&-
     for pause in 0.2 0.5 1 2 4 -; do
         peer "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
             >>"$job/$mark.$1.$2.log" 2>"$job/events" 5<&- 6>&- 7<&- 9>&-
@@ -154,10 +156,7 @@ run_phase() {
     exec 3<>"$job/$1.gate" 5<"$job/$1.gate" 8<>"$job/$1.lifeline" 7<"$job/$1.lifeline"
     left=0
     for each in $2; do
-        (
-            exec 3>&- 4>&- 8>&-
-            (exec 6>&- 9>&- && { feed "$1" & }) | reach "$1" "$left" "${each%:*}" "${each#*:}"
-        ) &
+        feed "$1" | reach "$1" "$left" "${each%:*}" "${each#*:}" &
         left=$((left + 1))
     done
     supervise "$1"
