@@ -39,7 +39,7 @@ install-data-local:
 uninstall-hook:
 	for page in '$(srcdir)'/docs/*.md; do rm -f '$(DESTDIR)$(docdir)/docs'/"$${page##*/}"; done
 
-.PHONY: deb
+.PHONY: deb fuzzer
 deb: distdir
 	$(SHELL) $(distdir)/m4/make-deb $(distdir) $(VERSION)
 	rm -rf $(distdir)

@@ -18,7 +18,6 @@ tests_fuzz_fuzz_SOURCES = \
 	tests/fuzz/outside.c \
 	tests/fuzz/targets.c
 
-.PHONY: fuzzer
 fuzzer: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/fuzz $(module_LTLIBRARIES)
 	cd .libs && ln -sf ../modules/*/.libs/*.so .
