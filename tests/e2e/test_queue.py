@@ -292,7 +292,7 @@ def test_a_lost_node_ends_the_job_and_a_reboot_leaves_none_running(sky, nodes, n
 
 def test_only_a_ranks_own_shell_reads_bashrc(sky, nodes):
     """Debian's bash also reads it for `bash -c` below an SSH login, as the heartbeat's is."""
-    note = 'echo "${SKY_LAUNCH_STEP:+rank} ${BASH_EXECUTION_STRING//$'"'\\n'"'/ }" >>~/readers'
+    note = "echo \"${SKY_LAUNCH_STEP:+rank} ${BASH_EXECUTION_STRING//$'\\n'/ }\" >>~/readers"
     sky.launch("--num-nodes", "2", sky.task(setup=f"sed -i {shlex.quote('1i ' + note)} ~/.bashrc"))
     done = sky.call("exec", "dev", "--num-nodes", "2", "sleep 0.5; cat ~/readers")
     for rank in (0, 1):
