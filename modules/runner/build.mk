@@ -8,6 +8,7 @@ modules_runner_runner_la_SOURCES = \
 	modules/runner/install.c \
 	modules/runner/job.c \
 	modules/runner/peers.c \
+	modules/runner/relay.c \
 	modules/runner/runner.c \
 	modules/runner/runner.h \
 	modules/runner/script.c \
@@ -58,6 +59,10 @@ BUILT_SOURCES += modules/runner/rank.sh.inc
 EXTRA_DIST += modules/runner/rank.sh
 modules/runner/rank.sh.inc: modules/runner/rank.sh
 	$(EMBED) $(srcdir)/modules/runner/rank.sh $@
+BUILT_SOURCES += modules/runner/relay.sh.inc
+EXTRA_DIST += modules/runner/relay.sh
+modules/runner/relay.sh.inc: modules/runner/relay.sh
+	$(EMBED) $(srcdir)/modules/runner/relay.sh $@
 BUILT_SOURCES += modules/runner/step.sh.inc
 EXTRA_DIST += modules/runner/step.sh
 modules/runner/step.sh.inc: modules/runner/step.sh

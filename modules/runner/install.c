@@ -72,7 +72,7 @@ static void add_scripts(sky_buffer *script, bool head_only)
 /* What every node gets. */
 static sky_status add_common(sky_buffer *script, const sky_cluster *cluster)
 {
-    if (!sky_get_flag(cluster->offer, "confined")) {
+    if (!sky_get_flag(cluster->offer, "confined") && !peers_all_have(cluster, "no_boot_scripts")) {
         SCRIPT_ADD(script, "await_boot");
     }
     SCRIPT_ADD(script, "export", "LC_ALL=C"); /* spares each program the loading of a locale */
@@ -103,29 +103,60 @@ static void pass_on_news(sky_call *call, size_t rank, const sky_process *process
     }
 }
 
-sky_status runner_install(sky_call *call, const sky_cluster *cluster)
+/* What each node gets after the common part, by rank. */
+static sky_list own_parts(sky_call *call, const sky_cluster *cluster)
 {
-    SKY_SCRATCH(scratch, call);
-    sky_buffer common = script_new(scratch);
-    SKY_TRY(add_common(&common, cluster));
-
-    sky_process *installs = SKY_NEW(scratch, sky_process, cluster->num_nodes);
+    sky_list parts = sky_list_new(call);
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
-        sky_buffer script = sky_buffer_new(scratch);
-        sky_buffer_add(&script, common.data);
-        SCRIPT_ADD(&script, "put", "node", sky_format(scratch, "%zu\n", rank));
+        sky_buffer script = sky_buffer_new(call);
+        SCRIPT_ADD(&script, "put", "node", sky_format(call, "%zu\n", rank));
         autostop_install(&script, cluster, rank);
         if (rank == 0) {
             add_head(&script, cluster);
         }
+        sky_list_add(&parts, script.data);
+    }
+    return parts;
+}
+
+/* With `relays` the head is to see to the others, and `*done` says whether it has. */
+static sky_status install(sky_call *call, const sky_cluster *cluster, bool relays, bool *done)
+{
+    SKY_SCRATCH(scratch, call);
+    sky_buffer common = script_new(scratch);
+    SKY_TRY(add_common(&common, cluster));
+    sky_list parts = own_parts(scratch, cluster);
+    sky_cluster reached = *cluster;
+    reached.num_nodes = relays ? 1 : cluster->num_nodes;
+
+    sky_process *installs = SKY_NEW(scratch, sky_process, reached.num_nodes);
+    for (size_t rank = 0; rank < reached.num_nodes; rank++) {
+        sky_buffer script = sky_buffer_new(scratch);
+        sky_buffer_add(&script, common.data);
+        sky_buffer_add(&script, parts.items[rank]);
+        if (relays) {
+            relay_add(&script, common.data, &parts);
+        }
         installs[rank].timeout = BOOT_SECONDS;
         SKY_TRY(script_start(scratch, cluster, rank, &script, &installs[rank]));
     }
-    sky_progress(call, "Preparing the nodes");
-    SKY_TRY(sky_nodes_run_once_up(scratch, cluster, installs));
-    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
-        pass_on_news(scratch, rank, &installs[rank]);
+    SKY_TRY(sky_nodes_run_once_up(scratch, &reached, installs));
+    *done = !relays || relay_went_well(scratch, installs);
+    for (size_t rank = 0; rank < reached.num_nodes; rank++) {
+        if (*done) {
+            pass_on_news(scratch, rank, &installs[rank]);
+        }
         SKY_TRY(sky_node_result(scratch, cluster, rank, &installs[rank], "install the job runner"));
     }
     return SKY_SUCCESS;
+}
+
+/* Whatever kept the head from a node, the launcher then gets through, or can name the cause. */
+sky_status runner_install(sky_call *call, const sky_cluster *cluster, bool by_head)
+{
+    bool done = false;
+    sky_progress(call, "Preparing the nodes");
+    SKY_TRY(by_head && relay_is_possible(cluster) ? install(call, cluster, true, &done)
+                                                  : SKY_SUCCESS);
+    return done ? SKY_SUCCESS : install(call, cluster, false, &done);
 }

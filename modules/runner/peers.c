@@ -31,6 +31,16 @@ const char *peers_list(sky_call *call, const sky_cluster *cluster)
     return list.data;
 }
 
+bool peers_all_have(const sky_cluster *cluster, const char *flag)
+{
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        if (!sky_get_flag(json_object_get(json_array_get(cluster->nodes, rank), "ssh"), flag)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* A node answers to its address, and to the name that it has on the user's machine. */
 static void add_host(sky_buffer *config, const sky_cluster *cluster, size_t rank)
 {

@@ -44,6 +44,13 @@ static sky_status prepare(sky_call *call, json_t *input, json_t *output)
     return git_prepare(call, request);
 }
 
+/* Files and hooks go from here to each node, so then the head would spare us no login. */
+static bool needs_head_only(sky_call *call, const sky_cluster *cluster, const json_t *request)
+{
+    return !sync_is_wanted(call, cluster, json_object_get(request, "task")) &&
+           json_object_size(json_object_get(request, "hooks")) == 0;
+}
+
 static sky_status run(sky_call *call, json_t *input, json_t *output)
 {
     const json_t *request = json_object_get(input, "request");
@@ -56,7 +63,8 @@ static sky_status run(sky_call *call, json_t *input, json_t *output)
     /* `exec` finds the nodes ready, and the head says so if they are not. */
     bool launching = !sky_get_flag(json_object_get(request, "options"), "exec");
     SKY_TRY(sync_check(call, task, cluster.offer)); /* failover may have changed the offer */
-    SKY_TRY(launching ? runner_install(call, &cluster) : SKY_SUCCESS);
+    SKY_TRY(launching ? runner_install(call, &cluster, needs_head_only(call, &cluster, request))
+                      : SKY_SUCCESS);
     SKY_TRY(sync_files(call, &cluster, task, launching));
     SKY_TRY(launching ? hooks_install(call, &cluster, request) : SKY_SUCCESS);
     if (!job_is_wanted(request)) {
@@ -76,7 +84,7 @@ static sky_status resume(sky_call *call, json_t *input, json_t *output)
     (void)output;
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
-    SKY_TRY(runner_install(call, &cluster));
+    SKY_TRY(runner_install(call, &cluster, false));
     SKY_TRY(sky_get_flag(input, "booted") ? hooks_resume(call, &cluster) : SKY_SUCCESS);
     return autostop_begin(call, &cluster);
 }

@@ -31,8 +31,9 @@ const char *short_hash(sky_call *call, const char *text);
 
 /* install.c */
 
-/* Waits for the nodes, and gives them the job scripts, their peers and the cluster's autostop. */
-SKY_MUST_USE sky_status runner_install(sky_call *call, const sky_cluster *cluster);
+/* Waits for the nodes, and gives them the job scripts, their peers and the cluster's autostop. With
+ * `by_head` it logs in only to the head, if that can pass them on. */
+SKY_MUST_USE sky_status runner_install(sky_call *call, const sky_cluster *cluster, bool by_head);
 
 /* What the head holds once it has this build's scripts and the cluster's present nodes. */
 const char *runner_stamp(sky_call *call, const sky_cluster *cluster);
@@ -42,6 +43,20 @@ const char *runner_stamp(sky_call *call, const sky_cluster *cluster);
 /* The file `peers`; see peer.sh. */
 const char *peers_list(sky_call *call, const sky_cluster *cluster);
 SKY_MUST_USE sky_status peers_install(sky_buffer *script, const sky_cluster *cluster);
+
+/* Whether the `ssh` of every node has this flag. */
+bool peers_all_have(const sky_cluster *cluster, const char *flag);
+
+/* relay.c */
+
+bool relay_is_possible(const sky_cluster *cluster);
+
+/* Ends the head's script by having it run, on each other node, `common` and then that rank's text.
+ */
+void relay_add(sky_buffer *script, const char *common, const sky_list *by_rank);
+
+/* Whether that script has seen each of them through, with nothing to tell the user. */
+bool relay_went_well(sky_call *call, const sky_process *process);
 
 /* autostop.c */
 
@@ -80,6 +95,9 @@ void accelerators_add_options(sky_list *options, const sky_cluster *cluster, lon
 
 /* Refuses, before anything is made, what could not be copied to the nodes of this offer. */
 SKY_MUST_USE sky_status sync_check(sky_call *call, const json_t *task, const json_t *offer);
+
+/* Whether sync_files has anything to do for a launch. */
+bool sync_is_wanted(sky_call *call, const sky_cluster *cluster, const json_t *task);
 
 /* Copies the task's workdir and file_mounts, and for a launch those of the cluster's identity, to
  * all nodes. */

@@ -147,7 +147,7 @@ sky_status job_submit(sky_call *call, const sky_cluster *cluster, const json_t *
     sky_process process;
     sky_status status = send_script(call, cluster, &script, follower, &process);
     if (status == SKY_SUCCESS && process.exit_code == EXIT_STALE) {
-        SKY_TRY(runner_install(call, cluster));
+        SKY_TRY(runner_install(call, cluster, false));
         status = send_script(call, cluster, &script, follower, &process);
     }
     *id = follower_job(follower);

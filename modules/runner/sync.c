@@ -163,6 +163,12 @@ static sky_status sync_for_container(sky_call *call, const sky_cluster *cluster,
     return container_describe(call, cluster, task, &copies, &buckets);
 }
 
+bool sync_is_wanted(sky_call *call, const sky_cluster *cluster, const json_t *task)
+{
+    return container_image(cluster) != NULL || json_object_get(task, "git") != NULL ||
+           list_mounts(call, task, cluster->identity)->source != NULL;
+}
+
 sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
                       bool launching)
 {

@@ -1,11 +1,12 @@
 """Times a launch, `exec` and `logs` against what they cannot do without, on nodes of the test bed.
 
-    tests/bed/enter python3 tests/bench/cluster.py PROGRAM [ROUNDS [launch|exec|logs]...]
+    tests/bed/enter python3 tests/bench/cluster.py PROGRAM [ROUNDS [launch|direct|exec|logs]...]
 
 Each round runs both sides, in a shuffled order, so the figures are ratios of medians from one run.
 The exit code is 1 if a target is missed.
 """
 
+import math
 import os
 import random
 import shutil
@@ -83,8 +84,9 @@ class Bench:
         wait_until(lambda: not self.bed.instances(), "the nodes to end")
         return seconds
 
-    def first_line(self, count):
-        words = [self.program, "launch", "-y", "-c", "dev", f"--num-nodes={count}", "echo first"]
+    def first_line(self, count, *flags):
+        words = [self.program, "launch", "-y", "-c", "dev", f"--num-nodes={count}", *flags]
+        words.append("echo first")
         start = time.perf_counter()
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with subprocess.Popen(words, **QUIET | pipes) as launch:
@@ -100,6 +102,12 @@ class Bench:
         for count in (1, 16):
             sides = (lambda n=count: self.first_line(n), lambda n=count: self.floor(n))
             yield f"Launch of {count} to the first line", *compare(rounds, *sides), 1.25
+
+    def direct(self, rounds):
+        """With an image that is named, the launcher and the head both log in to each node."""
+        flags = ("--infra=aws/us-east-1", f"--image-id={self.model['ImageId']}")
+        sides = (lambda: self.first_line(16, *flags), lambda: self.floor(16))
+        yield "Launch of 16 with a named image", *compare(rounds, *sides), math.inf
 
     def live_address(self):
         self.sky("launch", "-y", "-c", "live")
@@ -133,9 +141,10 @@ def main(program, rounds="7", *parts):
     bench = Bench(os.path.abspath(shutil.which(program) or sys.exit(f"{program} is not there")))
     print("| What | sky-launch | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     met = True
-    for part in parts or ("launch", "exec", "logs"):
+    for part in parts or ("launch", "direct", "exec", "logs"):
         for what, ours, baseline, most in getattr(bench, part)(int(rounds)):
-            print(f"| {what} | {ours:.3f} | {baseline:.3f} | {ours / baseline:.2f} | {most} |")
+            target = most if most < math.inf else "none"
+            print(f"| {what} | {ours:.3f} | {baseline:.3f} | {ours / baseline:.2f} | {target} |")
             met = met and ours / baseline <= most
     if not met:
         sys.exit("A target is missed.")

@@ -14,6 +14,8 @@ typedef struct aws_access {
     const char *instance_profile; /* its name, or NULL for none */
     const char *user_data;        /* may be NULL */
     bool brings_profile;          /* the caller sees to that, so none is made */
+    bool admits_peers; /* set it to ask for the cluster's key; says if user_data has it */
+    bool only_key;     /* user_data has nothing else */
 } aws_access;
 
 /* Looks everything up, on a connected cluster, and changes nothing. `driver_script` is a boot

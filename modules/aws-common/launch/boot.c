@@ -30,6 +30,18 @@ const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watc
                                          sky_shell_quote(call, watchdog), watchdog_hook);
 }
 
+sky_status aws_boot_add_key(sky_list *scripts, const sky_cluster *cluster)
+{
+    sky_call *call = scripts->call;
+    const char *private_key = NULL;
+    const char *public_key = NULL;
+    SKY_TRY(sky_cluster_key(call, cluster, &private_key, &public_key));
+    sky_list_add(scripts,
+                 sky_format(call, "#cloud-config\nssh_authorized_keys: %s\n",
+                            sky_json_dump(call, sky_pack(call, "[s]", public_key), false)));
+    return SKY_SUCCESS;
+}
+
 static sky_status read_certificates(sky_call *call, const char **certificates)
 {
     const char *path = sky_setting_text(call, "aws.node_ca_bundle");

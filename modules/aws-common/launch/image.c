@@ -253,7 +253,7 @@ sky_status aws_image_find(aws_client *client, const json_t *offer, aws_image *im
     const stock_image *stock = sky_starts_with(asked, "ami-") ? NULL : stock_for(offer);
     const aws_xml *item = NULL;
 
-    *image = (aws_image){.id = asked, .other_devices = sky_list_new(call)};
+    *image = (aws_image){.id = asked, .other_devices = sky_list_new(call), .stock = stock != NULL};
     if (aws_image_check(call, offer) != SKY_SUCCESS) {
         /* Failover has led here, and a later offer may well do. */
         client->rule_out = "type";

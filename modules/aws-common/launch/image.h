@@ -12,6 +12,7 @@ typedef struct aws_image {
     sky_list other_devices;  /* the other EBS volumes that it brings */
     const char *boot_script; /* what a stock image needs at first boot, or NULL */
     double other_price;      /* the dollars a month of `other_devices` */
+    bool stock;              /* we have chosen it */
 } aws_image;
 
 /* Fails with SKY_INVALID if the offer's image_id is of no known form, or if it has none and no

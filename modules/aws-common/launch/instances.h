@@ -34,7 +34,7 @@ typedef struct aws_instances {
 /* An item of DescribeInstances, without its rank. */
 aws_instance aws_instance_read(sky_call *call, const aws_xml *item);
 
-/* {count, ssh_user, several_interfaces}. */
+/* {count, ssh_user, several_interfaces, ssh}, of which the last is added to each node's `ssh`. */
 json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count);
 
 /* The ids in the record, and then the others in the journal. */

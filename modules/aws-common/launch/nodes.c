@@ -64,7 +64,8 @@ static void add_end_time(sky_call *call, const aws_instance *each, json_t *node)
 json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *found)
 {
     sky_call *call = cluster->call;
-    const char *user = sky_get_text(sky_journal_read(call, AWS_INSTANCES_STEP), "ssh_user");
+    const json_t *step = sky_journal_read(call, AWS_INSTANCES_STEP);
+    const char *user = sky_get_text(step, "ssh_user");
     bool through_head = aws_address_journaled(cluster);
     json_t *nodes = sky_pack(call, "[]");
 
@@ -76,6 +77,7 @@ json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *fou
         if (through_head && ssh != NULL && each != found->items && each->public_ip == NULL) {
             sky_set_text(ssh, "jump", found->items[0].id);
         }
+        json_object_update(ssh, json_object_get(step, "ssh"));
         json_object_set(node, "ssh", ssh);
         add_cause(each, node);
         add_end_time(call, each, node);

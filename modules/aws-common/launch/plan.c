@@ -29,6 +29,15 @@ sky_status aws_plan_check_efa(aws_cluster *cluster, const aws_plan *plan)
     return aws_efa_check_group(cluster, &plan->access.group);
 }
 
+/* Another image may have no cloud-init, or keys in its own that ours would replace. A named group
+ * may keep the nodes apart. And under SSM the head's login does not show that ours would work. */
+static bool head_may_prepare_peers(const aws_cluster *cluster, const aws_image *image)
+{
+    const sky_cluster *record = &cluster->record;
+    return record->needs_ssh && record->num_nodes > 1 && image->stock &&
+           aws_group_base_kind(cluster) != AWS_GROUP_NAMED && !aws_reach_is_by_ssm(cluster);
+}
+
 static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
 {
     plan->tag_volumes = !sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "off");
@@ -43,6 +52,7 @@ static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
     SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
     plan->disk_price = aws_disks_price(cluster->call, &cluster->record.resources, &plan->image);
     plan->access.login = plan->image.ssh_user;
+    plan->access.admits_peers = head_may_prepare_peers(cluster, &plan->image);
     SKY_TRY(aws_access_find(cluster, plan->image.boot_script, &plan->access));
     return plan->efa.interfaces > 0 ? aws_plan_check_efa(cluster, plan) : SKY_SUCCESS;
 }

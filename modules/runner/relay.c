@@ -1,0 +1,35 @@
+/* Having the head prepare the other nodes, which spares the launcher a login to each. */
+#include "runner.h"
+
+#include <string.h>
+
+#define ALL_WENT_WELL "@ relayed"
+
+static const char relay_functions[] = {
+#include "relay.sh.inc"
+};
+
+bool relay_is_possible(const sky_cluster *cluster)
+{
+    return cluster->num_nodes > 1 && peers_all_have(cluster, "admits_peers");
+}
+
+void relay_add(sky_buffer *script, const char *common, const sky_list *by_rank)
+{
+    sky_buffer_add(script, relay_functions);
+    SCRIPT_ADD(script, "relay_common", common);
+    for (size_t rank = 1; rank < by_rank->count; rank++) {
+        SCRIPT_ADD(script, "relay", sky_format(script->call, "%zu", rank), by_rank->items[rank]);
+    }
+    SCRIPT_ADD(script, "await_relays", ALL_WENT_WELL);
+}
+
+bool relay_went_well(sky_call *call, const sky_process *process)
+{
+    bool went_well = strstr(process->output.data, ALL_WENT_WELL "\n") != NULL;
+    if (!went_well) {
+        sky_trace(call, "the head could not prepare the other nodes: %s",
+                  sky_process_problem(call, process));
+    }
+    return went_well;
+}
