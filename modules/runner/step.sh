@@ -88,12 +88,14 @@ run_script() {
             __conda* | __mamba* | _module* | [!_]*) export -f -- "$sky_function" 2>/dev/null ;;
             esac
         done
+        sky_quit() { exec >/dev/null 2>&1; exit "$1"; } # a login shell would say "logout"
         until read -r _ <"$SKY_LAUNCH_STEP/gate"; do
-            [ $? -gt 128 ] || exit 1 # it gives up only because the profile has set TMOUT
+            [ $? -gt 128 ] || sky_quit 1 # it gives up only because the profile has set TMOUT
         done
+        [ ! -e "$SKY_LAUNCH_STEP/ending" ] || sky_quit 143
         sky_variables=$(<"$SKY_LAUNCH_STEP/variables")
         true >|"$SKY_LAUNCH_STEP/variables" >|"$SKY_LAUNCH_STEP/begun"
-        [ ! -e "$SKY_LAUNCH_STEP/ending" ] && cd "$HOME/sky_workdir" || exit 1
+        cd "$HOME/sky_workdir" || sky_quit 1
         eval "$sky_variables"
         printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
         exec "$BASH" "$SKY_LAUNCH_STEP/$sky_phase"

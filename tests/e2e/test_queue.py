@@ -218,7 +218,8 @@ def test_a_rank_that_never_starts_leaves_nothing_behind(sky, nap):
     sky.run("exec", "dev", "-d", "--num-nodes", "2", "touch ~/began")
     wait_until(lambda: processes_with(nap))
     (head.parent / "fail").touch()
-    assert "node 1 could not be made ready" in sky.run("logs", "dev", code=100)
+    log = sky.run("logs", "dev", code=100)
+    assert "node 1 could not be made ready" in log and "(rank 0)" not in log
     assert processes_with(nap) == [] and not (head / "began").exists()
     assert list((head / ".sky-launch/steps").iterdir()) == []
 
