@@ -13,9 +13,13 @@ set -u
 root=$(cd -P -- "${0%/*}" && pwd) || exit
 tools=$root/tools
 channel=https://conda.anaconda.org/conda-forge
-python='' minor=
+python=
 # shellcheck source=/dev/null
-. "$root/tools.settings"
+. "$root/tools.settings" # a container keeps the settings that it was made with, of any release
+case $python in
+3.*) minor=$python ;;
+*) minor=3.10 ;; # the one in tools.lock
+esac
 
 say() {
     echo "sky-launch: $*" >&2

@@ -150,6 +150,12 @@ def test_without_its_source_python_is_the_systems_and_pip_says_why(sky, nodes):
     assert "runner.conda_channel" in said(output)[-1]
 
 
+@pytest.mark.parametrize("kept, version", [("", "3.10"), ("python=3.12", "3.12")])
+def test_the_settings_that_an_older_container_has_kept_give_the_version(sky, nodes, kept, version):
+    run = f"echo channel=file:///nowhere {kept} >~/.sky-launch/tools.settings; pip -V"
+    assert f"installing Python {version}, pip" in sky.launch(run, code=100)
+
+
 def test_an_images_own_python_and_a_replaced_bashrc_are_respected(sky, mirror):
     setup = """
         mkdir -p ~/own; ln -s /usr/bin/python3 ~/own/python3
