@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define BOOT_SECONDS 3600
+#define RELAY_SECONDS 300
 #define NEWS "sky-launch: " /* a line of node.sh that the user should see */
 
 /* clang-format off */
@@ -119,44 +120,59 @@ static sky_list own_parts(sky_call *call, const sky_cluster *cluster)
     return parts;
 }
 
-/* With `relays` the head is to see to the others, and `*done` says whether it has. */
-static sky_status install(sky_call *call, const sky_cluster *cluster, bool relays, bool *done)
+/* Sets `*done` unless the head's script fails, on itself or on another node. */
+static sky_status install_by_head(sky_call *call, const sky_cluster *cluster, const char *common,
+                                  const sky_list *parts, bool *done)
+{
+    sky_cluster head = *cluster;
+    head.num_nodes = 1;
+    sky_buffer script = sky_buffer_new(call);
+    sky_buffer_format(&script, "%s%s", common, parts->items[0]);
+    relay_add(&script, common, parts);
+
+    sky_process install = {.timeout = RELAY_SECONDS};
+    SKY_TRY(script_start(call, cluster, 0, &script, &install));
+    SKY_TRY(sky_nodes_run_once_up(call, &head, &install));
+    *done = install.exit_code == 0;
+    if (*done) {
+        pass_on_news(call, 0, &install);
+    } else {
+        sky_trace(call, "the head could not prepare the other nodes: %s",
+                  sky_process_problem(call, &install));
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status install_from_here(sky_call *call, const sky_cluster *cluster, const char *common,
+                                    const sky_list *parts)
+{
+    sky_process *installs = SKY_NEW(call, sky_process, cluster->num_nodes);
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        sky_buffer script = sky_buffer_new(call);
+        sky_buffer_format(&script, "%s%s", common, parts->items[rank]);
+        installs[rank].timeout = BOOT_SECONDS;
+        SKY_TRY(script_start(call, cluster, rank, &script, &installs[rank]));
+    }
+    SKY_TRY(sky_nodes_run_once_up(call, cluster, installs));
+    for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        pass_on_news(call, rank, &installs[rank]);
+        SKY_TRY(sky_node_result(call, cluster, rank, &installs[rank], "install the job runner"));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status runner_install(sky_call *call, const sky_cluster *cluster, bool by_head)
 {
     SKY_SCRATCH(scratch, call);
     sky_buffer common = script_new(scratch);
     SKY_TRY(add_common(&common, cluster));
     sky_list parts = own_parts(scratch, cluster);
-    sky_cluster reached = *cluster;
-    reached.num_nodes = relays ? 1 : cluster->num_nodes;
 
-    sky_process *installs = SKY_NEW(scratch, sky_process, reached.num_nodes);
-    for (size_t rank = 0; rank < reached.num_nodes; rank++) {
-        sky_buffer script = sky_buffer_new(scratch);
-        sky_buffer_add(&script, common.data);
-        sky_buffer_add(&script, parts.items[rank]);
-        if (relays) {
-            relay_add(&script, common.data, &parts);
-        }
-        installs[rank].timeout = BOOT_SECONDS;
-        SKY_TRY(script_start(scratch, cluster, rank, &script, &installs[rank]));
-    }
-    SKY_TRY(sky_nodes_run_once_up(scratch, &reached, installs));
-    *done = !relays || relay_went_well(scratch, installs);
-    for (size_t rank = 0; rank < reached.num_nodes; rank++) {
-        if (*done) {
-            pass_on_news(scratch, rank, &installs[rank]);
-        }
-        SKY_TRY(sky_node_result(scratch, cluster, rank, &installs[rank], "install the job runner"));
-    }
-    return SKY_SUCCESS;
-}
-
-/* Whatever kept the head from a node, the launcher then gets through, or can name the cause. */
-sky_status runner_install(sky_call *call, const sky_cluster *cluster, bool by_head)
-{
-    bool done = false;
     sky_progress(call, "Preparing the nodes");
-    SKY_TRY(by_head && relay_is_possible(cluster) ? install(call, cluster, true, &done)
-                                                  : SKY_SUCCESS);
-    return done ? SKY_SUCCESS : install(call, cluster, false, &done);
+    bool done = false;
+    if (by_head && relay_is_possible(cluster)) {
+        SKY_TRY(install_by_head(scratch, cluster, common.data, &parts, &done));
+    }
+    /* Whatever has stopped the head, the launcher gets through, or can name the node and cause. */
+    return done ? SKY_SUCCESS : install_from_here(scratch, cluster, common.data, &parts);
 }

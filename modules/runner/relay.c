@@ -1,10 +1,6 @@
 /* Having the head prepare the other nodes, which spares the launcher a login to each. */
 #include "runner.h"
 
-#include <string.h>
-
-#define ALL_WENT_WELL "@ relayed"
-
 static const char relay_functions[] = {
 #include "relay.sh.inc"
 };
@@ -21,15 +17,5 @@ void relay_add(sky_buffer *script, const char *common, const sky_list *by_rank)
     for (size_t rank = 1; rank < by_rank->count; rank++) {
         SCRIPT_ADD(script, "relay", sky_format(script->call, "%zu", rank), by_rank->items[rank]);
     }
-    SCRIPT_ADD(script, "await_relays", ALL_WENT_WELL);
-}
-
-bool relay_went_well(sky_call *call, const sky_process *process)
-{
-    bool went_well = strstr(process->output.data, ALL_WENT_WELL "\n") != NULL;
-    if (!went_well) {
-        sky_trace(call, "the head could not prepare the other nodes: %s",
-                  sky_process_problem(call, process));
-    }
-    return went_well;
+    SCRIPT_ADD(script, "await_relays");
 }

@@ -36,10 +36,11 @@ relay() {
     relays="$relays $!"
 }
 
-# await_relays WORD: prints the word if all went well.
+# Fails, once all have ended, if any did.
 await_relays() {
+    result=0
     for each in $relays; do
-        wait "$each" || set -- ''
+        wait "$each" || result=1
     done
-    echo "$1"
+    return "$result"
 }

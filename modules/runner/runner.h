@@ -52,11 +52,8 @@ bool peers_all_have(const sky_cluster *cluster, const char *flag);
 bool relay_is_possible(const sky_cluster *cluster);
 
 /* Ends the head's script by having it run, on each other node, `common` and then that rank's text.
- */
+ * The script fails unless each is seen through with nothing to tell the user. */
 void relay_add(sky_buffer *script, const char *common, const sky_list *by_rank);
-
-/* Whether that script has seen each of them through, with nothing to tell the user. */
-bool relay_went_well(sky_call *call, const sky_process *process);
 
 /* autostop.c */
 

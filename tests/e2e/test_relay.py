@@ -31,6 +31,11 @@ def as_user(nodes, node, script):
     nodes.run_on_node(node, f"su - ubuntu <<'END'\nset -e\n{script}\nEND")
 
 
+def add_program(nodes, node, name, text):
+    path = f"/usr/local/bin/{name}"
+    nodes.run_on_node(node, f"printf '#!/bin/sh\\n%s\\n' '{text}' >{path}; chmod 755 {path}")
+
+
 def user_data(sky, bed):
     reply = bed.client("ec2").describe_instance_attribute(
         InstanceId=sky.node_ids()[-1], Attribute="userData"
@@ -99,24 +104,39 @@ def test_the_head_gives_up_on_a_node_that_never_answers_it(sky, nodes):
     sky.launch(*THREE)
     head, worker, _ = sky.node_ids()
     as_user(nodes, worker, "rm -r .sky-launch")
-    programs = {
-        "ssh": "echo >>~/attempts; echo Connection timed out >&2; exit 255",
-        "date": "echo $(($(wc -l <~/attempts) * 5))",
-    }
-    for name, text in programs.items():
-        path = f"/usr/local/bin/{name}"
-        nodes.run_on_node(head, f"printf '#!/bin/sh\\n%s\\n' '{text}' >{path}; chmod 755 {path}")
+    add_program(nodes, head, "ssh", "echo >>~/attempts; echo Connection timed out >&2; exit 255")
+    add_program(nodes, head, "date", "echo $(($(wc -l <~/attempts) * 5))")
     assert "Connection timed out" in sky.launch("--trace", *THREE)
     assert nodes.run_on_node(worker, "cat ~ubuntu/.sky-launch/node").stdout == "1\n"
 
 
-def test_what_a_node_has_to_tell_the_user_is_told_once(sky, nodes):
+@pytest.mark.parametrize("rank", [0, 2])
+def test_what_a_node_has_to_tell_the_user_is_told_once(sky, nodes, rank):
     sky.launch(*THREE, "-i", "30")
     nodes.run_on_node(
-        sky.node_ids()[2], "rm /etc/sudoers.d/90-* /var/lib/cloud/scripts/per-boot/sky-launch-*"
+        sky.node_ids()[rank], "rm /etc/sudoers.d/90-* /var/lib/cloud/scripts/per-boot/sky-launch-*"
     )
     said = sky.launch(*THREE, "-i", "30")
-    assert re.findall("do not outlast a reboot on node (.)", said) == ["2"]
+    assert re.findall("do not outlast a reboot on node (.*)", said) == [str(rank)]
+
+
+def test_a_head_that_cannot_be_prepared_still_tells_of_its_boot(sky, nodes):
+    sky.launch(*THREE, "--ttl", "2h")
+    head = sky.node_ids()[0]
+    nodes.run_on_node(head, "echo '{\"errors\": 1}' >/run/cloud-init/result.json")
+    as_user(nodes, head, "chmod 500 .sky-launch")
+    said = sky.launch(*THREE, "--ttl", "2h", code=1)
+    assert said.count("a boot script failed on node 0") == 1
+    assert "cannot install the job runner on node 0" in said
+
+
+def test_a_head_whose_script_fails_once_leaves_the_nodes_to_the_launcher(sky, nodes):
+    sky.launch(*THREE)
+    head, worker, _ = sky.node_ids()
+    as_user(nodes, worker, "rm -r .sky-launch")
+    add_program(nodes, head, "mv", 'mkdir ~/failed && exit 1; exec /bin/mv "$@"')
+    assert "could not prepare the other nodes" in sky.launch("--trace", *THREE)
+    assert nodes.run_on_node(worker, "cat ~ubuntu/.sky-launch/node").stdout == "1\n"
 
 
 def test_a_node_that_cannot_be_prepared_is_named(sky, nodes):
