@@ -82,10 +82,8 @@ def test_the_head_waits_for_a_node_that_is_late(sky, nodes):
     sky.launch(*THREE)
     head, _, late = sky.node_ids()
     as_user(nodes, head, "sh .sky-launch/peer.sh --drop 2")
-    nodes.run_on_node(
-        late,
-        "kill $(cat /run/sshd.pid); setsid -f sh -c 'sleep 2; /usr/sbin/sshd -E /var/log/auth.log' &>/dev/null",
-    )
+    again = "sleep 2; /usr/sbin/sshd -E /var/log/auth.log"
+    nodes.run_on_node(late, f"kill $(cat /run/sshd.pid); setsid -f sh -c '{again}' &>/dev/null")
     assert ranks_of(sky.launch(*THREE, "echo ran")) == ALL_RAN
     assert logins(sky, nodes)[2] == ["head", "head"]
 
