@@ -119,13 +119,14 @@ def test_a_failed_upload_leaves_no_parts(bed, s3, probe):
 
 @pytest.mark.parametrize("mishap", ["interrupt", "change"])
 def test_an_upload_that_is_disturbed_leaves_nothing(bed, s3, probe, mishap):
-    held = bed.inject("UploadPart", hold="after")
+    held = bed.inject("UploadPart", params={"PartNumber": 1}, hold="after")
     process = probe.start("upload", probe.files({"large": bytes(9 * MIB)}))
     held.wait()
     if mishap == "interrupt":
         process.send_signal(signal.SIGINT)
     else:
-        (probe.folder / "0").write_bytes(b"x" * (9 * MIB))
+        with (probe.folder / "0").open("r+b") as file:  # the other part may be under way
+            file.write(b"x")
         held.release()
     said = process.communicate(timeout=60)[0]
     assert (
