@@ -6,7 +6,6 @@ Each round runs both sides, in a shuffled order, so the figures are ratios of me
 The exit code is 1 if a target is missed.
 """
 
-import math
 import os
 import random
 import shutil
@@ -107,7 +106,7 @@ class Bench:
         """With an image that is named, the launcher and the head both log in to each node."""
         flags = ("--infra=aws/us-east-1", f"--image-id={self.model['ImageId']}")
         sides = (lambda: self.first_line(16, *flags), lambda: self.floor(16))
-        yield "Launch of 16 with a named image", *compare(rounds, *sides), math.inf
+        yield "Launch of 16 with a named image", *compare(rounds, *sides), 1.25
 
     def live_address(self):
         self.sky("launch", "-y", "-c", "live")
@@ -143,8 +142,7 @@ def main(program, rounds="7", *parts):
     met = True
     for part in parts or ("launch", "direct", "exec", "logs"):
         for what, ours, baseline, most in getattr(bench, part)(int(rounds)):
-            target = most if most < math.inf else "none"
-            print(f"| {what} | {ours:.3f} | {baseline:.3f} | {ours / baseline:.2f} | {target} |")
+            print(f"| {what} | {ours:.3f} | {baseline:.3f} | {ours / baseline:.2f} | {most} |")
             met = met and ours / baseline <= most
     if not met:
         sys.exit("A target is missed.")
