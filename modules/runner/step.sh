@@ -109,7 +109,8 @@ mkdir -p -m 700 "$folder" "$HOME/sky_workdir/." && mkfifo "$folder/pipe" "$folde
 exec 3<&0 </dev/null
 trap : TERM
 
-# What the driver starts in the background ignores SIGINT, and no shell can undo that.
+# What the driver starts in the background ignores SIGINT, and no shell can undo that. If a trap
+# fires, it is not ignored here, and env is spared.
 heed_signals='env --default-signal=INT,QUIT'
 trap heed_signals= INT
 kill -s INT $$
