@@ -23,3 +23,12 @@ def act_as(bed, monkeypatch, *policies):
         )
     for name, value in bed.add_key(role="launcher").env.items():
         monkeypatch.setenv(name, value)
+
+
+def add_profile(bed, name):
+    """An instance profile whose role may do nothing."""
+    iam = bed.client("iam")
+    trust = policy_of(TRUST | {"Principal": {"Service": "ec2.amazonaws.com"}})
+    iam.create_role(RoleName=name, AssumeRolePolicyDocument=json.dumps(trust))
+    iam.create_instance_profile(InstanceProfileName=name)
+    iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)

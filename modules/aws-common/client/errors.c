@@ -27,6 +27,11 @@ static const aws_error_class classes[] = {
      .status = SKY_ERROR,
      .retry = AWS_RETRY_LATE,
      .hint = "Check that this instance profile exists in the account"},
+    {.codes = "InvalidParameterValue",
+     .mention = "has no associated IAM Roles",
+     .status = SKY_ERROR,
+     .retry = AWS_RETRY_LATE,
+     .hint = "Check that this instance profile holds a role"},
     /* An account's first cluster makes ECS's own role, which takes a moment. */
     {.codes = "ClientException InvalidParameterException",
      .mention = "ervice linked role",
@@ -70,6 +75,8 @@ static const aws_error_class classes[] = {
      .hint = "The account's first spot launch needs iam:CreateServiceLinkedRole, or an "
              "administrator can run: aws iam create-service-linked-role --aws-service-name "
              "spot.amazonaws.com"},
+    /* This one is about the resource, and the keys are good. */
+    {.codes = "AuthFailure", .mention = AWS_RESOURCE_IS_HELD, .status = SKY_ERROR},
     {.codes = "AuthFailure InvalidClientTokenId UnrecognizedClientException InvalidAccessKeyId",
      .status = SKY_DENIED,
      .rule_out = "region",

@@ -4,6 +4,9 @@
 
 #include <sky/text.h>
 
+/* What EC2's AuthFailure says of an address that one of AWS's own interfaces still holds. */
+#define AWS_RESOURCE_IS_HELD "permission to access the specified resource"
+
 typedef enum aws_retry {
     AWS_RETRY_NEVER,
     AWS_RETRY_FAULT,    /* AWS failed, and may or may not have acted */

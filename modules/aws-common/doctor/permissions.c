@@ -304,7 +304,14 @@ void exam_permissions(exam *self, const json_t *others)
         .fenced = sky_list_new(call),
     };
     bool allowed = rehearse(self, traits);
-    simulate(&judged, traits, others);
+
+    /* The simulator takes only users and roles. No policy of IAM's binds the root user. */
+    const char *arn = sky_get_text(self->cluster.record.identity, "arn");
+    bool is_root = sky_ends_with(arn, ":root");
+    bool is_federated = strstr(arn, ":federated-user/") != NULL;
+    if (!is_root && !is_federated) {
+        simulate(&judged, traits, others);
+    }
 
     /* EC2 has judged the real request, and the simulator only a likeness. */
     sky_list denied = without(&judged.denied, allowed ? "ec2:RunInstances" : NULL);
@@ -321,7 +328,9 @@ void exam_permissions(exam *self, const json_t *others)
                                sky_join(&doubtful, ", ")),
                     MEND);
     }
-    if (judged.problem != NULL) {
+    if (is_federated) {
+        exam_report(self, TOPIC, "unknown", "IAM's simulator cannot judge a federated user", NULL);
+    } else if (judged.problem != NULL) {
         exam_report(self, TOPIC, "unknown",
                     sky_format(call, "not every action could be checked: %s", judged.problem),
                     "allow iam:SimulatePrincipalPolicy and iam:GetRole on yourself");
@@ -333,6 +342,9 @@ void exam_permissions(exam *self, const json_t *others)
                                sky_join(&judged.fenced, ", ")),
                     "if a launch is denied, ask for a change of its service control policies");
     } else if (self->denials.count + doubtful.count == 0) {
-        exam_report(self, TOPIC, "ok", "IAM allows every action, from the launch to `down`", NULL);
+        exam_report(self, TOPIC, "ok",
+                    is_root ? "the root user may do all that its organisation, if any, allows"
+                            : "IAM allows every action, from the launch to `down`",
+                    NULL);
     }
 }

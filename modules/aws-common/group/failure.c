@@ -39,6 +39,7 @@ static const struct {
     {"accept terms and subscribe", "OptInRequired"},
     {"account is currently blocked", "Blocked"},
     {"Invalid IAM Instance Profile", "InvalidParameterValue"},
+    {"has no associated IAM Roles", "InvalidParameterValue"},
 };
 
 /* What is said while something that we have just made has yet to reach all of AWS. */
@@ -47,6 +48,7 @@ static const struct {
     const char *complaint;
 } lags[] = {
     {"Invalid IAM Instance Profile", ""},
+    {"has no associated IAM Roles", ""},
     {"Authentication Failure", ""},
     {"assume role", "AWSServiceRoleFor"},
     {"security group", "does not exist"},

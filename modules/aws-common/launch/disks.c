@@ -10,6 +10,8 @@
 #define DEFAULT_DISK_GIB 256
 #define IOPS_PER_GIB 500
 #define GP3_FREE_IOPS 3000
+#define GP3_FREE_THROUGHPUT 125 /* MiB/s */
+#define IOPS_PER_THROUGHPUT 16
 
 typedef struct disk_tier {
     const char *name;
@@ -63,6 +65,9 @@ json_t *aws_disks_mappings(sky_call *call, const sky_resources *wanted, const aw
     if (iops > GP3_FREE_IOPS || !sky_equal(tier->volume_type, "gp3")) {
         json_object_set_new(root, "Iops", json_integer(iops));
     }
+    if (iops > GP3_FREE_IOPS && sky_equal(tier->volume_type, "gp3")) {
+        json_object_set_new(root, "Throughput", json_integer(iops / IOPS_PER_THROUGHPUT));
+    }
     for (size_t index = 0; index < image->other_devices.count; index++) {
         add_volume(call, mappings, image->other_devices.items[index], key);
     }
@@ -74,8 +79,9 @@ static const struct {
     double per_gib;
     double per_iops;
     double free_iops;
+    double per_throughput; /* beyond GP3_FREE_THROUGHPUT */
 } volume_prices[] = {
-    {"gp3", 0.08, 0.005, GP3_FREE_IOPS},
+    {"gp3", 0.08, 0.005, GP3_FREE_IOPS, 0.04},
     {"gp2", 0.10},
     {"io1", 0.125, 0.065},
     {"io2", 0.125, 0.065},
@@ -84,12 +90,13 @@ static const struct {
     {"standard", 0.05},
 };
 
-double aws_volume_price(const char *type, double gib, double iops)
+double aws_volume_price(const char *type, double gib, double iops, double throughput)
 {
     for (size_t index = 0; index < SKY_COUNT(volume_prices); index++) {
         if (sky_equal(volume_prices[index].type, type)) {
             return gib * volume_prices[index].per_gib +
-                   fmax(iops - volume_prices[index].free_iops, 0) * volume_prices[index].per_iops;
+                   fmax(iops - volume_prices[index].free_iops, 0) * volume_prices[index].per_iops +
+                   fmax(throughput - GP3_FREE_THROUGHPUT, 0) * volume_prices[index].per_throughput;
         }
     }
     return NAN;
@@ -101,7 +108,7 @@ double aws_disks_price(sky_call *call, const sky_resources *wanted, const aws_im
     const json_t *root = json_object_get(json_array_get(mappings, 0), "Ebs");
     double price =
         aws_volume_price(sky_get_text(root, "VolumeType"), sky_get_number(root, "VolumeSize", 0),
-                         sky_get_number(root, "Iops", 0));
+                         sky_get_number(root, "Iops", 0), sky_get_number(root, "Throughput", 0));
     return (price + image->other_price) / AWS_HOURS_A_MONTH;
 }
 

@@ -17,7 +17,7 @@ json_t *aws_disks_mappings(sky_call *call, const sky_resources *wanted, const aw
 #define AWS_HOURS_A_MONTH 730
 
 /* A volume's dollars a month at the list prices of us-east-1; NaN for a type that is not known. */
-double aws_volume_price(const char *type, double gib, double iops);
+double aws_volume_price(const char *type, double gib, double iops, double throughput);
 
 /* The dollars an hour of the volumes of aws_disks_mappings. */
 double aws_disks_price(sky_call *call, const sky_resources *wanted, const aws_image *image);

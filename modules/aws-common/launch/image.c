@@ -46,7 +46,8 @@ static const stock_image container_hosts[] = {
     {AWS_DRIVER_NONE, "arm64", "AWS's ECS image", ECS("arm64/"), .for_ecs = true},
 };
 
-/* Hardware that the Ubuntu images have dropped, and that ECS's images still drive. */
+/* ECS's images drive what the Ubuntu images do not: hardware that those have dropped, and the
+ * fractions of a GPU, which need NVIDIA's GRID driver. */
 static const stock_image ecs_gpu = {.architecture = "x86_64",
                                     .name = "AWS's ECS GPU image",
                                     .parameter = ECS("gpu/"),
@@ -58,7 +59,10 @@ static const stock_image ecs_neuron = {.architecture = "x86_64",
 static const struct {
     const char *prefix;
     const stock_image *image;
-} older_families[] = {{"p3.", &ecs_gpu}, {"p3dn.", &ecs_gpu}, {"inf1.", &ecs_neuron}};
+} special_families[] = {
+    {"p3.", &ecs_gpu},   {"p3dn.", &ecs_gpu},    {"g6f.", &ecs_gpu},
+    {"gr6f.", &ecs_gpu}, {"inf1.", &ecs_neuron},
+};
 
 static const char ecs_boot_script[] = {
 #include "modules/aws-common/launch/ecs-image.sh.inc"
@@ -94,9 +98,9 @@ static const stock_image *first_fit(const stock_image *images, size_t count, con
 
 static const stock_image *stock_for(const json_t *offer)
 {
-    for (size_t index = 0; index < SKY_COUNT(older_families); index++) {
-        if (sky_starts_with(sky_get_text(offer, "instance_type"), older_families[index].prefix)) {
-            return older_families[index].image;
+    for (size_t index = 0; index < SKY_COUNT(special_families); index++) {
+        if (sky_starts_with(sky_get_text(offer, "instance_type"), special_families[index].prefix)) {
+            return special_families[index].image;
         }
     }
     const stock_image *host = sky_starts_with(offer_datum(offer, "image_id"), CONTAINER)
@@ -201,7 +205,7 @@ static void read_disks(const aws_xml *item, aws_image *image)
             const char *type = aws_xml_text(disk, "ebs/volumeType");
             image->other_price += aws_volume_price(
                 type != NULL ? type : "gp2", (double)aws_xml_integer(disk, "ebs/volumeSize", 0),
-                (double)aws_xml_integer(disk, "ebs/iops", 0));
+                (double)aws_xml_integer(disk, "ebs/iops", 0), (double)aws_xml_integer(disk, "ebs/throughput", 0));
         }
     }
 }

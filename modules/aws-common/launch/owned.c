@@ -1,8 +1,11 @@
 /* Makes, finds and deletes tagged things that go with a cluster. */
 #include "aws-common/launch/owned.h"
 
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
+
+#include <string.h>
 
 #define RELEASE_SECONDS 600
 #define SEVERAL "several" /* in a step: each attempt whose reply was lost may have made one */
@@ -49,6 +52,13 @@ sky_status aws_owned_list(aws_cluster *cluster, const aws_owned *kind, aws_xml *
     return SKY_SUCCESS;
 }
 
+static bool is_in_use(const aws_owned *kind, const aws_request *request)
+{
+    return aws_failed_with(request, kind->in_use) ||
+           (aws_failed_with(request, "AuthFailure") &&
+            strstr(request->reply.message, AWS_RESOURCE_IS_HELD) != NULL);
+}
+
 sky_status aws_owned_delete(aws_cluster *cluster, const aws_owned *kind, const char *key,
                             const char *value)
 {
@@ -56,15 +66,14 @@ sky_status aws_owned_delete(aws_cluster *cluster, const aws_owned *kind, const c
     if (value == NULL) {
         return sky_fail(call, SKY_ERROR, "ec2:%s lists an item with no %s", kind->describe, key);
     }
-    const char *expected = sky_format(call, "%s %s", kind->gone, kind->in_use);
     const char *what = sky_format(call, "AWS to release the %s %s", kind->step, value);
 
     for (aws_poll poll = aws_poll_begin(call, RELEASE_SECONDS);;) {
         aws_request *request = aws_request_new(&cluster->client, &aws_ec2, kind->delete,
                                                sky_pack(call, "{s:s}", key, value));
-        SKY_TRY(aws_send_accepting(request, expected));
-        if (!aws_failed_with(request, kind->in_use)) {
-            return SKY_SUCCESS;
+        sky_status status = aws_send_accepting(request, kind->gone);
+        if (status == SKY_CANCELLED || !is_in_use(kind, request)) {
+            return status;
         }
         SKY_TRY(aws_poll_pause(&poll, what));
     }

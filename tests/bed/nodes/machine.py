@@ -27,7 +27,6 @@ STAND_INS = {
 }
 # So that installing nfs-common leaves the stand-in in place.
 DIVERSION = "/sbin/mount.nfs4\n/sbin/mount.nfs4.real\n:\n"
-BEFORE_TURING = {"K80", "K520", "M60", "V100"}
 
 
 def _write(root, name, content, mode=0o644):
@@ -106,7 +105,7 @@ class Machine:
         (self._disk / "usr/bin/nvidia-smi").unlink(missing_ok=True)
         gpus = types.info(self.instance.instance_type).get("GpuInfo", {}).get("Gpus", [])
         if self._spec.driver and gpus and gpus[0]["Manufacturer"] == "NVIDIA":
-            drivable = self._spec.driver != "open" or gpus[0]["Name"] not in BEFORE_TURING
+            drivable = images.drives(self._spec, self.instance.instance_type, gpus[0]["Name"])
             hardware = {
                 "instance": self.instance.id,
                 "name": gpus[0]["Name"],

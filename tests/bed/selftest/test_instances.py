@@ -202,7 +202,12 @@ def test_efa_cards_placement_groups_and_reservations(bed, ec2):
 
 
 def test_profiles_and_templates_reach_the_instance(bed, ec2):
-    bed.client("iam").create_instance_profile(InstanceProfileName="worker")
+    iam = bed.client("iam")
+    iam.create_instance_profile(InstanceProfileName="worker")
+    with refused("InvalidParameterValue"):
+        launch(ec2, IamInstanceProfile={"Name": "worker"})
+    iam.create_role(RoleName="worker", AssumeRolePolicyDocument="{}")
+    iam.add_role_to_instance_profile(InstanceProfileName="worker", RoleName="worker")
     data = {"IamInstanceProfile": {"Name": "worker"}, "SecurityGroupIds": [make_group(ec2)]}
     ec2.create_launch_template(LaunchTemplateName="mine", LaunchTemplateData=data)
     launch(ec2, LaunchTemplate={"LaunchTemplateName": "mine"})

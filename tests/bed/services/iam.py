@@ -53,8 +53,11 @@ def simulate(call):
     """Judges as the gate would: users, and roles that IAM does not hold, may do everything."""
     params, source = call.params, call.params["PolicySourceArn"]
     resource, *others = params.get("ResourceArns", ["*"])
-    if others or ":assumed-role/" in source:
-        raise NotInBed("simulating several resources, or a session")
+    if others:
+        raise NotInBed("simulating several resources")
+    if not source.split(":", 5)[-1].startswith(("user/", "group/", "role/")):
+        message = f"Invalid Entity Arn: {source} does not clearly define entity type and name."
+        raise AwsError("InvalidInput", message)
     name = source.rpartition("/")[2] if ":role/" in source else None
     role = authorization.find_role(call.key.account, call.key.partition, name)
     context = {e["ContextKeyName"]: e["ContextKeyValues"] for e in params.get("ContextEntries", [])}

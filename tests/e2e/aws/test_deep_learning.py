@@ -6,6 +6,7 @@ import pytest
 
 from bed.api import wait_until
 from launcher import SOURCE
+from roles import add_profile
 from templates import lint_template
 
 CONF = """\
@@ -264,7 +265,7 @@ def test_efa_gets_every_card_a_placement_group_and_an_address_for_the_master(tra
 
 @pytest.mark.slow
 def test_a_named_group_and_profile_leave_the_stack_none_of_its_own(train, aws, bed):
-    bed.client("iam").create_instance_profile(InstanceProfileName="ready")
+    add_profile(bed, "ready")
     aws.settings(security_group_name="team", remote_identity="ready")
     train.stack("create", ssh_from="192.0.2.0/24")
     for each in train.instances():
@@ -272,7 +273,7 @@ def test_a_named_group_and_profile_leave_the_stack_none_of_its_own(train, aws, b
         assert ("tcp", 22, "192.0.2.0/24") in train.ingress(each)
     assert [line for line in bed.requests() if line.service == "iam"] == []
     aws.down("train")
-    assert aws.left() == ["instance-profile", "named-group"]
+    assert aws.left() == ["instance-profile", "named-group", "role"]
 
 
 def test_the_rules_bind_the_range_and_the_size(train, aws, bed):

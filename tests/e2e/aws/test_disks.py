@@ -74,3 +74,18 @@ def test_the_images_own_root_device_is_the_one_that_grows(aws, bed):
     [volume] = volumes(bed)
     assert mapping["DeviceName"] == "/dev/xvda"
     assert (volume["Size"], volume["VolumeType"], volume["Iops"]) == (200, "io2", 20000)
+
+
+@pytest.mark.parametrize(
+    ("flags", "iops", "throughput", "dollars"),
+    [
+        (("--disk-tier", "low"), 3000, 125, 8),
+        ((), 3500, 218, 8 + 2.5 + 3.72),
+        (("--disk-tier", "high"), 7000, 437, 8 + 20 + 12.48),
+    ],
+)
+def test_a_tier_sets_the_throughput_and_its_price(aws, bed, flags, iops, throughput, dollars):
+    aws.launch("--disk-size", "100", *flags)
+    [volume] = volumes(bed)
+    assert (volume["Iops"], volume["Throughput"]) == (iops, throughput)
+    assert aws.record()["cluster"]["receipt"]["disk_price"] == pytest.approx(dollars / 730, 1e-3)

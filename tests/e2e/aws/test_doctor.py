@@ -183,3 +183,15 @@ def test_other_clouds_and_requests_that_nothing_fits(sky):
     [found] = sky.json("doctor", "--infra", "local", "--cpus", "9999", code=1)
     assert (found["topic"], found["result"]) == ("offer", "blocker")
     assert "missing.yaml" in sky.run("doctor", "missing.yaml", code=2)
+
+
+@pytest.mark.parametrize(
+    ("caller", "result", "words"),
+    [("iam::{}:root", "ok", "the root user"), ("sts::{}:federated-user/al", "unknown", "federated")],
+)
+def test_callers_that_iam_cannot_simulate(bed, doctor, monkeypatch, caller, result, words):
+    for name, value in bed.add_key(arn="arn:aws:" + caller.format("123456789012")).env.items():
+        monkeypatch.setenv(name, value)
+    found = doctor(*HERE, code=0)
+    assert words in found[result]["permissions"] and "dry run" in found["ok"]
+    assert bed.requests("SimulatePrincipalPolicy") == []

@@ -7,6 +7,7 @@ import pytest
 
 from bed.api import wait_until
 from ecs_site import CONF, EXAMPLE, GPU, INF1, Site
+from roles import add_profile
 
 
 @pytest.fixture
@@ -311,7 +312,7 @@ def test_a_group_that_somebody_deleted_is_made_anew(site):
 
 @pytest.mark.slow
 def test_an_existing_profile_spares_iam_and_spot_takes_several_types(site, aws, bed):
-    bed.client("iam").create_instance_profile(InstanceProfileName="ready-made")
+    add_profile(bed, "ready-made")
     aws.settings(remote_identity="ready-made")
     spot = {"name": "gpu", "resources": {"accelerators": "T4", "use_spot": True}, "max_types": 2}
     site.apply(spot)

@@ -136,3 +136,14 @@ def test_a_region_without_a_free_address_is_passed_over(aws, bed):
     assert "AddressLimitExceeded" in aws.launch(*FOUR_CARDS)
     assert [line.region for line in bed.requests("RunInstances")] == ["us-east-2"]
     assert aws.left().count("placement-group") == 1
+
+
+def test_an_address_that_is_still_detaching_is_waited_for(aws, bed):
+    aws.launch("-t", "p4d.24xlarge", "--network-tier", "best")
+    wrong_keys = bed.inject("ReleaseAddress", error="AuthFailure")
+    assert "The keys are wrong" in aws.run("down", "-y", "dev", code=1)
+    wrong_keys.remove()
+    held = "You do not have permission to access the specified resource."
+    detaching = bed.inject("ReleaseAddress", error="AuthFailure", message=held, status=400, count=3)
+    aws.down()
+    assert detaching.hits == 3 and aws.left() == LASTING

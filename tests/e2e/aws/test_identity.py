@@ -2,6 +2,8 @@
 
 import pytest
 
+from roles import add_profile
+
 SECRET = "marker-of-a-secret-key"
 
 
@@ -22,7 +24,7 @@ def test_a_task_that_needs_no_role_gets_none(aws, bed, identity):
 def test_a_relaunch_shows_a_new_profile_and_applies_it(aws, bed):
     iam = bed.client("iam")
     for name in ("reader", "writer"):
-        iam.create_instance_profile(InstanceProfileName=name)
+        add_profile(bed, name)
     aws.launch("--num-nodes", "2")
     before = "the default"
     for after, profile in (("reader", "reader"), ("writer", "writer"), ("NO_UPLOAD", "")):

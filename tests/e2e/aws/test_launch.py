@@ -86,8 +86,9 @@ def test_older_hardware_gets_an_image_that_still_drives_it(aws, bed, gpus, name)
     assert aws.record()["cluster"]["nodes"][0]["ssh"]["user"] == "ec2-user"
 
 
-def test_a_job_sees_its_v100(sky, nodes):
-    assert "V100" in sky.output("launch", "-y", "--gpus", "V100", "nvidia-smi -L")
+@pytest.mark.parametrize(("gpus", "name"), [("V100", "V100"), ("L4:0.25", "L4")])
+def test_a_job_sees_a_gpu_that_the_open_driver_does_not(sky, nodes, gpus, name):
+    assert name in sky.output("launch", "-y", "--gpus", gpus, "nvidia-smi -L")
 
 
 def test_an_image_of_the_users_keeps_its_root_and_leaves_no_disk(aws, bed):

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from roles import add_profile
+
 ZONE = ["--infra", "aws/us-east-1/us-east-1a", "-t", "m5.large"]
 
 
@@ -169,7 +171,7 @@ def test_with_an_existing_profile_iam_is_never_called(aws, bed, ssm_tools):
     assert "iam:GetInstanceProfile" in said and "aws.remote_identity" in said
     assert aws.writes() == [] and aws.clusters() == {}
 
-    bed.client("iam").create_instance_profile(InstanceProfileName="given")
+    add_profile(bed, "given")
     bed.clear_requests()
     aws.settings(remote_identity="given")
     aws.launch()

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from botocore.exceptions import ClientError
 
+from roles import add_profile
+
 CONF = """\
 config     requisite  config-matcher
 select     required   aws-ec2
@@ -130,7 +132,7 @@ def test_a_live_cluster_without_a_role_gains_one(aws, bed):
 
 @pytest.mark.parametrize("identity", ["theirs", "NO_UPLOAD", "LOCAL_CREDENTIALS"])
 def test_other_identities_call_no_iam(aws, bed, identity):
-    bed.client("iam").create_instance_profile(InstanceProfileName="theirs")
+    add_profile(bed, "theirs")
     (aws.home / ".aws").mkdir()
     (aws.home / ".aws/credentials").touch()
     aws.settings(remote_identity=identity)

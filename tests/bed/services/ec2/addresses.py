@@ -43,9 +43,15 @@ def associate_address(call):
     return call.moto()
 
 
+def _is_gateways(region, address):
+    return any(each._eni is address.eni for each in region.backend.nat_gateways.values())
+
+
 @SERVICE.action("ReleaseAddress")
 def release_address(call):
     address = _address(Region.of(call), call.params)
+    if address.eni and _is_gateways(Region.of(call), address):
+        raise AwsError("AuthFailure", "You do not have permission to access the specified resource.", 400)
     if address.eni:
         raise AwsError("InvalidIPAddress.InUse", f"Address {address.public_ip} is in use.")
     return call.moto()

@@ -8,12 +8,13 @@ from moto.ec2.models.amis import Ami
 CANONICAL, AMAZON = "099720109477", "137112412989"
 DEEP_LEARNING, ECS = "898082745236", "591542846629"
 AMAZON_LINUX = {"user": "ec2-user", "root_device": "/dev/xvda"}
+BEFORE_TURING = {"K520", "K80", "M60", "V100"}
 DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 
 
 @dataclass(frozen=True)
 class Spec:
-    """`driver` is None, "open" (Turing and newer) or "proprietary"; `volumes` are more mappings."""
+    """`driver` is None, "open" or "proprietary" (which has GRID too); `volumes` are more mappings."""
 
     name: str
     owner: str
@@ -122,6 +123,12 @@ def register(backend, spec):
     image.ebs_snapshot.volume.size = spec.size
     backend.amis[image.id] = image
     return image.id
+
+
+def drives(spec, instance_type, gpu):
+    """The open driver needs Turing or newer, and a fraction of a GPU needs the GRID driver."""
+    fraction = instance_type.startswith(("g6f.", "gr6f."))
+    return spec.driver != "open" or not (fraction or gpu in BEFORE_TURING)
 
 
 def spec_of(backend, image_id):

@@ -207,13 +207,16 @@ def _profile(region, params):
         return None
     name, arn = wanted.get("Name"), wanted.get("Arn")
     try:
-        return filter_iam_instance_profiles(region.account, region.partition, arn, name)
+        profile = filter_iam_instance_profiles(region.account, region.partition, arn, name)
     except (HTTPException, ServiceException):
         member, word = ("name", "name") if name else ("arn", "ARN")
         raise invalid(
             f"Value ({name or arn}) for parameter iamInstanceProfile.{member} is invalid. "
             f"Invalid IAM Instance Profile {word}"
         ) from None
+    if not profile.roles:
+        raise invalid(f'IAM Instance Profile "{profile.arn}" has no associated IAM Roles')
+    return profile
 
 
 def _check_market(params):
