@@ -133,18 +133,40 @@ static sky_status try_zone(sky_call *call, struct plan *plan, struct record *rec
     return SKY_IGNORE;
 }
 
-static sky_status try_all(sky_call *call, struct plan *plan, struct record *record,
-                          struct round *round)
+static sky_status try_offer(sky_call *call, struct plan *plan, struct record *record,
+                            struct round *round, const struct offer *offer)
 {
-    for (size_t index = 0; index < plan->offers.count; index++) {
+    sky_list zones = sky_json_texts(call, json_object_get(offer->document, "zones"));
+    sky_status status = SKY_IGNORE;
+    for (size_t zone = 0; status == SKY_IGNORE && !plan->outdated && (zone == 0 || zone < zones.count); zone++) {
+        status = try_zone(call, plan, record, round, offer, zones.items[zone]);
+    }
+    return status;
+}
+
+/* New offers take the memory of `plan_call`, which outlives the round. */
+static sky_status try_all(sky_call *call, sky_call *plan_call, struct plan *plan,
+                          struct record *record, struct round *round)
+{
+    for (size_t index = 0; index < plan->offers.count;) {
         const struct offer *offer = &plan->offers.items[index];
-        sky_list zones = sky_json_texts(call, json_object_get(offer->document, "zones"));
-        for (size_t zone = 0; zone == 0 || zone < zones.count; zone++) {
-            sky_status status = try_zone(call, plan, record, round, offer, zones.items[zone]);
-            if (status != SKY_IGNORE) {
-                return status;
-            }
+        sky_status status = try_offer(call, plan, record, round, offer);
+        if (status != SKY_IGNORE) {
+            return status;
         }
+        if (!plan->outdated) {
+            index++;
+            continue;
+        }
+        bool replaced = false;
+        plan->outdated = false;
+        status = plan_renew(plan_call, plan, offer, &replaced);
+        if (status != SKY_SUCCESS) {
+            round->status = status;
+            round->reason = sky_copy(call, sky_reason(call));
+            return status;
+        }
+        index = replaced ? 0 : index;
     }
     return SKY_IGNORE;
 }
@@ -177,7 +199,7 @@ sky_status provision_with_failover(sky_call *call, struct plan *plan, struct rec
             .ruled_out = sky_pack(scratch, "{}"),
             .attempts = sky_table_new(scratch, "INSTANCE|INFRA|RESULT|CAUSE"),
         };
-        sky_status status = try_all(scratch, plan, record, &round);
+        sky_status status = try_all(scratch, call, plan, record, &round);
         sky_keep(call, json_incref(record->document));
         if (status == SKY_SUCCESS) {
             return SKY_SUCCESS;

@@ -92,19 +92,9 @@ static void move_forward(sky_call *call, struct offers *offers, const json_t *pl
     offers->items = sorted;
 }
 
-/* Whatever can be refused without the network is refused before it is used. */
-sky_status plan_make(sky_call *call, struct plan *plan, bool live)
+static sky_status choose_offers(sky_call *call, struct plan *plan, bool live)
 {
-    struct offer_query query = {.limit = 1, .may_be_empty = live};
-    SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
-    if (plan->offers.count == 0) { /* the account may have more than can be assumed offline */
-        query = (struct offer_query){.live = true, .limit = 1};
-        SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
-    }
-    json_t *best = plan->offers.items[0].document;
-    SKY_TRY(plan->prepare != NULL ? plan->prepare(call, plan, best)
-                                  : request_prepare(call, plan->request, best));
-    query = (struct offer_query){.live = live, .limit = MOST_OFFERS};
+    struct offer_query query = {.live = live, .limit = MOST_OFFERS};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     if (offers_may_lack_preferred(call, plan->request, &plan->offers)) {
         SKY_TRY(
@@ -121,4 +111,49 @@ sky_status plan_make(sky_call *call, struct plan *plan, bool live)
         sky_note(call, "%s", note);
     }
     return SKY_SUCCESS;
+}
+
+/* Whatever can be refused without the network is refused before it is used. */
+sky_status plan_make(sky_call *call, struct plan *plan, bool live)
+{
+    struct offer_query query = {.limit = 1, .may_be_empty = live};
+    SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
+    if (plan->offers.count == 0) { /* the account may have more than can be assumed offline */
+        query = (struct offer_query){.live = true, .limit = 1};
+        SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
+    }
+    json_t *best = plan->offers.items[0].document;
+    SKY_TRY(plan->prepare != NULL ? plan->prepare(call, plan, best)
+                                  : request_prepare(call, plan->request, best));
+    return choose_offers(call, plan, live);
+}
+
+static bool has_offer(sky_call *call, const struct offers *offers, const struct offer *wanted)
+{
+    const char *type = sky_get_text(wanted->document, "instance_type");
+    const char *place = offer_place(call, wanted->document);
+    for (const struct offer *each = offers->items; each < offers->items + offers->count; each++) {
+        if (each->alternative == wanted->alternative &&
+            sky_equal(sky_get_text(each->document, "instance_type"), type) &&
+            sky_equal(offer_place(call, each->document), place)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+sky_status plan_renew(sky_call *call, struct plan *plan, const struct offer *failed, bool *replaced)
+{
+    struct plan renewed = *plan;
+    json_t *identity = NULL;
+
+    SKY_TRY(choose_offers(call, &renewed, true));
+    *replaced = !has_offer(call, &renewed.offers, failed);
+    if (!*replaced) {
+        return SKY_SUCCESS;
+    }
+    plan->offers = renewed.offers;
+    SKY_TRY(provision_identify(call, plan, plan->offers.items[0].document, &identity));
+    sky_say(call, "\n%s", plan_describe(call, plan, identity));
+    return sky_confirm(call, "Launch %s on this instead?", sky_get_text(plan->request, "cluster"));
 }

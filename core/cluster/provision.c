@@ -10,6 +10,7 @@ struct attempt {
     struct record *record;
     json_t *failed; /* the journal's entries whose create failed */
     const char *rule_out;
+    bool select_again;
 };
 
 const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer)
@@ -120,6 +121,7 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
         journal_drop(attempt->record, journal.entry);
     } else if (status != SKY_SUCCESS && status != SKY_IGNORE) {
         json_array_append(attempt->failed, journal.entry);
+        attempt->select_again |= sky_get_flag(invocation->output, "select_again");
         if (attempt->rule_out == NULL) {
             attempt->rule_out = sky_get_text(invocation->output, "rule_out");
         }
@@ -227,5 +229,6 @@ sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *r
     struct attempt attempt = {.record = record, .failed = sky_pack(call, "[]")};
     sky_status status = create(call, plan, &attempt);
     *rule_out = attempt.rule_out;
+    plan->outdated = attempt.select_again;
     return status == SKY_SUCCESS ? SKY_SUCCESS : roll_back(call, record, status);
 }

@@ -12,11 +12,17 @@ struct plan {
     /* Optional. Is called in place of request_prepare. */
     sky_status (*prepare)(sky_call *call, struct plan *plan, json_t *offer);
     bool retry_until_up;
+    bool outdated;       /* a provider has learnt something that may change its offers */
     bool worth_retrying; /* set when no offer could be had, for reasons that may pass */
 };
 
 /* Prepares the request and finds its offers. Only with `live` is the network used. */
 SKY_MUST_USE sky_status plan_make(sky_call *call, struct plan *plan, bool live);
+
+/* For an outdated plan: finds its offers again. If `failed` is no longer among them, they become
+ * the plan's, once the user has agreed, and `*replaced` is set. */
+SKY_MUST_USE sky_status plan_renew(sky_call *call, struct plan *plan, const struct offer *failed,
+                                   bool *replaced);
 
 /* Several lines. `identity` may be NULL. */
 const char *plan_describe(sky_call *call, const struct plan *plan, const json_t *identity);

@@ -65,6 +65,7 @@ class Settings:
     minute: float = 60
     queue_offset: float = 0
     opted_in: tuple = ()
+    free_plan: bool = False
     prices: dict = field(default_factory=dict)
     spot_prices: dict = field(default_factory=dict)
     driver_version: str = "580.95.05"

@@ -119,7 +119,7 @@ static void classifies_by_code_before_status(sky_call *call)
         {"RunInstances", 400, "VcpuLimitExceeded", "", NULL, SKY_QUOTA},
         {"RunInstances", 400, "Unsupported", "", "zone", SKY_UNSUPPORTED},
         {"RunInstances", 400, "UnsupportedOperation", "", NULL, SKY_ERROR},
-        {"RunInstances", 400, "InvalidParameterCombination", "Free Tier", "type", SKY_UNSUPPORTED},
+        {"RunInstances", 400, "InvalidParameterCombination", "Free Tier", "paid types", SKY_UNSUPPORTED},
         {"RunInstances", 400, "InvalidParameterCombination", "", NULL, SKY_ERROR},
         {"RunInstances", 403, "UnauthorizedOperation", fenced, NULL, SKY_DENIED},
         {"DescribeVpcs", 403, "UnauthorizedOperation", fenced, "region", SKY_DENIED},

@@ -1,9 +1,11 @@
 libaws_la_SOURCES += \
+	modules/aws-common/catalog/account.c \
 	modules/aws-common/catalog/cache.c \
 	modules/aws-common/catalog/catalog.c modules/aws-common/catalog/catalog.h \
 	modules/aws-common/catalog/csv.c \
 	modules/aws-common/catalog/explain.c \
 	modules/aws-common/catalog/family.c modules/aws-common/catalog/family.h \
+	modules/aws-common/catalog/free-plan.c modules/aws-common/catalog/free-plan.h \
 	modules/aws-common/catalog/listing.c modules/aws-common/catalog/listing.h \
 	modules/aws-common/catalog/listing-prices.c \
 	modules/aws-common/catalog/listing-types.c \

@@ -1,6 +1,8 @@
 /* Says why nothing fits, by finding the one demand without which something would. */
 #include "aws-common/catalog/search.h"
 
+#include "aws-common/catalog/free-plan.h"
+
 #include <sky/output.h>
 
 #include <math.h>
@@ -203,6 +205,9 @@ const char *search_explain(const search *self)
 {
     sky_call *call = self->call;
 
+    if (self->free_plan) {
+        return AWS_FREE_PLAN_TEXT ".";
+    }
     if (is_barred(self)) {
         return sky_format(call, "No region that was searched and has such a machine is left: %s.",
                           self->barred_by);

@@ -2,21 +2,31 @@
 #include "aws-common/catalog/search.h"
 
 #include "aws-common/catalog/family.h"
+#include "aws-common/catalog/free-plan.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_VCPUS 8
 #define DEFAULT_GIB_PER_VCPU 4
 
-static sky_resources with_default_size(sky_resources wanted)
+bool search_has_default_cpus(const search *self)
 {
+    const sky_resources *wanted = &self->wanted;
+    return wanted->instance_type == NULL && wanted->accelerator_count == 0 &&
+           wanted->cpus.min == 0 && wanted->memory_gib.min == 0;
+}
+
+static sky_resources with_default_size(const search *self)
+{
+    sky_resources wanted = self->wanted;
     bool memory_asked = wanted.memory_gib.min > 0 || wanted.memory_per_cpu > 0;
     if (wanted.instance_type != NULL || wanted.accelerator_count > 0) {
         return wanted;
     }
-    if (wanted.cpus.min == 0 && wanted.memory_gib.min == 0) {
+    if (self->default_cpus.min > 0) {
+        wanted.cpus = self->default_cpus;
+    } else if (search_has_default_cpus(self)) {
         wanted.cpus.min = DEFAULT_VCPUS;
     }
     if (!memory_asked) {
@@ -170,12 +180,15 @@ static size_t keep_best(match *items, size_t count)
 matches search_run(const search *self, bool one_per_type)
 {
     const aws_catalog *catalog = self->catalog;
-    sky_resources sized = with_default_size(self->wanted);
+    sky_resources sized = with_default_size(self);
     size_t room = catalog->type_count * (one_per_type ? 1 : catalog->region_count);
     matches found = {SKY_NEW(self->call, match, room + catalog->region_count), 0};
 
     for (size_t index = 0; index < catalog->type_count; index++) {
         const aws_type *type = &catalog->types[index];
+        if (self->free_plan && !aws_free_plan_allows(type->name)) {
+            continue;
+        }
         if (self->any_accelerator ? type->machine.accelerator != NULL : type_fits(type, &sized)) {
             match *end = found.items + found.count;
             size_t count = place_type(self, type, end);

@@ -5,6 +5,7 @@
 #include "aws-common/catalog/catalog.h"
 
 #define NOT_SEARCHED (-1)
+#define DEFAULT_VCPUS 8
 
 /* After so long, a launch asks for no more pages of what it can do without. */
 #define LOOK_UP_SECONDS 5
@@ -22,6 +23,8 @@ typedef struct search {
     const char *barred_by; /* the settings that took regions out of the search, or NULL */
     int *unbarred;         /* what `preferences` would be without them */
     bool own_prices_only;  /* another region's price is within no limit */
+    bool free_plan;        /* only the types of AWS's Free plan match */
+    sky_range default_cpus; /* if the account cannot have DEFAULT_VCPUS or more; else zeros */
 } search;
 
 /* One type in one region that meets the request. */
@@ -60,6 +63,14 @@ SKY_MUST_USE sky_status search_add_type(const search *self, bool live);
 /* Puts today's prices of the best few types in the catalog, and sets `own_prices_only` if AWS
  * gave any. Fails only on Ctrl-C. */
 SKY_MUST_USE sky_status search_look_up_prices(search *self);
+
+/* Whether the request leaves the number of vCPUs to us. */
+bool search_has_default_cpus(const search *self);
+
+/* These set `free_plan` and `default_cpus`. A size that was asked for stays as it is. The first
+ * calls nothing. The second says what it does, and fails only on Ctrl-C. */
+void search_fit_free_plan(search *self);
+SKY_MUST_USE sky_status search_fit_quota(search *self, double nodes);
 
 /* Best first. Default sizes apply. */
 matches search_run(const search *self, bool one_per_type);

@@ -112,6 +112,13 @@ static sky_status find_instance_type(search *self, bool live)
     return check_network(self);
 }
 
+/* The `num_nodes` of what is no cluster, such as a pool, is only the most that may run. */
+static double fewest_nodes(const json_t *request)
+{
+    double nodes = sky_get_number(request, "min_nodes", sky_get_number(request, "num_nodes", 1));
+    return sky_get_text(request, "kind") != NULL || nodes < 1 ? 1 : nodes;
+}
+
 sky_status aws_select(sky_call *call, json_t *input, json_t *output)
 {
     const json_t *request = json_object_get(input, "request");
@@ -136,8 +143,10 @@ sky_status aws_select(sky_call *call, json_t *input, json_t *output)
     }
     SKY_TRY(status);
     SKY_TRY(search_choose_places(&self, false));
+    search_fit_free_plan(&self);
     if (live && !search_is_hopeless(&self)) {
         SKY_TRY(search_choose_places(&self, true));
+        SKY_TRY(search_fit_quota(&self, fewest_nodes(request)));
         SKY_TRY(search_look_up_prices(&self));
     }
     add_offers(&self, input, output);

@@ -1,6 +1,8 @@
 /* The table of AWS's error codes. The first row that fits counts. */
 #include "aws-common/client/errors.h"
 
+#include "aws-common/catalog/free-plan.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -18,9 +20,15 @@ static const aws_error_class classes[] = {
      .status = SKY_NO_CAPACITY},
     {.codes = "Unsupported", .status = SKY_UNSUPPORTED, .rule_out = "zone"},
     {.codes = "InvalidParameterCombination",
+     .mention = "image is not eligible for Free Tier",
+     .status = SKY_UNSUPPORTED,
+     .rule_out = "all",
+     .hint = "The account is on AWS's Free plan. Name another image_id, or " AWS_FREE_PLAN_UPGRADE},
+    {.codes = "InvalidParameterCombination",
      .mention = "Free Tier",
      .status = SKY_UNSUPPORTED,
-     .rule_out = "type"},
+     .rule_out = AWS_RULE_OUT_PAID_TYPES,
+     .hint = AWS_FREE_PLAN_TEXT},
     {.codes = "InvalidParameterValue", .mention = "for InstanceType", .status = SKY_UNSUPPORTED},
     {.codes = "InvalidParameterValue",
      .mention = "Invalid IAM Instance Profile",

@@ -1,7 +1,27 @@
-/* Keeps a `create` that is repeated from making a second set of machines. */
+/* What every back end's `create` shares: a repeat makes no second set of machines, and a refusal
+ * may teach `select` what the account can have. */
 #include "aws-common/launch/instances.h"
 
+#include "aws-common/catalog/free-plan.h"
+#include "aws-common/launch/quota.h"
+
 #define CREATED_STEP "created"
+
+static void learn_from_refusal(sky_call *call, sky_status status, json_t *input, json_t *output)
+{
+    bool is_news = false;
+    aws_cluster cluster;
+
+    if (sky_equal(sky_get_text(output, "rule_out"), AWS_RULE_OUT_PAID_TYPES)) {
+        sky_set_text(output, "rule_out", "type");
+        is_news = aws_free_plan_learn();
+    } else if (status == SKY_QUOTA && aws_cluster_unpack(call, input, &cluster) == SKY_SUCCESS) {
+        is_news = aws_quota_learn(&cluster, sky_reason(call));
+    }
+    if (is_news) {
+        json_object_set(output, "select_again", json_true());
+    }
+}
 
 sky_status aws_create_once(sky_call *call, json_t *input, json_t *output, sky_operation *create,
                            sky_operation *query)
@@ -16,7 +36,11 @@ sky_status aws_create_once(sky_call *call, json_t *input, json_t *output, sky_op
     if (sky_journal_read(call, AWS_INSTANCES_STEP) != NULL) {
         return sky_fail(call, SKY_ERROR, "an earlier attempt at this cluster must be undone first");
     }
-    SKY_TRY(create(call, input, output));
+    sky_status status = create(call, input, output);
+    if (status != SKY_SUCCESS) {
+        learn_from_refusal(call, status, input, output);
+        return status;
+    }
     return sky_journal_write(call, CREATED_STEP,
                              sky_pack(call, "{s:O*, s:O*}", "receipt",
                                       json_object_get(output, "receipt"), "zone",

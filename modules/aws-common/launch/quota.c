@@ -5,9 +5,12 @@
 #include "aws-common/memo.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Figures serve a failover, but not for so long that --retry-until-up would miss a change. */
 #define FRESH_SECONDS 60
+#define TOLD_LIMIT "current vCPU limit of "
 
 static double vcpus_needed(const aws_cluster *cluster)
 {
@@ -24,18 +27,89 @@ const char *aws_quota_need(const aws_cluster *cluster)
                       code != NULL ? sky_format(cluster->call, " (quota %s)", code) : "");
 }
 
-/* An account has an applied value only for some quotas. */
-static sky_status ask_limit(aws_client *client, const char *code, double *limit)
+/* `figure` is "limit" or "use". */
+static const char *memo_name(sky_call *call, const char *figure, const char *region,
+                             const char *code)
 {
-    static const char *const actions[] = {"GetServiceQuota", "GetAWSDefaultServiceQuota"};
-    json_t *parameters =
-        sky_pack(client->call, "{s:s, s:s}", "ServiceCode", "ec2", "QuotaCode", code);
+    return sky_format(call, "quota %s %s %s", figure, region, code);
+}
 
-    for (size_t index = 0; index < SKY_COUNT(actions) && isnan(*limit); index++) {
-        aws_request *request =
-            aws_request_new(client, &aws_service_quotas, actions[index], parameters);
-        SKY_TRY(aws_send_accepting(request, "NoSuchResourceException"));
-        *limit = sky_get_number(json_object_get(request->reply.json, "Quota"), "Value", NAN);
+static bool is_fresh(const char *name)
+{
+    return sky_clock() - sky_get_number(aws_recall(name), "at", -INFINITY) <= FRESH_SECONDS;
+}
+
+/* NaN for what could not be learned. */
+static double recall(const char *name)
+{
+    return sky_get_number(aws_recall(name), "value", NAN);
+}
+
+static void remember(sky_call *call, const char *name, double value)
+{
+    aws_remember(name, sky_pack(call, "{s:f, s:O}", "at", sky_clock(), "value",
+                                sky_json_number(call, value)));
+}
+
+/* Asks all of `regions` at once, and leaves in it those that have no such value. */
+static sky_status ask_limits(sky_call *call, const char *action, const char *code,
+                             sky_list *regions)
+{
+    json_t *parameters = sky_pack(call, "{s:s, s:s}", "ServiceCode", "ec2", "QuotaCode", code);
+    aws_client *clients = SKY_NEW(call, aws_client, regions->count);
+    aws_request *requests = SKY_NEW(call, aws_request, regions->count);
+    sky_list without_value = sky_list_new(call);
+
+    for (size_t index = 0; index < regions->count; index++) {
+        clients[index] = (aws_client){call, regions->items[index], .optional = true};
+        requests[index] =
+            *aws_request_new(&clients[index], &aws_service_quotas, action, parameters);
+    }
+    SKY_TRY(aws_send_all(call, requests, regions->count));
+    for (size_t index = 0; index < regions->count; index++) {
+        const aws_request *request = &requests[index];
+        double limit = sky_get_number(json_object_get(request->reply.json, "Quota"), "Value", NAN);
+        if (request->status != SKY_SUCCESS &&
+            !aws_failed_with(request, "NoSuchResourceException")) {
+            sky_trace(call, "the quota %s is left to the launch: %s", code, request->reason);
+        } else if (isnan(limit)) {
+            sky_list_add(&without_value, regions->items[index]);
+        } else {
+            remember(call, memo_name(call, "limit", regions->items[index], code), limit);
+        }
+    }
+    *regions = without_value;
+    return SKY_SUCCESS;
+}
+
+sky_status aws_quota_largest(sky_call *call, const sky_list *regions, const char *code,
+                             double *limit)
+{
+    /* An account has an applied value only for some quotas. */
+    static const char *const actions[] = {"GetServiceQuota", "GetAWSDefaultServiceQuota"};
+    SKY_SCRATCH(scratch, call);
+    sky_list to_ask = sky_list_new(scratch);
+
+    for (const char **region = regions->items; *region != NULL; region++) {
+        const char *name = memo_name(scratch, "limit", *region, code);
+        if (!is_fresh(name)) {
+            remember(scratch, name, NAN);
+            sky_list_add(&to_ask, *region);
+        }
+    }
+    for (size_t index = 0; index < SKY_COUNT(actions) && to_ask.count > 0; index++) {
+        sky_status status = ask_limits(scratch, actions[index], code, &to_ask);
+        if (status == SKY_CANCELLED) {
+            return status;
+        }
+        if (status != SKY_SUCCESS) {
+            sky_trace(scratch, "the quota %s is left to the launch: %s", code, sky_reason(scratch));
+            break;
+        }
+    }
+    *limit = NAN;
+    for (const char **region = regions->items; *region != NULL; region++) {
+        *limit = fmax(*limit, recall(memo_name(scratch, "limit", *region, code)));
     }
     return SKY_SUCCESS;
 }
@@ -72,56 +146,55 @@ static sky_status ask_use(aws_client *client, const char *code, bool spot, doubl
     return SKY_SUCCESS;
 }
 
-/* Remembers {at, limit, use} under `name`, with null for what could not be learned. */
-static sky_status learn(const aws_cluster *cluster, const char *code, const char *name)
+static sky_status learn_use(const aws_cluster *cluster, const char *code, const char *name)
 {
     SKY_SCRATCH(scratch, cluster->call);
     aws_client client = cluster->client;
-    double limit = NAN;
     double use = NAN;
 
     client.call = scratch;
     client.optional = true;
-    sky_status status = ask_limit(&client, code, &limit);
-    if (status == SKY_SUCCESS && !isnan(limit)) {
-        status = ask_use(&client, code, cluster->spot, &use);
-    }
+    sky_status status = ask_use(&client, code, cluster->spot, &use);
     if (status == SKY_CANCELLED) {
         return status;
     }
     if (status != SKY_SUCCESS) {
         sky_trace(scratch, "the quota %s is left to the launch: %s", code, sky_reason(scratch));
     }
-    aws_remember(name,
-                 sky_pack(scratch, "{s:f, s:O, s:O}", "at", sky_clock(), "limit",
-                          sky_json_number(scratch, limit), "use", sky_json_number(scratch, use)));
+    remember(scratch, name, use);
     return SKY_SUCCESS;
 }
 
-static const char *memo_name(const aws_cluster *cluster, const char *code)
+static const char *code_of(const aws_cluster *cluster)
 {
-    return sky_format(cluster->call, "quota %s %s", cluster->client.region, code);
+    return aws_family_quota_code(cluster->record.instance_type, cluster->spot);
 }
 
 bool aws_quota_is_known(const aws_cluster *cluster)
 {
-    const char *code = aws_family_quota_code(cluster->record.instance_type, cluster->spot);
-    return code != NULL && !isnan(sky_get_number(aws_recall(memo_name(cluster, code)), "use", NAN));
+    const char *code = code_of(cluster);
+    return code != NULL &&
+           !isnan(recall(memo_name(cluster->call, "use", cluster->client.region, code)));
 }
 
 sky_status aws_quota_check(const aws_cluster *cluster)
 {
     sky_call *call = cluster->call;
-    const char *code = aws_family_quota_code(cluster->record.instance_type, cluster->spot);
-    if (code == NULL) {
+    const char *code = code_of(cluster);
+    sky_list region = sky_split(call, cluster->client.region, " ");
+    double limit = NAN;
+
+    if (code != NULL) {
+        SKY_TRY(aws_quota_largest(call, &region, code, &limit));
+    }
+    if (isnan(limit)) {
         return SKY_SUCCESS;
     }
-    const char *name = memo_name(cluster, code);
-    if (sky_clock() - sky_get_number(aws_recall(name), "at", -INFINITY) > FRESH_SECONDS) {
-        SKY_TRY(learn(cluster, code, name));
+    const char *name = memo_name(call, "use", cluster->client.region, code);
+    if (!is_fresh(name)) {
+        SKY_TRY(learn_use(cluster, code, name));
     }
-    double limit = sky_get_number(aws_recall(name), "limit", INFINITY);
-    double use = sky_get_number(aws_recall(name), "use", NAN);
+    double use = recall(name);
     if (vcpus_needed(cluster) + (isnan(use) ? 0 : use) <= limit) {
         return SKY_SUCCESS;
     }
@@ -129,4 +202,20 @@ sky_status aws_quota_check(const aws_cluster *cluster)
                     "this needs %s, but the limit in %s is %.0f%s. Ask for more in Service Quotas",
                     aws_quota_need(cluster), cluster->client.region, limit,
                     isnan(use) ? "" : sky_format(call, ", with %.0f in use", use));
+}
+
+bool aws_quota_learn(const aws_cluster *cluster, const char *refusal)
+{
+    const char *code = code_of(cluster);
+    const char *told = strstr(refusal, TOLD_LIMIT);
+    if (code == NULL || told == NULL) {
+        return false;
+    }
+    const char *name = memo_name(cluster->call, "limit", cluster->client.region, code);
+    double limit = strtod(told + strlen(TOLD_LIMIT), NULL);
+    if (!isnan(recall(name)) || !(limit > 0 && limit < vcpus_needed(cluster))) {
+        return false;
+    }
+    remember(cluster->call, name, limit);
+    return true;
 }

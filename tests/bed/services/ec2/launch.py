@@ -46,6 +46,8 @@ def run_instances(call):
         dry_run(call)
         return instances.describe_reservation(region, reservation)
     launch = plan.make(region, params)
+    if call.cloud.settings.free_plan:
+        plan.check_free_plan(launch)
     count = placement.room(region, launch)
     spot.check_price(region, launch)
     dry_run(call)

@@ -16,6 +16,10 @@ from bed.services.ec2.region import look_up, not_found
 MAXIMUM_USER_DATA = 16384
 MAXIMUM_GROUPS = 5
 DEFAULT_TYPE = "m1.small"
+FREE_PLAN_TYPES = (
+    *("t3.micro", "t3.small", "t4g.micro", "t4g.small"),
+    *("c7i-flex.large", "m7i-flex.large"),
+)
 
 
 @dataclass
@@ -117,6 +121,15 @@ def check_offered(region, name, zone):
             "Unsupported",
             f"Your requested instance type ({name}) is not supported in your requested "
             f"Availability Zone ({zone}).",
+        )
+
+
+def check_free_plan(launch):
+    if launch.instance_type not in FREE_PLAN_TYPES:
+        raise conflict(
+            "The specified instance type is not eligible for Free Tier. For a list of Free Tier "
+            "instance types, run 'describe-instance-types' with the filter "
+            "'free-tier-eligible=true'."
         )
 
 
