@@ -138,7 +138,8 @@ static sky_status try_offer(sky_call *call, struct plan *plan, struct record *re
 {
     sky_list zones = sky_json_texts(call, json_object_get(offer->document, "zones"));
     sky_status status = SKY_IGNORE;
-    for (size_t zone = 0; status == SKY_IGNORE && !plan->outdated && (zone == 0 || zone < zones.count); zone++) {
+    for (size_t zone = 0;
+         status == SKY_IGNORE && !plan->outdated && (zone == 0 || zone < zones.count); zone++) {
         status = try_zone(call, plan, record, round, offer, zones.items[zone]);
     }
     return status;

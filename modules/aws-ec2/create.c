@@ -64,15 +64,16 @@ static sky_status run_instances(aws_cluster *cluster, const aws_plan *plan, sky_
 
 static sky_status launch(aws_cluster *cluster, aws_plan *plan, sky_list *ids)
 {
-    aws_request *request = NULL;
-    sky_status status = run_instances(cluster, plan, ids, &request);
+    for (;;) {
+        aws_request *request = NULL;
+        sky_status status = run_instances(cluster, plan, ids, &request);
 
-    /* After a lost reply the machines may exist, and another token would make a second set. */
-    if (status != SKY_DENIED || request->in_doubt) {
-        return status;
+        /* After a lost reply the machines may exist, and another token would make a second set. */
+        if (status != SKY_DENIED || request->in_doubt) {
+            return status;
+        }
+        SKY_TRY(aws_plan_forgo_denied(cluster->call, plan));
     }
-    SKY_TRY(aws_plan_forgo_volume_tags(cluster->call, plan));
-    return run_instances(cluster, plan, ids, &request);
 }
 
 static sky_status create(aws_cluster *cluster, json_t *output)

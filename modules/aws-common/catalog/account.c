@@ -25,7 +25,8 @@ static double largest_size(const search *self, double most)
 void search_fit_free_plan(search *self)
 {
     self->free_plan = aws_free_plan_is_known();
-    double size = self->free_plan && search_has_default_cpus(self) ? largest_size(self, INFINITY) : 0;
+    double size =
+        self->free_plan && search_has_default_cpus(self) ? largest_size(self, INFINITY) : 0;
     if (size > 0) {
         self->default_cpus = (sky_range){size, INFINITY};
     }

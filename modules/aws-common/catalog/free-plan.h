@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-#define AWS_FREE_PLAN_TYPES "t3.micro, t3.small, t4g.micro, t4g.small, c7i-flex.large, m7i-flex.large"
+#define AWS_FREE_PLAN_TYPES                                                                        \
+    "t3.micro, t3.small, t4g.micro, t4g.small, c7i-flex.large, m7i-flex.large"
 #define AWS_FREE_PLAN_UPGRADE "upgrade to the Paid plan, in the Billing console"
 #define AWS_FREE_PLAN_TEXT                                                                         \
     "The account is on AWS's Free plan, which allows only " AWS_FREE_PLAN_TYPES                    \

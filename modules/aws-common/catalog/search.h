@@ -15,15 +15,15 @@ typedef struct search {
     aws_catalog *catalog; /* live look-ups add to it */
     sky_resources wanted;
     json_t *origins;
-    bool any_accelerator;  /* in place of the size wanted: every type that has one */
-    int *preferences;      /* for each region: the lower the better, or NOT_SEARCHED */
-    uint32_t zones;        /* those of the one region searched that are wanted; else all bits */
-    const char *zone_name; /* the wanted zone, if it was typed as a name */
-    const char *rule;      /* the administrator's rule that forces aws.regions, or NULL */
-    const char *barred_by; /* the settings that took regions out of the search, or NULL */
-    int *unbarred;         /* what `preferences` would be without them */
-    bool own_prices_only;  /* another region's price is within no limit */
-    bool free_plan;        /* only the types of AWS's Free plan match */
+    bool any_accelerator;   /* in place of the size wanted: every type that has one */
+    int *preferences;       /* for each region: the lower the better, or NOT_SEARCHED */
+    uint32_t zones;         /* those of the one region searched that are wanted; else all bits */
+    const char *zone_name;  /* the wanted zone, if it was typed as a name */
+    const char *rule;       /* the administrator's rule that forces aws.regions, or NULL */
+    const char *barred_by;  /* the settings that took regions out of the search, or NULL */
+    int *unbarred;          /* what `preferences` would be without them */
+    bool own_prices_only;   /* another region's price is within no limit */
+    bool free_plan;         /* only the types of AWS's Free plan match */
     sky_range default_cpus; /* if the account cannot have DEFAULT_VCPUS or more; else zeros */
 } search;
 

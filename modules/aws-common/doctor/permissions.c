@@ -236,17 +236,14 @@ static void simulate(simulation *self, unsigned traits, const json_t *others)
 }
 
 /* What would be made first, such as the key pair, is left out. */
-static sky_status try_launch(exam *self, bool *allowed)
+static sky_status try_launch(exam *self, aws_plan plan, bool *allowed)
 {
     sky_call *call = self->call;
     aws_client client = self->cluster.client;
-    aws_plan plan = self->plan;
     json_int_t count = (json_int_t)self->cluster.record.num_nodes;
 
     plan.access.instance_profile = aws_node_identity_named(&self->cluster);
     plan.access.group.id = plan.access.group.id != NULL ? plan.access.group.id : "";
-    plan.tag_volumes = sky_setting_text(call, "aws.volume_tags") == NULL ||
-                       sky_equal(sky_setting_text(call, "aws.volume_tags"), "required");
     json_t *parameters = aws_specification(&self->cluster, &plan);
     json_t *interfaces = json_object_get(parameters, "NetworkInterface");
     for (size_t index = 0; *plan.access.group.id == '\0' && index < json_array_size(interfaces);
@@ -270,7 +267,14 @@ static bool rehearse(exam *self, unsigned traits)
         (traits & RUNS_INSTANCES) == 0) {
         return false;
     }
-    sky_status status = try_launch(self, &allowed);
+    aws_plan plan = self->plan;
+    plan.tag_volumes = !sky_equal(sky_setting_text(self->call, "aws.volume_tags"), "off");
+    sky_status status = try_launch(self, plan, &allowed);
+    while (status == SKY_DENIED &&
+           (self->via == AWS_VIA_INSTANCES ? aws_plan_forgo_denied : aws_plan_forgo_volume_tags)(
+               self->call, &plan) == SKY_SUCCESS) {
+        status = try_launch(self, plan, &allowed);
+    }
     if (status == SKY_DENIED) {
         sky_list_add_once(&self->denials, sky_copy(self->call, sky_reason(self->call)));
     } else if (status != SKY_QUOTA && status != SKY_NO_CAPACITY &&

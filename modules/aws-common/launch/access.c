@@ -1,6 +1,7 @@
 /* Gathers the network, security group, key pair and user data of a launch. */
 #include "aws-common/launch/access.h"
 
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/boot.h"
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/key-pair.h"
@@ -28,7 +29,18 @@ static sky_status render_user_data(aws_cluster *cluster, const char *driver_scri
     SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, access->login, cluster->record.watchdog));
     access->only_key = access->admits_peers && scripts.count == 0;
     SKY_TRY(access->admits_peers ? aws_boot_add_key(&scripts, &cluster->record) : SKY_SUCCESS);
+    access->scripts = scripts;
     return aws_user_data(call, sky_json_array(&scripts), &access->user_data);
+}
+
+sky_status aws_access_forgo_key_pair(sky_call *call, aws_access *access)
+{
+    const char *script = NULL;
+    SKY_TRY(aws_key_pair_substitute(call, &script));
+    sky_note(call, "a key pair is denied, so your key goes in the user data, for cloud-init");
+    sky_list_add(&access->scripts, script);
+    access->key_name = NULL;
+    return aws_user_data(call, sky_json_array(&access->scripts), &access->user_data);
 }
 
 sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access)
@@ -79,13 +91,24 @@ sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access)
                               : SKY_SUCCESS;
 }
 
+/* A fleet's template has been planned with the pair. */
+static sky_status ensure_key(aws_cluster *cluster, aws_access *access)
+{
+    sky_call *call = cluster->call;
+    sky_status status = aws_key_pair_ensure(cluster, &access->key_name);
+    if (status == SKY_DENIED && !cluster->scales && aws_denial_names(call, "key-pair")) {
+        return aws_access_forgo_key_pair(call, access);
+    }
+    return status;
+}
+
 sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access)
 {
     SKY_TRY(aws_reach_prepare(cluster));
     if (!access->brings_profile) {
         SKY_TRY(aws_node_identity_ensure(cluster, &access->instance_profile));
     }
-    SKY_TRY(aws_key_pair_ensure(cluster, &access->key_name));
+    SKY_TRY(ensure_key(cluster, access));
     return aws_access_ensure_group(cluster, access);
 }
 

@@ -10,9 +10,10 @@ typedef struct aws_access {
     aws_network network;
     aws_group group;
     sky_list sources;
-    const char *key_name;
+    const char *key_name;         /* NULL if the key is in the user data */
     const char *instance_profile; /* its name, or NULL for none */
     const char *user_data;        /* may be NULL */
+    sky_list scripts;             /* that it was made of */
     bool brings_profile;          /* the caller sees to that, so none is made */
     bool admits_peers; /* set it to ask for the cluster's key; says if user_data has it */
     bool only_key;     /* user_data has nothing else */
@@ -29,6 +30,9 @@ SKY_MUST_USE sky_status aws_access_find_in(aws_cluster *cluster, const char *dri
 
 /* Makes what is missing of the key pair, the security group and the instance profile. */
 SKY_MUST_USE sky_status aws_access_ensure(aws_cluster *cluster, aws_access *access);
+
+/* For a caller who may not make or use a key pair: puts the key in the user data instead. */
+SKY_MUST_USE sky_status aws_access_forgo_key_pair(sky_call *call, aws_access *access);
 
 /* The parts of those two that concern the group, for an `access` that has its network. */
 SKY_MUST_USE sky_status aws_access_find_group(aws_cluster *cluster, aws_access *access);

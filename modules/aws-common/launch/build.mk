@@ -4,6 +4,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/disks.c modules/aws-common/launch/disks.h \
 	modules/aws-common/launch/efa.c modules/aws-common/launch/efa.h \
 	modules/aws-common/launch/image.c modules/aws-common/launch/image.h \
+	modules/aws-common/launch/stock-image.c modules/aws-common/launch/stock-image.h \
 	modules/aws-common/launch/instances.c modules/aws-common/launch/instances.h \
 	modules/aws-common/launch/machine-settings.c modules/aws-common/launch/machine-settings.h \
 	modules/aws-common/launch/nodes.c \

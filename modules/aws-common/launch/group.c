@@ -2,12 +2,18 @@
 #include "aws-common/launch/group.h"
 
 #include "aws-common/client/encode.h"
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/kept.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 
+#include <string.h>
+
 #define STEP "own-group"
+/* In the description of a group whose maker may not tag it. Like a tag, it is set by the call that
+ * creates the group, and it can never be changed. */
+#define UNTAGGED " (untagged, made by sky-launch for "
 #define KEPT_AS "security group"
 #define VISIBLE_SECONDS 60
 #define RELEASE_SECONDS 600
@@ -76,6 +82,46 @@ static sky_status list_groups(aws_cluster *cluster, json_t *filter, aws_xml **it
                         items);
 }
 
+static const char *untagged_description(const aws_cluster *cluster, aws_group_kind kind)
+{
+    bool own = kind == AWS_GROUP_OWN;
+    return sky_format(cluster->call, "%s" UNTAGGED "%s%s%s)", kinds[kind].description,
+                      cluster->user, own ? " " : "", own ? cluster->record.id : "");
+}
+
+static bool is_ours(const aws_xml *item)
+{
+    const char *description = aws_xml_text(item, "groupDescription");
+    return aws_tag_value(item, AWS_TAG_USER) != NULL ||
+           (description != NULL && strstr(description, UNTAGGED) != NULL);
+}
+
+/* The ids of the groups that go with the cluster. */
+static sky_status list_own(aws_cluster *cluster, sky_list *ids)
+{
+    const char *description = untagged_description(cluster, AWS_GROUP_OWN);
+    aws_xml *tagged = NULL;
+    aws_xml *untagged = NULL;
+
+    *ids = sky_list_new(cluster->call);
+    SKY_TRY(list_groups(cluster, aws_cluster_filter(cluster), &tagged));
+    for (const aws_xml *item = tagged; item != NULL; item = item->next) {
+        if (sky_equal(aws_tag_value(item, AWS_TAG_ID), cluster->record.id)) {
+            SKY_LIST_ADD(ids, aws_xml_text(item, "groupId"));
+        }
+    }
+    if (ids->count == 0) {
+        SKY_TRY(list_groups(cluster, aws_filter(cluster->call, NULL, "description", description),
+                            &untagged));
+    }
+    for (const aws_xml *item = untagged; item != NULL; item = item->next) {
+        if (sky_equal(aws_xml_text(item, "groupDescription"), description)) {
+            SKY_LIST_ADD(ids, aws_xml_text(item, "groupId"));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* Names are unique whatever their case, but filters heed case, so a user's name is matched here. */
 static sky_status describe(aws_cluster *cluster, aws_group *group)
 {
@@ -89,7 +135,7 @@ static sky_status describe(aws_cluster *cluster, aws_group *group)
     for (const aws_xml *item = items; item != NULL; item = item->next) {
         if (sky_equal_nocase(aws_xml_text(item, "groupName"), group->name)) {
             group->id = aws_xml_text(item, "groupId");
-            group->ours = aws_tag_value(item, AWS_TAG_USER) != NULL;
+            group->ours = is_ours(item);
             group->rules = aws_xml_items(item, "ipPermissions");
         }
     }
@@ -141,6 +187,17 @@ static sky_status create(aws_cluster *cluster, aws_group *group)
 
     SKY_TRY(own ? aws_step_sending(call, STEP, step) : aws_kept_add(cluster, KEPT_AS, group->name));
     sky_status status = aws_send_accepting(request, "InvalidGroup.Duplicate");
+    if (status == SKY_DENIED && !request->in_doubt && !cluster->scales &&
+        aws_denial_is_of_tags(call, "security-group")) {
+        request = create_request(cluster, group);
+        json_object_del(request->parameters, "TagSpecification");
+        sky_set_text(request->parameters, "GroupDescription",
+                     untagged_description(cluster, group->kind));
+        if (own) {
+            SKY_TRY(aws_step_sending(call, STEP, step));
+        }
+        status = aws_send_accepting(request, "InvalidGroup.Duplicate");
+    }
     group->id = aws_xml_text(request->reply.xml, "groupId");
     group->ours = group->id != NULL;
 
@@ -183,9 +240,9 @@ sky_status aws_group_settle(aws_cluster *cluster)
     aws_poll poll = aws_poll_begin(cluster->call, 2 * unsettled);
 
     while (sky_clock() < deadline) {
-        aws_xml *items = NULL;
-        SKY_TRY(list_groups(cluster, aws_cluster_filter(cluster), &items));
-        if (items != NULL) {
+        sky_list ids;
+        SKY_TRY(list_own(cluster, &ids));
+        if (ids.count > 0) {
             break;
         }
         SKY_TRY(aws_poll_pause(&poll, "AWS to list the security group that it may have made"));
@@ -212,15 +269,12 @@ static sky_status delete_group(aws_cluster *cluster, const char *id)
 
 sky_status aws_group_sweep(aws_cluster *cluster)
 {
-    aws_xml *items = NULL;
+    sky_list ids;
 
     SKY_TRY(aws_group_settle(cluster));
-    SKY_TRY(list_groups(cluster, aws_cluster_filter(cluster), &items));
-    for (const aws_xml *item = items; item != NULL; item = item->next) {
-        const char *id = aws_xml_text(item, "groupId");
-        if (id != NULL && sky_equal(aws_tag_value(item, AWS_TAG_ID), cluster->record.id)) {
-            SKY_TRY(delete_group(cluster, id));
-        }
+    SKY_TRY(list_own(cluster, &ids));
+    for (size_t index = 0; index < ids.count; index++) {
+        SKY_TRY(delete_group(cluster, ids.items[index]));
     }
     return sky_journal_erase(cluster->call, STEP);
 }

@@ -15,7 +15,7 @@ typedef struct aws_group {
     const char *name;
     const char *vpc_id;
     const char *id;       /* NULL while it does not exist */
-    bool ours;            /* it carries our tag, so we may change it */
+    bool ours;            /* its tag or description says so, and we may change it */
     const aws_xml *rules; /* the first item of its ipPermissions, as last described */
 } aws_group;
 
@@ -47,7 +47,7 @@ bool aws_group_journaled(const aws_cluster *cluster);
 /* Waits until a group in the current journal is listed, or can no longer come to be. */
 SKY_MUST_USE sky_status aws_group_settle(aws_cluster *cluster);
 
-/* Deletes every group that carries the cluster's tags, as soon as AWS lets go of it. */
+/* Deletes every group that goes with the cluster, as soon as AWS lets go of it. */
 SKY_MUST_USE sky_status aws_group_sweep(aws_cluster *cluster);
 
 #endif

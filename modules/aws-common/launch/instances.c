@@ -206,6 +206,19 @@ static sky_status send_changes(sky_call *call, aws_request *requests, size_t cou
     return SKY_SUCCESS;
 }
 
+/* False too if EC2 does not tell. */
+static bool has_shutdown(aws_cluster *cluster, const char *id, bool terminate)
+{
+    aws_request *request =
+        aws_request_new(&cluster->client, &aws_ec2, "DescribeInstanceAttribute",
+                        sky_pack(cluster->call, "{s:s, s:s}", "InstanceId", id, "Attribute",
+                                 "instanceInitiatedShutdownBehavior"));
+    request->too_new = "InvalidInstanceID.NotFound";
+    return aws_send(request) == SKY_SUCCESS &&
+           sky_equal(aws_xml_text(request->reply.xml, "instanceInitiatedShutdownBehavior/value"),
+                     terminate ? "terminate" : "stop");
+}
+
 sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate)
 {
     sky_call *call = cluster->call;
@@ -223,23 +236,26 @@ sky_status aws_instances_set_shutdown(aws_cluster *cluster, bool terminate)
                                       terminate ? "terminate" : "stop"));
         requests[index].too_new = "InvalidInstanceID.NotFound";
     }
-    return send_changes(call, requests, ids.count);
+    sky_status status = send_changes(call, requests, ids.count);
+    if (status != SKY_DENIED) {
+        return status;
+    }
+    /* A caller who may not change it can still have the behaviour that is there. */
+    const char *denial = sky_copy(call, sky_reason(call));
+    for (size_t index = 0; index < ids.count; index++) {
+        if (!has_shutdown(cluster, ids.items[index], terminate)) {
+            return sky_fail(call, status, "%s", denial);
+        }
+    }
+    return SKY_SUCCESS;
 }
 
 sky_status aws_instances_confirm_shutdown(aws_cluster *cluster, const char *sample, bool terminate)
 {
-    aws_request *request =
-        aws_request_new(&cluster->client, &aws_ec2, "DescribeInstanceAttribute",
-                        sky_pack(cluster->call, "{s:s, s:s}", "InstanceId", sample, "Attribute",
-                                 "instanceInitiatedShutdownBehavior"));
-    request->too_new = "InvalidInstanceID.NotFound";
-    sky_status status = aws_send(request);
-    const char *behaviour =
-        aws_xml_text(request->reply.xml, "instanceInitiatedShutdownBehavior/value");
-    if (status == SKY_CANCELLED ||
-        (status == SKY_SUCCESS && sky_equal(behaviour, terminate ? "terminate" : "stop"))) {
-        return status;
+    if (has_shutdown(cluster, sample, terminate)) {
+        return SKY_SUCCESS;
     }
+    SKY_TRY(sky_check_interrupt(cluster->call));
     return aws_instances_set_shutdown(cluster, terminate);
 }
 

@@ -90,3 +90,18 @@ sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name)
     }
     return aws_kept_add(cluster, "key pair", *name);
 }
+
+/* Without merge_how, cloud-init would drop the keys of an earlier cloud-config. */
+sky_status aws_key_pair_substitute(sky_call *call, const char **script)
+{
+    const char *key = NULL;
+    const char *name = NULL;
+
+    SKY_TRY(read_key(call, &key, &name));
+    *script = sky_format(call,
+                         "#cloud-config\n"
+                         "merge_how: list(append)+dict(no_replace,recurse_list)+str()\n"
+                         "ssh_authorized_keys: %s\n",
+                         sky_json_dump(call, sky_pack(call, "[s]", key), false));
+    return SKY_SUCCESS;
+}

@@ -10,4 +10,7 @@ SKY_MUST_USE sky_status aws_key_pair_name(aws_cluster *cluster, const char **nam
 /* Imports the key unless it is there. */
 SKY_MUST_USE sky_status aws_key_pair_ensure(aws_cluster *cluster, const char **name);
 
+/* A boot script that lets the key in without a pair. It must be the last. */
+SKY_MUST_USE sky_status aws_key_pair_substitute(sky_call *call, const char **script);
+
 #endif

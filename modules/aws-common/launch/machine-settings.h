@@ -11,7 +11,7 @@
     {"aws.kms_key_id", SKY_SETTING_TEXT_OR_MAP,                                                    \
      "the KMS key that encrypts disks, or a map of them by region", .check = aws_check_kms_key},   \
     {"aws.volume_tags", SKY_SETTING_TEXT,                                                          \
-     "whether disks are tagged: required (the default), best-effort or off",                       \
+     "whether disks are tagged: required, best-effort or off",                       \
      .check = aws_check_volume_tags},                                                              \
     {"aws.prioritize_reservations", SKY_SETTING_FLAG,                                              \
      "whether to launch where an open capacity reservation has room"},                             \

@@ -1,14 +1,13 @@
 /* Gathers all that a launch needs. */
 #include "aws-common/launch/plan.h"
 
+#include "aws-common/client/errors.h"
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/disks.h"
 #include "aws-common/launch/placement.h"
 #include "aws-common/launch/quota.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/settings.h"
-
-#include <string.h>
 
 /* AWS gives no public address to a machine with several interfaces. */
 static bool loses_public_ip(const aws_cluster *cluster, const aws_plan *plan)
@@ -106,11 +105,10 @@ sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
 
 sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan)
 {
-    if (!plan->tag_volumes || strstr(sky_reason(call), "ec2:CreateTags") == NULL ||
-        strstr(sky_reason(call), ":volume/") == NULL) {
+    if (!plan->tag_volumes || !aws_denial_is_of_tags(call, "volume")) {
         return SKY_DENIED;
     }
-    if (!sky_equal(sky_setting_text(call, "aws.volume_tags"), "best-effort")) {
+    if (sky_equal(sky_setting_text(call, "aws.volume_tags"), "required")) {
         return sky_fail(call, SKY_DENIED,
                         "%s. With aws.volume_tags: best-effort or off, disks go without tags",
                         sky_reason(call));
@@ -118,6 +116,19 @@ sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan)
     sky_warn(call, "the disks get no tags, since ec2:CreateTags is denied for volumes");
     plan->tag_volumes = false;
     return SKY_SUCCESS;
+}
+
+sky_status aws_plan_forgo_denied(sky_call *call, aws_plan *plan)
+{
+    if (plan->access.key_name != NULL && aws_denial_names(call, "key-pair")) {
+        return aws_access_forgo_key_pair(call, &plan->access);
+    }
+    if (!plan->untagged_parts && (aws_denial_is_of_tags(call, "network-interface") ||
+                                  aws_denial_is_of_tags(call, "spot-instances-request"))) {
+        plan->untagged_parts = true;
+        return SKY_SUCCESS;
+    }
+    return aws_plan_forgo_volume_tags(call, plan);
 }
 
 json_t *aws_plan_receipt(sky_call *call, const aws_plan *plan)

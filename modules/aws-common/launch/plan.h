@@ -15,7 +15,8 @@ typedef struct aws_plan {
     const char *placement_group; /* the cluster's own or its reservation's; may be NULL */
     const char *disk_key;        /* NULL for the account's default */
     bool tag_volumes;
-    double disk_price; /* a node's dollars an hour */
+    bool untagged_parts; /* its interfaces and spot requests get no tags */
+    double disk_price;   /* a node's dollars an hour */
 } aws_plan;
 
 /* Connects and looks everything up; only then does it make what the machines need, such as the key
@@ -28,6 +29,10 @@ SKY_MUST_USE sky_status aws_plan_check_efa(aws_cluster *cluster, const aws_plan 
 /* Follows a launch that was denied. Succeeds, with a plan to try again, if the reason is that disks
  * may not be tagged and aws.volume_tags lets them go without. Otherwise it is SKY_DENIED still. */
 SKY_MUST_USE sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan);
+
+/* The same for a RunInstances of the caller's own, which can also go without a key pair, and
+ * without tags on the parts that end with an instance. */
+SKY_MUST_USE sky_status aws_plan_forgo_denied(sky_call *call, aws_plan *plan);
 
 /* What later operations need of the plan: image_id, ssh_user, vpc_id, subnet_id and group_id;
  * and the host's disk_price. */

@@ -14,6 +14,7 @@
 #define FOR_NODES "sky-launch: between nodes"
 #define FOR_PORTS "sky-launch: ports"
 #define MARK " from machine "
+#define RULE_IS_GONE "InvalidPermission.NotFound InvalidGroup.NotFound"
 
 typedef enum source_kind {
     IPV4,
@@ -161,8 +162,21 @@ static sky_status authorize(aws_cluster *cluster, const aws_group *group, const 
 static sky_status withdraw(aws_cluster *cluster, const aws_group *group, const rule *old)
 {
     return aws_send_accepting(
-        rule_request(&cluster->client, "RevokeSecurityGroupIngress", group, old),
-        "InvalidPermission.NotFound InvalidGroup.NotFound");
+        rule_request(&cluster->client, "RevokeSecurityGroupIngress", group, old), RULE_IS_GONE);
+}
+
+/* For tidying up, which a caller who may not remove rules must get past. */
+static sky_status withdraw_if_allowed(aws_cluster *cluster, const aws_group *group, const rule *old)
+{
+    aws_request *request = rule_request(&cluster->client, "RevokeSecurityGroupIngress", group, old);
+    SKY_TRY(aws_send_accepting(request, RULE_IS_GONE " UnauthorizedOperation"));
+    if (aws_failed_with(request, "UnauthorizedOperation")) {
+        sky_warn(cluster->call,
+                 "the security group %s (%s) keeps an old rule for %s, since "
+                 "ec2:RevokeSecurityGroupIngress is denied. Have it removed",
+                 group->name, group->id, old->source);
+    }
+    return SKY_SUCCESS;
 }
 
 /* What ends the description of a rule for the caller's own address; "" for any other source.
@@ -276,7 +290,7 @@ sky_status aws_rules_allow_nodes(aws_cluster *cluster, const aws_group *group,
 
     for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
         if (sky_starts_with(each->purpose, FOR_SSH) && is_stale(each, mark, sources)) {
-            SKY_TRY(withdraw(cluster, group, each));
+            SKY_TRY(withdraw_if_allowed(cluster, group, each));
         }
     }
     for (const char **source = sources->items; *source != NULL; source++) {
@@ -304,7 +318,7 @@ sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group, const js
         for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
             bool merged = sky_equal(each->source, *source) && find_rule(&wanted, each) == NULL;
             if (is_for_ports(each) && (merged || is_stale(each, mark, sources))) {
-                SKY_TRY(withdraw(cluster, group, each));
+                SKY_TRY(withdraw_if_allowed(cluster, group, each));
             }
         }
     }
@@ -376,7 +390,7 @@ sky_status aws_rules_clear(aws_cluster *cluster, const aws_group *group)
     rules listed = rules_of(cluster->call, group);
     for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
         if (is_for_ports(each) || sky_starts_with(each->purpose, FOR_SSH)) {
-            SKY_TRY(withdraw(cluster, group, each));
+            SKY_TRY(withdraw_if_allowed(cluster, group, each));
         }
     }
     return SKY_SUCCESS;

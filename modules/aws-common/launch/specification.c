@@ -62,9 +62,10 @@ json_t *aws_specification(const aws_cluster *cluster, const aws_plan *plan)
 {
     sky_call *call = cluster->call;
     const sky_resources *wanted = &cluster->record.resources;
-    const char *tagged =
-        sky_format(call, "instance%s network-interface%s", plan->tag_volumes ? " volume" : "",
-                   cluster->spot ? " spot-instances-request" : "");
+    const char *parts =
+        cluster->spot ? "network-interface spot-instances-request" : "network-interface";
+    const char *tagged = sky_format(call, "instance %s %s", plan->tag_volumes ? "volume" : "",
+                                    plan->untagged_parts ? "" : parts);
     json_t *tags = aws_cluster_tags(cluster, "node");
     json_t *result = sky_pack(call, "{s:s, s:s, s:s*}", "ImageId", plan->image.id, "InstanceType",
                               cluster->record.instance_type, "KeyName", plan->access.key_name);

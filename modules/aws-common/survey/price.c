@@ -32,7 +32,8 @@ double aws_thing_price(const aws_catalog *catalog, const aws_thing *thing)
     if (thing->kind == THING_VOLUME) {
         return aws_volume_price(aws_xml_text(item, "volumeType"),
                                 (double)aws_xml_integer(item, "size", 0),
-                                (double)aws_xml_integer(item, "iops", 0), (double)aws_xml_integer(item, "throughput", 0));
+                                (double)aws_xml_integer(item, "iops", 0),
+                                (double)aws_xml_integer(item, "throughput", 0));
     }
     if (thing->kind == THING_STACK) {
         return sky_get_text(thing->tags, AWS_TAG_ID) != NULL ? 0 : NAN;

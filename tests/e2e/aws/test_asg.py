@@ -121,6 +121,7 @@ def test_a_denied_template_names_what_is_denied(asg, bed):
     )
     tagged = {"TagSpecifications": [{"ResourceType": "volume"}]}
     bed.inject("RunInstances", params=tagged, message=message, **DENIED)
+    asg.settings(volume_tags="required")
     said = asg.launch("--retry-until-up", code=1)
     assert all(text in said for text in ("ec2:CreateTags", ":volume/*", "aws.volume_tags"))
     assert len(attempts(bed)) == 1 and asg.left() == ["key", "shared-group"]

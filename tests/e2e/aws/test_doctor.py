@@ -187,7 +187,10 @@ def test_other_clouds_and_requests_that_nothing_fits(sky):
 
 @pytest.mark.parametrize(
     ("caller", "result", "words"),
-    [("iam::{}:root", "ok", "the root user"), ("sts::{}:federated-user/al", "unknown", "federated")],
+    [
+        ("iam::{}:root", "ok", "the root user"),
+        ("sts::{}:federated-user/al", "unknown", "federated"),
+    ],
 )
 def test_callers_that_iam_cannot_simulate(bed, doctor, monkeypatch, caller, result, words):
     for name, value in bed.add_key(arn="arn:aws:" + caller.format("123456789012")).env.items():

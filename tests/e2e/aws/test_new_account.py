@@ -35,7 +35,7 @@ def test_spot_goes_by_its_own_quota(aws, bed):
     assert len(bed.requests("GetServiceQuota")) == 2
 
 
-@pytest.mark.parametrize("size", [("--cpus", "8+"), ("--memory", "64+"), ("-t", "m5.2xlarge")])
+@pytest.mark.parametrize("size", [("--cpus", "8+"), ("--memory", "256+"), ("-t", "m5.2xlarge")])
 def test_a_size_that_was_asked_for_is_never_reduced(aws, bed, size):
     bed.inject("RunInstances", vcpu_quota=5)
     assert "the limit in us-east-1 is 5" in aws.launch(*HOME, *size, code=1)
@@ -58,7 +58,9 @@ def test_what_runs_already_does_not_shrink_the_default(aws, bed):
 def test_a_pool_needs_room_for_one_machine(aws, bed):
     use(aws, "aws-asg")
     bed.inject("RunInstances", vcpu_quota=5)
-    assert "a node gets 4" in aws.run("pool", "create", "-y", "team", *HOME, "--min", "1", "--max", "3")
+    assert "a node gets 4" in aws.run(
+        "pool", "create", "-y", "team", *HOME, "--min", "1", "--max", "3"
+    )
     assert sizes(bed) == [4]
 
 
@@ -69,7 +71,7 @@ def test_without_the_right_to_ask_one_refusal_tells_the_quota(aws, bed, module):
     bed.inject("RunInstances", vcpu_quota=5)
     said = aws.launch()
     assert "a node gets 4 in place" in said and said.count("Machines  ") == 2
-    assert sizes(bed) == [4] and said.count("current vCPU limit") == 1
+    assert sizes(bed) == [4] and said.count("Launching dev in") == 2
 
 
 @pytest.mark.parametrize("module", BACK_ENDS)

@@ -154,6 +154,7 @@ def test_disks_go_without_tags_only_where_that_is_allowed(bed, cfn):
         message="You are not authorized to perform: ec2:CreateTags on resource: "
         "arn:aws:ec2:us-east-1:123456789012:volume/*",
     )
+    cfn.settings(volume_tags="required")
     assert "aws.volume_tags: best-effort" in cfn.launch(*SMALL, code=1)
     cfn.settings(volume_tags="best-effort")
     assert "the disks get no tags" in cfn.launch(*SMALL)

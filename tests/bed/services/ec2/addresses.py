@@ -51,7 +51,9 @@ def _is_gateways(region, address):
 def release_address(call):
     address = _address(Region.of(call), call.params)
     if address.eni and _is_gateways(Region.of(call), address):
-        raise AwsError("AuthFailure", "You do not have permission to access the specified resource.", 400)
+        raise AwsError(
+            "AuthFailure", "You do not have permission to access the specified resource.", 400
+        )
     if address.eni:
         raise AwsError("InvalidIPAddress.InUse", f"Address {address.public_ip} is in use.")
     return call.moto()

@@ -14,7 +14,7 @@ DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 
 @dataclass(frozen=True)
 class Spec:
-    """`driver` is None, "open" or "proprietary" (which has GRID too); `volumes` are more mappings."""
+    """`driver` is None, "open" or "proprietary" (with GRID); `volumes` are more mappings."""
 
     name: str
     owner: str
@@ -25,6 +25,7 @@ class Spec:
     volume_type: str = "gp3"
     driver: str | None = None
     volumes: tuple = ()
+    created: str = "2026-09-01T00:00:00.000Z"
 
 
 def _ubuntu():
@@ -65,6 +66,7 @@ def _amazon_linux():
     for folder, word in (("", ""), ("arm64/", ""), ("gpu/", "gpu-"), ("neuron/", "neuron-")):
         architecture = "arm64" if folder == "arm64/" else "x86_64"
         name = f"al2023-ami-ecs-{word}hvm-2023.0.20260901-kernel-6.1-{architecture}"
+        name += "-ebs" if folder == "gpu/" else ""
         driver = "proprietary" if folder == "gpu/" else None
         spec = Spec(name, ECS, architecture, size=30, driver=driver, **AMAZON_LINUX)
         yield f"ecs/optimized-ami/amazon-linux-2023/{folder}recommended/image_id", spec
@@ -110,8 +112,9 @@ def register(backend, spec):
         name=spec.name,
         description=spec.name,
         owner_id=spec.owner,
-        owner_alias="amazon" if public else None,
+        owner_alias="amazon" if spec.owner in (CANONICAL, AMAZON, DEEP_LEARNING, ECS) else None,
         public=public,
+        creation_date=spec.created,
         architecture=spec.architecture,
         virtualization_type="hvm",
         hypervisor="xen",
