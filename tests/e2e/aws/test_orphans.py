@@ -77,9 +77,9 @@ def test_a_lost_reply_and_a_lost_state_leave_one_orphan_and_only_ours_goes(aws, 
     [dev] = orphans(aws, *HOME, *NOW).values()
     costs = {each["kind"]: each["cost_per_month"] for each in dev["resources"]}
     assert [each["id"] for each in dev["resources"] if each["kind"] == "instance"] == [ours]
-    assert costs == pytest.approx({"instance": 0.096 * 730, "volume": 256 * 0.08 + 2.5})
+    assert costs == pytest.approx({"instance": 0.096 * 730, "volume": 256 * 0.08 + 2.5 + 3.72})
     assert [each["kept"] for each in dev["resources"]] == [None, None]
-    assert "$93.06 a month" in aws.output("gc", *HOME)
+    assert "$96.78 a month" in aws.output("gc", *HOME)
     assert "pass -y" in aws.run("gc", *HOME, *NOW, "--apply", code=2)
     assert "is new" in orphans(aws, *HOME, "--apply", "-y")["dev"]["spared"]
     assert set(aws.writes()) == {"ListRoles"}
@@ -147,7 +147,7 @@ def test_stop_shows_what_all_disks_cost_and_down_leaves_none(aws, bed):
     image = bed.add_image("ubuntu-mine", volumes=({"DeviceName": "/dev/sdf", "Ebs": disk},))
     launch(aws, "--image-id", image)
     aws.run("stop", "-y", "dev")
-    assert "disks ~$32.98/month" in aws.output("status")
+    assert "disks ~$36.70/month" in aws.output("status")
     aws.down()
     assert "volume" not in aws.left() and "node" not in aws.left()
     assert [(row["status"], row["complete"]) for row in aws.json("cost-report")] == [
@@ -368,7 +368,7 @@ def test_an_adopted_cluster_can_be_stopped_started_and_deleted(aws, bed, tmp_pat
     assert "on record already" in aws.run("adopt", "dev", code=2)
     assert orphans(aws, *HOME, *NOW) == {}
     aws.run("stop", "-y", "dev")
-    assert "disks ~$45.96/month" in aws.output("status")
+    assert "disks ~$53.40/month" in aws.output("status")
     aws.run("start", "-y", "dev")
     aws.run("ports", "close", "dev", "8080")
     assert "Port': 8080" not in str(bed.client("ec2").describe_security_groups())
@@ -430,5 +430,5 @@ def test_a_refresh_asks_each_region_once_and_sees_what_happened(aws, bed):
     done = aws.call("status", "-r", code=1)
     lists = [each for each in bed.requests("DescribeInstances") if "NextToken" not in each.params]
     assert sorted(each.region for each in lists) == ["eu-west-1", "us-east-1"]
-    assert "disks ~$22.98/month" in done.stdout and "c is shown as last recorded" in done.stderr
+    assert "disks ~$26.70/month" in done.stdout and "c is shown as last recorded" in done.stderr
     assert [each["status"] for each in aws.clusters().values()] == ["STOPPED", "UP", "UP"]
