@@ -32,7 +32,8 @@ static const char nodes_part[] = {
 
 /* A node that boots before these are in place could not reach AWS, or the others. */
 static const char *const before_nodes[] = {"PublicRoute",    "PublicRouting", "PrivateRoute",
-                                           "PrivateRouting", "FromNodes",     "ToNodes"};
+                                           "PrivateRouting", "FromNodes",     "ToNodes",
+                                           "ToAnywhere"};
 
 static json_t *text_or_null(sky_call *call, const char *text)
 {

@@ -173,6 +173,15 @@ def test_only_the_master_is_public_and_only_ssh_gets_in(train, aws, bed):
     assert bed.inventory() == before
 
 
+def test_a_worker_has_a_way_out_beside_the_rule_for_efa(train, bed):
+    train.stack("create", workers=1)
+    [group] = (each["GroupId"] for each in train.instances()[1]["SecurityGroups"])
+    rules = {(rule[0], rule[3]) for rule in bed.inventory()[group]["egress"]}
+    assert rules == {("-1", "0.0.0.0/0"), ("-1", group)}
+    writes = [line.action for line in bed.requests()]
+    assert "AuthorizeSecurityGroupEgress" not in writes[writes.index("CreateAutoScalingGroup") :]
+
+
 def test_a_short_cluster_is_degraded_until_the_rest_come(train, aws, bed):
     quota = bed.inject("RunInstances", vcpu_quota=7 * 4)
     assert "DEGRADED 7/8" in train.stack("create", workers=7, min_workers=5, vpc="default")

@@ -31,7 +31,10 @@ class WithRules(Ec2Resource):
         return self.call(action, GroupId=group, IpPermissions=[_permission(rule)])
 
     def close_way_out(self, group):
-        """The first outbound rule of a template takes the place of the one that allows all."""
+        """The first outbound rule takes the place of the one that allows all.
+
+        A rule that is a resource of its own removes it even if the group lists it inline.
+        """
         try:
             self.change("Revoke", "Egress", group, ALL_OUT)
         except AwsError as error:
@@ -81,9 +84,7 @@ class Rule(WithRules):
         group = self.properties["GroupId"]
         siblings = [each for each in self.stack.resources.values() if each.type == self.type]
         first = not any(each.id and each.properties["GroupId"] == group for each in siblings)
-        owners = [each for each in self.stack.resources.values() if each.id == group]
-        inline = any(each.properties.get("SecurityGroupEgress") for each in owners)
-        if self.direction == "Egress" and first and not inline:
+        if self.direction == "Egress" and first:
             self.close_way_out(group)
         added = self.change("Authorize", self.direction, group, self.properties)
         self.id = self.attributes["Id"] = added["SecurityGroupRules"][0]["SecurityGroupRuleId"]
