@@ -56,6 +56,7 @@ include modules/aws-asg/build.mk
 include modules/aws-cfn/build.mk
 include modules/aws-ec2/build.mk
 include modules/aws-s3/build.mk
+include modules/aws-trial/build.mk
 include modules/config-matcher/build.mk
 include modules/example/build.mk
 include modules/machine-common/build.mk

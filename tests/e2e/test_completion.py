@@ -22,6 +22,8 @@ CASES = [
     ("logs --no", ["--no-follow"]),
     ("launch --via aws-e", ["aws-ec2"]),
     ("jobs launch --infra lo", ["local"]),
+    ("trial --cl", ["--clean"]),
+    ("trial w", []),
     ("comp", []),
 ]
 

@@ -12,6 +12,7 @@ tests_fuzz_fuzz_CPPFLAGS = $(AWS_CPPFLAGS) -I$(srcdir) -DSOURCE_DIR='"$(abs_srcd
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer -no-install -export-dynamic
 tests_fuzz_fuzz_LDADD = libsky-launch-aws.la $(MODULE_LIBS)
 tests_fuzz_fuzz_SOURCES = \
+	modules/aws-trial/redact.c \
 	tests/fuzz/fuzz.h \
 	tests/fuzz/main.c \
 	tests/fuzz/mutate.c \

@@ -2,11 +2,13 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "aws-common/client/request.h"
+#include "aws-trial/redact.h"
 
 #include <sky/file.h>
 #include <sky/network.h>
 
 #include <endian.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,6 +125,18 @@ static void feed_ranges(sky_call *call, const sky_buffer *input)
     }
 }
 
+static void feed_redaction(sky_call *call, const sky_buffer *input)
+{
+    static const char pattern[] = "[0-9]{12}|[0-9](\\.[0-9]+){3}|(ip|ec2)(-[0-9]+){4}|"
+                                  "A[KS]IA[A-Z0-9]{16}|/home/[a-z]|\033";
+    const char *result = redact(call, input->data, sky_pack(call, "{s:s}", "ada", "<user>"));
+    regex_t private;
+    fuzz_require(regcomp(&private, pattern, REG_EXTENDED | REG_NOSUB) == 0, "a bad pattern");
+    bool found = regexec(&private, result, 0, NULL, 0) == 0;
+    regfree(&private);
+    fuzz_require(!found && sky_is_utf8(result), "a redacted text is not fit for a report");
+}
+
 /* clang-format off */
 const fuzz_target fuzz_targets[] = {
     {"batch", "batch.yaml", {"batch create --dryrun batch.yaml", "batch render batch.yaml"}},
@@ -140,6 +154,7 @@ const fuzz_target fuzz_targets[] = {
     {"pool", "task.yaml", {"pool create --dryrun work task.yaml"}},
     {"ranges", NULL, {NULL}, feed_ranges},
     {"record", RECORD, {"status", "status -o json", "cost-report", "status -r", "down -y dev"}, answer_for_cluster},
+    {"redaction", NULL, {NULL}, feed_redaction},
     {"reply", NULL, {NULL}, feed_reply},
     {"rules", "rules.yaml", {"launch --dryrun -c test-1 task.yaml"}},
     {"settings", ".sky.yaml", {"config check", "config explain -c dev", "launch --dryrun -c dev task.yaml"}},

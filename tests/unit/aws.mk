@@ -27,6 +27,11 @@ unit_tests += tests/unit/test-aws-template
 tests_unit_test_aws_template_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)
 tests_unit_test_aws_template_LDADD = $(AWS_UNIT_LIBS)
 
+unit_tests += tests/unit/test-redact
+tests_unit_test_redact_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)
+tests_unit_test_redact_LDADD = $(UNIT_LIBS)
+tests_unit_test_redact_SOURCES = tests/unit/test-redact.c modules/aws-trial/redact.c
+
 # The end-to-end tests drive the client through this.
 check_PROGRAMS += tests/e2e/aws/s3-probe
 tests_e2e_aws_s3_probe_CPPFLAGS = $(AWS_UNIT_CPPFLAGS)

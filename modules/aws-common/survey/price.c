@@ -7,7 +7,6 @@
 
 #include <math.h>
 
-#define ADDRESS_AN_HOUR 0.005
 #define GATEWAY_AN_HOUR 0.045
 
 double aws_instance_price(const aws_catalog *catalog, const aws_thing *instance)
@@ -41,5 +40,5 @@ double aws_thing_price(const aws_catalog *catalog, const aws_thing *thing)
     if (thing->kind == THING_GATEWAY) {
         return GATEWAY_AN_HOUR * AWS_HOURS_A_MONTH;
     }
-    return thing->kind == THING_ADDRESS ? ADDRESS_AN_HOUR * AWS_HOURS_A_MONTH : 0;
+    return thing->kind == THING_ADDRESS ? AWS_ADDRESS_AN_HOUR * AWS_HOURS_A_MONTH : 0;
 }

@@ -5,6 +5,9 @@
 #include "aws-common/catalog/catalog.h"
 #include "aws-common/survey/estate.h"
 
+/* The dollars of a public IPv4 address, Elastic or not, in every region. */
+#define AWS_ADDRESS_AN_HOUR 0.005
+
 /* An instance's dollars an hour on demand, whether it runs or not; NaN if unknown. */
 double aws_instance_price(const aws_catalog *catalog, const aws_thing *instance);
 

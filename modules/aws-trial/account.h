@@ -1,0 +1,30 @@
+/* What AWS itself says of a trial, so that no command is the judge of its own work. */
+#ifndef AWS_TRIAL_ACCOUNT_H
+#define AWS_TRIAL_ACCOUNT_H
+
+#include "aws-trial/trial.h"
+
+/* The id of a cluster's machine according to its record, or NULL. The call's reason stays. */
+const char *account_instance_of(sky_call *call, const char *cluster);
+
+/* EC2's word for the state of the trial's instance. */
+SKY_MUST_USE sky_status account_state(const trial *self, const char **state);
+
+/* Fails unless that is `wanted`, now or within a few seconds. */
+SKY_MUST_USE sky_status account_expect_state(const trial *self, const char *wanted);
+
+/* The end of an instance's console, or else why it cannot be had. The call's reason stays. */
+const char *account_console(const trial *self, const char *instance);
+
+/* Reads an object of the trial's bucket. */
+SKY_MUST_USE sky_status account_object(const trial *self, const char *key, const char **text);
+
+/* SKY_DENIED if S3 will not tell. */
+SKY_MUST_USE sky_status account_has_bucket(const trial *self, bool *exists);
+
+/* Names what carries the tag of `cluster`. `*unknown` is why some of the account could not be
+ * read, or NULL. */
+SKY_MUST_USE sky_status account_leftovers(const trial *self, const char *cluster, sky_list *things,
+                                          const char **unknown);
+
+#endif
