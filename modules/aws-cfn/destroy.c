@@ -1,6 +1,7 @@
 /* The `destroy` operation, which needs only the journal. */
 #include "aws-cfn/cluster.h"
 
+#include "aws-common/launch/group.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
@@ -21,7 +22,7 @@ static sky_status delete_group(cfn_stack *self, const char *id)
         aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "DeleteSecurityGroup",
                                                sky_pack(self->call, "{s:s}", "GroupId", id));
         sky_status status = aws_send_accepting(request, "InvalidGroup.NotFound");
-        if (!aws_failed_with(request, "DependencyViolation")) {
+        if (!aws_failed_with(request, AWS_GROUP_IN_USE)) {
             return status;
         }
         SKY_TRY(aws_poll_pause(&poll, "AWS to let go of the ports' security group"));

@@ -63,6 +63,15 @@ def test_a_failure_rules_out_what_its_status_says(sky, cloud, failure, second):
     assert len({line[1]["cluster"]["id"] for line in cloud.calls("create")}) == 2
 
 
+def test_selecting_again_keeps_the_plan_if_the_offer_stands(sky, cloud):
+    failure = answer("no_capacity", "sold", output={"select_again": True})
+    cloud.answers(select=answer(output={"offers": [offer("g1")]}), create=[failure, RUNNING])
+    assert sky.launch().count("Machines  ") == 1
+    assert attempts(cloud) == ["g1/north/a", "g1/north/b"]
+    operations = [line[0] for line in cloud.calls()]
+    assert operations[-3:] == ["destroy", "select", "create"]
+
+
 @pytest.mark.parametrize(("status", "code"), [("denied", 1), ("error", 1), ("invalid", 2)])
 def test_other_failures_stop_the_launch_and_leave_no_record(sky, cloud, status, code):
     cloud.answers(create=answer(status, "the cause"))

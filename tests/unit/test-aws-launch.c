@@ -122,6 +122,7 @@ static void reads_failed_activities_as_ec2s_errors(sky_call *call)
         {"Could not launch On-Demand Instances. Unsupported - Your requested instance type "
          "(p4d.24xlarge) is not supported in your requested Availability Zone (us-east-1e).",
          SKY_UNSUPPORTED, "zone"},
+        {"Your account is currently being verified.", SKY_UNAVAILABLE, NULL},
         {"The specified instance type is not eligible for Free Tier.", SKY_UNSUPPORTED,
          "paid types"},
         {"You have requested more instances (1) than your current instance limit of 0 allows for "

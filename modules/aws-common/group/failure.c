@@ -33,6 +33,7 @@ static const struct {
     {"maximum Fleet Requests", "MaxSpotInstanceCountExceeded"},
     {"storage limit", "VolumeLimitExceeded"},
     {"is being validated", "PendingVerification"},
+    {"currently being verified", "PendingVerification"},
     {"create the service-linked role for EC2 Spot",
      "AuthFailure.ServiceLinkedRoleCreationNotPermitted"},
     {"not authorized", "UnauthorizedOperation"},

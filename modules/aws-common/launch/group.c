@@ -259,8 +259,8 @@ static sky_status delete_group(aws_cluster *cluster, const char *id)
     for (aws_poll poll = aws_poll_begin(call, RELEASE_SECONDS);;) {
         aws_request *request = aws_request_new(&cluster->client, &aws_ec2, "DeleteSecurityGroup",
                                                sky_pack(call, "{s:s}", "GroupId", id));
-        SKY_TRY(aws_send_accepting(request, "InvalidGroup.NotFound DependencyViolation"));
-        if (!aws_failed_with(request, "DependencyViolation")) {
+        SKY_TRY(aws_send_accepting(request, "InvalidGroup.NotFound " AWS_GROUP_IN_USE));
+        if (!aws_failed_with(request, AWS_GROUP_IN_USE)) {
             return SKY_SUCCESS;
         }
         SKY_TRY(aws_poll_pause(&poll, what));

@@ -4,6 +4,9 @@
 
 #include "aws-common/launch/cluster.h"
 
+/* The errors of a DeleteSecurityGroup that comes too early. */
+#define AWS_GROUP_IN_USE "DependencyViolation InvalidGroup.InUse"
+
 typedef enum aws_group_kind {
     AWS_GROUP_SHARED, /* by the user's clusters that have no ports; kept */
     AWS_GROUP_OWN,    /* the cluster's; deleted with it */

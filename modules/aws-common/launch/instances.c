@@ -184,8 +184,11 @@ sky_status aws_instances_change(aws_cluster *cluster, const char *action, const 
         json_t *parameters =
             sky_pack(cluster->call, "{s:O}", "InstanceId", slice(ids, first, IDS_IN_A_CALL));
         aws_request *request = aws_request_new(&cluster->client, &aws_ec2, action, parameters);
-        request->too_new = "InvalidInstanceID.NotFound";
-        SKY_TRY(aws_send(request));
+        request->too_new = sky_equal(action, "StartInstances")
+                               ? "InvalidInstanceID.NotFound IncorrectInstanceState"
+                               : "InvalidInstanceID.NotFound";
+        SKY_TRY(aws_send_accepting(
+            request, sky_equal(action, "StopInstances") ? "IncorrectInstanceState" : NULL));
     }
     return SKY_SUCCESS;
 }

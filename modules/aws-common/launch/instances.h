@@ -50,7 +50,9 @@ sky_list aws_instances_in(sky_call *call, const aws_instances *found, const char
 /* For how many more seconds an instance that is not listed may just be too new. */
 double aws_instances_unsettled(const aws_cluster *cluster);
 
-/* Sends an action that takes only a list of ids. An empty list sends nothing. */
+/* Sends an action that takes only a list of ids. An empty list sends nothing. A list may show a
+ * state that the rest of EC2 has left or has yet to reach. So a start that is refused for the state
+ * is tried again, and such a stop counts as sent: list again, and repeat it for those that run. */
 SKY_MUST_USE sky_status aws_instances_change(aws_cluster *cluster, const char *action,
                                              const sky_list *ids);
 

@@ -2,6 +2,7 @@
 #include "aws-common/survey/orphan.h"
 
 #include "aws-common/group/scaling.h"
+#include "aws-common/launch/group.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/owned.h"
 #include "aws-common/launch/role.h"
@@ -24,7 +25,7 @@ static const struct {
                           .in_use = "InvalidPlacementGroup.InUse"}},
     [THING_SECURITY_GROUP] = {"GroupId",
                               {"security group", .delete = "DeleteSecurityGroup",
-                               .gone = "InvalidGroup.NotFound", .in_use = "DependencyViolation"}},
+                               .gone = "InvalidGroup.NotFound", .in_use = AWS_GROUP_IN_USE}},
 };
 
 static sky_status end_machines(aws_cluster *cluster, const aws_holding *holding)

@@ -220,3 +220,18 @@ def test_a_start_that_fails_late_says_that_machines_may_be_running(aws, bed):
     bed.wait_for_state(other, "running")
     aws.run("stop", "-y", "dev", code=None)
     assert [each["InstanceId"] for each in bed.instances(state="stopped")] == [other]
+
+
+def test_a_list_that_is_ahead_of_the_rest_of_ec2_spoils_no_stop_start_or_down(aws, bed):
+    aws.launch("--ports", "80")
+    early = [
+        bed.inject("StopInstances", error="IncorrectInstanceState", count=1),
+        bed.inject("StartInstances", error="IncorrectInstanceState", count=1),
+        bed.inject("DeleteSecurityGroup", error="InvalidGroup.InUse", count=1),
+    ]
+    aws.run("stop", "-y", "dev")
+    assert len(bed.instances(state="stopped")) == 1
+    aws.run("start", "-y", "dev")
+    assert len(bed.instances(state="running")) == 1
+    aws.down()
+    assert [each.hits for each in early] == [1, 1, 1] and aws.left() == ["key"]

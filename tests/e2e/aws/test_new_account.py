@@ -1,5 +1,8 @@
 """A new account: a quota of 5 vCPUs, and perhaps the Free plan."""
 
+import os
+import pty
+
 import pytest
 
 HOME = ("--infra", "aws/us-east-1")
@@ -82,6 +85,25 @@ def test_one_refusal_tells_of_the_free_plan(aws, bed, module):
     said = aws.launch()
     assert said.count("The account is on AWS's Free plan") == 1
     assert [each["InstanceType"] for each in bed.instances()] == ["m7i-flex.large"]
+
+
+@pytest.mark.parametrize(("second", "code"), [("y", 0), ("n", 1)])
+def test_a_new_plan_is_put_to_the_user_again(aws, bed, second, code):
+    bed.configure(free_plan=True)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"y\n{second}\n".encode())
+    said = aws.call("launch", "-c", "dev", stdin=terminal, code=code).stderr
+    os.close(keyboard)
+    os.close(terminal)
+    assert said.index("1 x m7i-flex.large") < said.index("Launch dev on this instead? [y/N]")
+    assert len(bed.instances()) == len(aws.clusters()) == 1 - code
+
+
+def test_a_pool_on_the_free_plan_names_the_types_that_it_may_have(aws, bed):
+    use(aws, "aws-asg")
+    bed.configure(free_plan=True)
+    said = aws.run("pool", "create", "-y", "team", *HOME, "--min", "1", "--max", "1", code=None)
+    assert "Free plan, which allows only t3.micro" in said and bed.instances() == []
 
 
 def test_on_the_free_plan_nothing_smaller_is_bought_in_place_of_what_was_asked(aws, bed):
