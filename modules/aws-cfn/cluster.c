@@ -20,6 +20,7 @@ sky_status cfn_stack_unpack(sky_call *call, json_t *cluster, cfn_stack *self, co
     self->values = sky_keep(call, values != NULL ? json_deep_copy(values) : json_object());
     self->stack = (aws_stack){.client = &self->cluster.client,
                               .name = name != NULL ? record->name : record->cloud_name,
+                              .impatient = true,
                               .id = sky_get_text(record->receipt, "stack_id")};
     *kind = name != NULL ? cfn_kind_named(name) : &cfn_plain;
     return *kind != NULL ? SKY_SUCCESS
@@ -46,7 +47,7 @@ sky_status cfn_stack_find(cfn_stack *self)
     SKY_TRY(aws_stack_describe(stack));
     if (by_name && (!sky_equal(sky_get_text(stack->tags, AWS_TAG_ID), self->cluster.record.id) ||
                     !sky_equal(sky_get_text(stack->tags, AWS_TAG_USER), self->cluster.user))) {
-        *stack = (aws_stack){.client = stack->client, .name = stack->name};
+        *stack = (aws_stack){.client = stack->client, .name = stack->name, .impatient = true};
     }
     return SKY_SUCCESS;
 }

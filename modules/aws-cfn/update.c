@@ -65,6 +65,23 @@ sky_status cfn_change_approve(aws_stack *stack, const aws_change *change, const 
     return status;
 }
 
+typedef struct restoration {
+    cfn_stack *stack;
+    const cfn_kind *kind;
+} restoration;
+
+/* For the rollback to end, the groups were left asking for no more machines than they had. */
+static void restore_sizes(void *context)
+{
+    const restoration *self = context;
+    cfn_stack *stack = self->stack;
+
+    stack->design = json_object_get(stack->cluster.record.document, "design");
+    if (self->kind->updated(stack) != SKY_SUCCESS) {
+        sky_warn(stack->call, "%s", sky_reason(stack->call));
+    }
+}
+
 static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design, json_t *output)
 {
     sky_call *call = self->call;
@@ -84,7 +101,12 @@ static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design
         aws_change_discard(&self->stack, &change);
         return status;
     }
-    SKY_TRY(aws_change_apply(&self->stack, &change));
+    status = aws_change_apply(&self->stack, &change);
+    if (status != SKY_SUCCESS && kind->updated != NULL &&
+        sky_equal(self->stack.status, "UPDATE_ROLLBACK_COMPLETE") && self->stack.shrank) {
+        sky_undo(call, restore_sizes, &(restoration){self, kind});
+    }
+    SKY_TRY(status);
     SKY_TRY(sky_journal_write(call, CFN_VALUES_STEP, self->values));
     SKY_TRY(kind->updated != NULL ? kind->updated(self) : SKY_SUCCESS);
 

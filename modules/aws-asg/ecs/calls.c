@@ -10,6 +10,8 @@
 
 #define BUSY "UpdateInProgressException"
 #define BUSY_SECONDS 600
+/* Less than the above, so that an answer that lasts is reported in ECS's own words. */
+#define LAG_SECONDS 540
 #define ROLE_SECONDS 60
 
 /* An account's first cluster brings ECS's own role, which it takes a while to learn of. */
@@ -18,6 +20,26 @@ static bool lacks_its_role(const aws_request *request)
     return (aws_failed_with(request, "InvalidParameterException") ||
             aws_failed_with(request, "ClientException")) &&
            strcasestr(request->reply.message, "service linked role") != NULL;
+}
+
+/* What ECS is waiting for, if its answer is one that passes; otherwise NULL. */
+static const char *awaited(const aws_request *request, double waited)
+{
+    if (lacks_its_role(request) && waited < ROLE_SECONDS) {
+        return "ECS to learn of its service-linked role";
+    }
+    if (aws_failed_with(request, BUSY)) {
+        return "ECS to finish an earlier change";
+    }
+    if (aws_failed_with(request, "ClientException") && waited < LAG_SECONDS &&
+        strstr(request->reply.message, "was not ACTIVE") != NULL) {
+        return "the cluster to become active";
+    }
+    /* ECS counts tasks and services for a while after they have ended. */
+    if (aws_failed_with(request, "ResourceInUseException") && waited < LAG_SECONDS) {
+        return "ECS to see that the provider is no longer in use";
+    }
+    return NULL;
 }
 
 sky_status ecs_send(aws_client *client, const char *action, json_t *parameters,
@@ -29,12 +51,11 @@ sky_status ecs_send(aws_client *client, const char *action, json_t *parameters,
     for (aws_poll poll = aws_poll_begin(call, BUSY_SECONDS);;) {
         aws_request *request = aws_request_new(client, &aws_ecs, action, parameters);
         sky_status status = aws_send_accepting(request, codes);
-        bool early = lacks_its_role(request) && sky_clock() - poll.started < ROLE_SECONDS;
-        if (!early && !aws_failed_with(request, BUSY)) {
+        const char *what = awaited(request, sky_clock() - poll.started);
+        if (what == NULL) {
             return status;
         }
-        SKY_TRY(aws_poll_pause(&poll, early ? "ECS to learn of its service-linked role"
-                                            : "ECS to finish an earlier change"));
+        SKY_TRY(aws_poll_pause(&poll, what));
     }
 }
 

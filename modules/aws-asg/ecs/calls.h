@@ -5,8 +5,9 @@
 
 #include "aws-common/client/request.h"
 
-/* Sends one request to ECS. It waits while the cluster is busy with an earlier change. The errors
- * in `accepted` (or NULL) count as success. */
+/* Sends one request to ECS. It waits while the cluster is busy with an earlier change or not yet
+ * active, and while a provider is said to be in use. The errors in `accepted` (or NULL) count as
+ * success. */
 SKY_MUST_USE sky_status ecs_send(aws_client *client, const char *action, json_t *parameters,
                                  const char *accepted);
 

@@ -166,7 +166,7 @@ static sky_status delete_cluster(ecs_capacity *self)
 {
     static const char lagging[] =
         "ClusterNotFoundException ClusterContainsContainerInstancesException "
-        "ClusterContainsTasksException";
+        "ClusterContainsServicesException ClusterContainsTasksException";
     sky_call *call = self->call;
 
     for (aws_poll poll = aws_poll_begin(call, ECS_WAIT_SECONDS);;) {

@@ -6,7 +6,11 @@
 
 #include <sky/process.h>
 
+#include <string.h>
+
 #define MOST_ACTIVITIES 100
+/* The length of 2026-07-20T10:00:00. */
+#define TIME_TO_SECONDS 19
 #define GROWTH_SECONDS 1200
 /* Long enough for the group's second try, which comes a minute or so after its first. */
 #define LATE_SECONDS 150
@@ -53,26 +57,56 @@ sky_status aws_activities_mark(aws_client *client, const char *name, const char 
     return SKY_SUCCESS;
 }
 
-static sky_status check_launches(aws_client *client, const char *name, const char *mark,
-                                 size_t patience, bool early)
+static bool is_new(const aws_activity *activity, const aws_launch_watch *watch)
 {
+    return !sky_equal(activity->id, watch->mark) &&
+           (watch->since == NULL || activity->time == NULL ||
+            strncmp(activity->time, watch->since, TIME_TO_SECONDS) >= 0);
+}
+
+sky_status aws_activities_find_failure(aws_client *client, const char *name,
+                                       const aws_launch_watch *watch, const char **failure)
+{
+    bool early = sky_clock() - watch->started < LATE_SECONDS;
     aws_activity *activities = NULL;
     const char *latest = NULL;
+    const char *latest_unsupported = NULL;
     size_t count = 0;
     size_t failures = 0;
+    size_t unsupported = 0;
 
     SKY_TRY(aws_activities_list(client, name, MOST_ACTIVITIES, &activities, &count));
-    for (size_t index = 0; index < count && !sky_equal(activities[index].id, mark); index++) {
-        const char *failure = activities[index].failure;
+    for (size_t index = 0; index < count && is_new(&activities[index], watch); index++) {
+        const char *text = activities[index].failure;
         /* A lag is over once something has been launched after it. */
-        if (failure != NULL && !(aws_activity_may_pass(failure) && (early || index > failures))) {
-            latest = latest != NULL ? latest : failure;
+        if (text == NULL ||
+            (aws_activity_may_pass(text) && (early || index > failures + unsupported))) {
+            continue;
+        }
+        if (sky_equal(aws_activity_code(client->call, text), "Unsupported")) {
+            latest_unsupported = latest_unsupported != NULL ? latest_unsupported : text;
+            unsupported++;
+        } else {
+            latest = latest != NULL ? latest : text;
             failures++;
         }
     }
-    return failures > patience
-               ? aws_activity_fail(client, sky_format(client->call, "the group %s", name), latest)
-               : SKY_SUCCESS;
+    /* A zone that does not sell the types says nothing about the group's other zones. */
+    failures += unsupported > watch->other_zones ? unsupported - watch->other_zones : 0;
+    latest = latest != NULL ? latest : latest_unsupported;
+    *failure = failures > watch->patience ? latest : NULL;
+    return SKY_SUCCESS;
+}
+
+static sky_status check_launches(aws_client *client, const char *name,
+                                 const aws_launch_watch *watch)
+{
+    const char *failure = NULL;
+    SKY_TRY(aws_activities_find_failure(client, name, watch, &failure));
+    if (failure == NULL) {
+        return SKY_SUCCESS;
+    }
+    return aws_activity_fail(client, sky_format(client->call, "the group %s", name), failure);
 }
 
 static size_t count_serving(sky_call *call, const aws_scaling_group *group, const sky_list *lost)
@@ -103,7 +137,12 @@ sky_status aws_activities_await(aws_client *client, const char *name, const char
         SKY_SCRATCH(scratch, call);
         aws_client here = *client;
         here.call = scratch;
-        sky_status status = check_launches(&here, name, mark, patience, early);
+        size_t zones = group->shape.subnets.count;
+        aws_launch_watch watch = {.mark = mark,
+                                  .started = poll.started,
+                                  .patience = patience,
+                                  .other_zones = zones > 1 ? zones - 1 : 0};
+        sky_status status = check_launches(&here, name, &watch);
         client->rule_out = here.rule_out;
         SKY_TRY(status);
         SKY_TRY(aws_poll_pause(

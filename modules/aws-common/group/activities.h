@@ -29,6 +29,20 @@ SKY_MUST_USE sky_status aws_activity_fail(aws_client *client, const char *who, c
 SKY_MUST_USE sky_status aws_activities_mark(aws_client *client, const char *name,
                                             const char **mark);
 
+/* Which of a group's launches count, and how many of them may fail. */
+typedef struct aws_launch_watch {
+    const char *mark;   /* only those after this activity count, unless it is NULL */
+    const char *since;  /* nor those before this time of AWS's, unless it is NULL */
+    double started;     /* when the wait began, by sky_clock */
+    size_t patience;    /* so many may fail */
+    size_t other_zones; /* and so many more in zones that do not sell the group's types */
+} aws_launch_watch;
+
+/* Why the latest launch failed, if more have failed than may; otherwise NULL. */
+SKY_MUST_USE sky_status aws_activities_find_failure(aws_client *client, const char *name,
+                                                    const aws_launch_watch *watch,
+                                                    const char **failure);
+
 /* Waits until `wanted` members are in service, other than those in `lost` (which may be NULL), and
  * describes the group. It fails once more than `patience` launches since `mark` have failed. */
 SKY_MUST_USE sky_status aws_activities_await(aws_client *client, const char *name, const char *mark,

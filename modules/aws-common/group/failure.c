@@ -75,6 +75,8 @@ const char *aws_activity_code(sky_call *call, const char *failure)
 {
     const char *code = code_after(call, failure, DEATH, ":");
     code = code != NULL ? code : code_after(call, failure, " Instances. ", " - ");
+    /* EC2 Fleet gives this one code to many causes, which only its text tells apart. */
+    code = sky_equal(code, "InvalidFleetConfiguration") ? NULL : code;
     for (size_t index = 0; code == NULL && index < SKY_COUNT(phrases); index++) {
         code = strcasestr(failure, phrases[index].phrase) != NULL ? phrases[index].code : NULL;
     }

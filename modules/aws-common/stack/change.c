@@ -69,7 +69,11 @@ static sky_status await_planned(aws_stack *stack, aws_change *change, const char
             continue;
         }
         if (!sky_equal(status, "CREATE_COMPLETE")) {
-            *failure = aws_stack_plain_reason(call, aws_xml_text(page, "StatusReason"));
+            /* DescribeEvents has been seen to know a change set by its ARN alone. */
+            const char *arn = aws_xml_text(page, "ChangeSetId");
+            const char *reason = aws_stack_plain_reason(call, aws_xml_text(page, "StatusReason"));
+            *failure = stack_explain_validation(stack, arn != NULL ? arn : change->id, reason);
+            return SKY_SUCCESS;
         }
         for (const aws_xml *item = aws_xml_items(page, "Changes"); item; item = item->next) {
             json_array_append(change->resources,
@@ -215,8 +219,10 @@ sky_status aws_change_apply(aws_stack *stack, const aws_change *change)
         aws_change_discard(stack, change);
         return status;
     }
-    status = status == SKY_SUCCESS || begun ? aws_stack_follow(stack, mark, &events) : status;
-    if (status == SKY_CANCELLED) {
+    if (status == SKY_SUCCESS || begun) {
+        status = stack_follow_as(stack, STACK_GIVES_UP, mark, &events);
+    }
+    if (status == SKY_CANCELLED || stack->lacks_machines) {
         sky_undo(call, cancel, stack);
     }
     SKY_TRY(status);

@@ -77,18 +77,10 @@ sky_status aws_stack_give_up(aws_stack *stack)
     return SKY_SUCCESS;
 }
 
-sky_status aws_stack_await_created(aws_stack *stack)
+/* Deletes what there is of the stack, and fails as before. */
+static sky_status abandon(aws_stack *stack, sky_status status)
 {
     sky_call *call = stack->client->call;
-    json_t *events = NULL;
-
-    SKY_TRY(aws_stack_follow(stack, NULL, &events));
-    if (sky_equal(stack->status, "CREATE_COMPLETE") || has_completed(stack, events)) {
-        return stack->status != NULL
-                   ? SKY_SUCCESS
-                   : sky_fail(call, SKY_ERROR, "somebody has deleted the stack %s", stack->name);
-    }
-    sky_status status = stack_fail_for(stack, events, "could not be created");
     const char *cause = sky_copy(call, sky_reason(call));
     const char *rule_out = stack->client->rule_out;
 
@@ -97,6 +89,23 @@ sky_status aws_stack_await_created(aws_stack *stack)
     }
     stack->client->rule_out = rule_out;
     return sky_fail(call, status, "%s", cause);
+}
+
+sky_status aws_stack_await_created(aws_stack *stack)
+{
+    sky_call *call = stack->client->call;
+    json_t *events = NULL;
+
+    sky_status status = stack_follow_as(stack, STACK_GIVES_UP, NULL, &events);
+    if (status != SKY_SUCCESS) {
+        return stack->lacks_machines ? abandon(stack, status) : status;
+    }
+    if (sky_equal(stack->status, "CREATE_COMPLETE") || has_completed(stack, events)) {
+        return stack->status != NULL
+                   ? SKY_SUCCESS
+                   : sky_fail(call, SKY_ERROR, "somebody has deleted the stack %s", stack->name);
+    }
+    return abandon(stack, stack_fail_for(stack, events, "could not be created"));
 }
 
 sky_status aws_stack_create(aws_stack *stack, const aws_deployment *deployment)

@@ -194,6 +194,7 @@ sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *wh
     const char *reason = raw != NULL ? aws_stack_plain_reason(call, raw) : "AWS gave no reason";
     const char *who = sky_format(call, "the stack %s %s", stack->name, what);
 
+    reason = stack_explain_validation(stack, NULL, reason);
     if (cause != NULL && !is_of_stack(stack, cause)) {
         who = sky_format(call, "%s: %s (%s)", who, sky_get_text(cause, "name"),
                          sky_get_text(cause, "type"));
@@ -221,10 +222,25 @@ sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *wh
 typedef struct watch {
     aws_stack *stack;
     json_t *events;
-    json_t *pending; /* by name, the resources that are in progress */
+    json_t *pending; /* as stack_check_groups takes it */
     const char *last;
     const char *announced; /* the stack's status by its events */
 } watch;
+
+/* A new resource's first event comes before it has an id. */
+static void add_pending(watch *self, const char *name, const json_t *event, sky_call *scratch)
+{
+    const char *id = sky_get_text(event, "resource");
+
+    if (json_object_get(self->pending, name) == NULL) {
+        json_object_set(self->pending, name,
+                        sky_pack(scratch, "{s:s*, s:s*, s:f}", "type", sky_get_text(event, "type"),
+                                 "time", sky_get_text(event, "time"), "noticed", sky_clock()));
+    }
+    if (id != NULL && *id != '\0') {
+        sky_set_text(json_object_get(self->pending, name), "resource", id);
+    }
+}
 
 static void take_event(watch *self, json_t *event, sky_call *scratch)
 {
@@ -240,7 +256,7 @@ static void take_event(watch *self, json_t *event, sky_call *scratch)
     if (is_of_stack(self->stack, event)) {
         self->announced = status;
     } else if (sky_ends_with(status, "_IN_PROGRESS")) {
-        json_object_set(self->pending, name, json_true());
+        add_pending(self, name, event, scratch);
         return;
     }
     json_object_del(self->pending, name);
@@ -259,13 +275,15 @@ static const char *awaited(const watch *self, sky_call *call)
                       : sky_format(call, "%s and %zu more", first, count - 1);
 }
 
-sky_status aws_stack_follow(aws_stack *stack, const char *after, json_t **events)
+sky_status stack_follow_as(aws_stack *stack, stack_stance stance, const char *after,
+                           json_t **events)
 {
     sky_call *call = stack->client->call;
     watch self = {stack, sky_pack(call, "[]"), sky_pack(call, "{}"), after, NULL};
     double busy_at = sky_clock();
 
     *events = self.events;
+    stack->lacks_machines = false;
     for (aws_poll poll = aws_poll_begin(call, OPERATION_SECONDS);;) {
         SKY_SCRATCH(scratch, call);
         aws_client client = *stack->client;
@@ -283,10 +301,23 @@ sky_status aws_stack_follow(aws_stack *stack, const char *after, json_t **events
         if (!aws_stack_is_busy(&seen) && (agreed || sky_clock() - busy_at > LAG_SECONDS)) {
             return aws_stack_describe(stack);
         }
+        sky_status status =
+            stack_check_groups(&seen, self.pending, stack->impatient ? stance : STACK_WAITS);
+        stack->shrank |= seen.shrank;
+        if (seen.lacks_machines) {
+            stack->lacks_machines = true;
+            stack->client->rule_out = client.rule_out;
+        }
+        SKY_TRY(status);
         /* While things happen, the next is likely to happen soon. */
         poll.pause = json_array_size(fresh) > 0 ? poll.pause / 2 + 0.1 : poll.pause;
         SKY_TRY(aws_poll_pause(&poll, awaited(&self, scratch)));
     }
+}
+
+sky_status aws_stack_follow(aws_stack *stack, const char *after, json_t **events)
+{
+    return stack_follow_as(stack, STACK_WAITS, after, events);
 }
 
 sky_status aws_stack_settle(aws_stack *stack)
@@ -300,5 +331,6 @@ sky_status aws_stack_settle(aws_stack *stack)
     }
     SKY_TRY(stack_latest_event(stack, &mark));
     SKY_TRY(aws_stack_describe(stack)); /* its last event may be the mark */
-    return aws_stack_is_busy(stack) ? aws_stack_follow(stack, mark, &events) : SKY_SUCCESS;
+    return aws_stack_is_busy(stack) ? stack_follow_as(stack, STACK_MAKES_DO, mark, &events)
+                                    : SKY_SUCCESS;
 }

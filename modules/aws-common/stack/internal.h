@@ -29,4 +29,25 @@ SKY_MUST_USE sky_status stack_unmade(aws_stack *stack, json_t **reasons);
  * "the stack NAME ...". */
 SKY_MUST_USE sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *what);
 
+/* For a reason that only points to DescribeEvents, the errors that this lists for the change set,
+ * or for the stack if that is NULL, one on each line. Any other reason is returned as it is. */
+const char *stack_explain_validation(const aws_stack *stack, const char *change_set,
+                                     const char *reason);
+
+/* What to do when a group that the stack is waiting for fails to launch an instance. */
+typedef enum stack_stance {
+    STACK_WAITS,    /* only warn */
+    STACK_MAKES_DO, /* if the group has its minimum, have it ask for no more */
+    STACK_GIVES_UP, /* the same; and if it has not, fail and set `lacks_machines` */
+} stack_stance;
+
+/* aws_stack_follow, with a stance that holds if the stack is `impatient`. */
+SKY_MUST_USE sky_status stack_follow_as(aws_stack *stack, stack_stance stance, const char *after,
+                                        json_t **events);
+
+/* Looks at the groups of a described stack. `pending` maps the logical names of the resources in
+ * progress to {type, resource, time, noticed}; the last two say when that began, by AWS's clock and
+ * by ours. */
+SKY_MUST_USE sky_status stack_check_groups(aws_stack *stack, json_t *pending, stack_stance stance);
+
 #endif

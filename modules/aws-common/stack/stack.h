@@ -12,6 +12,9 @@ typedef struct aws_stack {
     aws_client *client;
     const char *name;
     const char *role; /* the ARN of a service role; NULL for aws.stack_role, or else none */
+    /* Each of its groups has one zone and one type, so a creation or an update is given up as soon
+     * as a launch fails in one that lacks its minimum. */
+    bool impatient;
 
     const char *id;     /* once known, it is followed in place of the name */
     const char *status; /* CloudFormation's word; NULL if there is no such stack, or no longer */
@@ -21,8 +24,10 @@ typedef struct aws_stack {
     json_t *exports; /* by their names, their values */
     json_t *parameters;
     json_t *tags;
-    bool protected; /* against termination */
-    bool in_doubt;  /* CreateStack may have had its effect without our hearing so */
+    bool protected;      /* against termination */
+    bool in_doubt;       /* CreateStack may have had its effect without our hearing so */
+    bool lacks_machines; /* that has happened */
+    bool shrank; /* for the same reason, a group's desired size was lowered to what it had */
 } aws_stack;
 
 /* Fails with SKY_INVALID unless a stack can have this name. */

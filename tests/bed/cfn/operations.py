@@ -1,6 +1,6 @@
 """Creating, updating and deleting a whole stack. Each operation is a generator."""
 
-from bed.cfn import lifecycle, parameters, schema, template
+from bed.cfn import lifecycle, parameters, schema, template, validation
 from bed.cfn.resource import Failed
 
 
@@ -107,6 +107,9 @@ def create(stack, on_failure, retain_new):
         return (yield from lifecycle.create(resource, scope))
 
     stack.interrupted = parameters.absent(stack, scope.template, scope.parameters)
+    stack.validation_errors = validation.property_errors(stack, stack.version)
+    if stack.validation_errors:
+        stack.interrupted = validation.stack_reason(stack.validation_errors)
     failed = [] if stack.interrupted else (yield from _walk(stack, graph, make))
     reason = _finish(stack, failed, "create")
     if reason is None:

@@ -43,6 +43,13 @@ def has_attribute(type_name, attribute):
     return open_ended or attribute.split(".")[0] in _schema(type_name)["properties"]
 
 
+def unsupported(type_name, properties):
+    """The names of those that the type does not have."""
+    if canonical(type_name) == CUSTOM:
+        return []
+    return sorted(properties.keys() - _schema(type_name)["properties"].keys())
+
+
 def _at(value, path):
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None

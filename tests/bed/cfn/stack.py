@@ -41,7 +41,7 @@ class Stack:
         self.events, self.outputs, self.imports = [], [], set()
         self.status = self.reason = None
         self.created, self.protected = self.now(), False
-        self.first_token = None
+        self.first_token, self.validation_errors = None, []
         self.interrupted = None  # why the operation in progress is to give up
         self._operation = None
 

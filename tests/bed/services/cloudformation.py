@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 import bed.cfn.types  # noqa: F401 (they register themselves)
-from bed.cfn import changes, operations, parameters, template
+from bed.cfn import changes, operations, parameters, template, validation
 from bed.cfn.intrinsics import references
 from bed.cfn.resource import Failed
 from bed.cfn.stack import Stack, Version, everywhere
@@ -42,6 +42,7 @@ class ChangeSet:
     version: Version
     role: str | None
     changes: list
+    errors: list
     status: str = "CREATE_PENDING"
     reason: str | None = None
 
@@ -340,13 +341,20 @@ def create_change_set(call):
         raise AwsError("AlreadyExistsException", f"ChangeSet {name} already exists")
     version = _version(stack, params)
     arn = stack.arn(f"changeSet/{name}/{uuid.uuid4()}")
-    made = ChangeSet(arn, name, version, params.get("RoleARN"), changes.between(stack, version))
+    errors = [
+        *validation.property_errors(stack, version),
+        *validation.name_conflicts(stack, version),
+    ]
+    planned = changes.between(stack, version)
+    made = ChangeSet(arn, name, version, params.get("RoleARN"), planned, errors)
     stack.change_sets[arn] = made
     empty = changes.are_none(stack, version, made.changes)
 
     def finish():
-        made.status = "FAILED" if empty else "CREATE_COMPLETE"
+        made.status = "FAILED" if empty or errors else "CREATE_COMPLETE"
         made.reason = changes.NO_CHANGES if empty else None
+        if errors:
+            made.reason = validation.change_set_reason(errors)
 
     call.cloud.later(PLANNING_SECONDS, finish)
     return {"Id": arn, "StackId": stack.id}
@@ -375,6 +383,15 @@ def describe_change_set(call):
         "ExecutionStatus": "AVAILABLE" if ready else "UNAVAILABLE",
         "Changes": found.changes if ready else [],
     }
+
+
+@SERVICE.action("DescribeEvents")
+def describe_operation_events(call):
+    if "OperationId" in call.params or not call.params.get("Filters", {}).get("FailedEvents"):
+        raise NotInBed("DescribeEvents, other than for the failures of a stack or a change set")
+    if "ChangeSetName" in call.params:
+        return {"OperationEvents": _change_set(call)[1].errors}
+    return {"OperationEvents": _stack(call).validation_errors}
 
 
 @SERVICE.action("ListChangeSets")

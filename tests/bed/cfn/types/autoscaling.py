@@ -1,8 +1,11 @@
 """Auto Scaling groups and launch configurations."""
 
+import time
+
 from bed.cfn.resource import Failed, Resource, resource_type
 from bed.gate.errors import AwsError
 
+STABLE_SECONDS = 1800
 NO_LAUNCH_CONFIGURATIONS = (
     "The Launch Configuration creation operation is not available in your account. Use launch "
     "templates to create configuration templates for your Auto Scaling groups."
@@ -46,19 +49,19 @@ class Group(Resource):
     def _activities(self):
         return self.call("DescribeScalingActivities", AutoScalingGroupName=self.id)["Activities"]
 
-    def _await_capacity(self, earlier=()):
+    def _await_capacity(self):
+        """The group goes on trying after a launch has failed, so CloudFormation goes on waiting."""
+        deadline = time.monotonic() + STABLE_SECONDS * self.cloud.settings.stack_timeouts
+
         def stable():
             group = self._described()
             serving = [each for each in group["Instances"] if each["LifecycleState"] == "InService"]
             if len(serving) >= group["DesiredCapacity"]:
                 return True
-            for activity in self._activities():
-                failed = activity["StatusCode"] in ("Failed", "Cancelled")
-                if failed and activity["ActivityId"] not in earlier:
-                    raise Failed(
-                        "Group did not stabilize. Last scaling activity: "
-                        + activity["StatusMessage"]
-                    )
+            if time.monotonic() > deadline:
+                told = (each.get("StatusMessage") for each in self._activities())
+                last = next(filter(None, told), "")
+                raise Failed(f"Group did not stabilize. Last scaling activity: {last}")
             return False
 
         yield from self.until(stable)
@@ -69,15 +72,15 @@ class Group(Resource):
         self.call("CreateAutoScalingGroup", AutoScalingGroupName=name, **params)
         self.id = name
         self.attributes = {"AutoScalingGroupARN": self._described()["AutoScalingGroupARN"]}
+        self.stack.report(self, self.status, "Resource creation Initiated")
         yield from self._await_capacity()
 
     def update(self, old):
-        earlier = {each["ActivityId"] for each in self._activities()}
         params = self._parameters("UpdateAutoScalingGroup")
         self.call("UpdateAutoScalingGroup", AutoScalingGroupName=self.id, **params)
         if old.get("Tags") != self.properties.get("Tags"):
             self.call("CreateOrUpdateTags", Tags=self._tags(self.id))
-        yield from self._await_capacity(earlier)
+        yield from self._await_capacity()
 
     def delete(self):
         """It is scaled to zero and not forced, so protected instances are in the way."""

@@ -161,7 +161,10 @@ def explain(group, choice, error):
     if choice is not None and choice.spot is not None:
         market = "Spot" if choice.spot else "On-Demand"
         text = NO_SPOT if choice.spot and error.code == "InsufficientInstanceCapacity" else text
-        text = f"Could not launch {market} Instances. {error.code} - {text}"
+        code = error.code
+        if choice.spot and code == "Unsupported":  # EC2 Fleet has a code of its own for this
+            code, text = "InvalidFleetConfiguration", text.partition(" Please retry")[0]
+        text = f"Could not launch {market} Instances. {code} - {text}"
     return f"{text} Launching EC2 instance failed."
 
 

@@ -177,7 +177,8 @@ class Scaler:
                 instance, template = launches.launch(group, choice)
             except AwsError as error:
                 failed[choice] = error
-                if as_spot is None:  # a mixed policy asks for all its choices at once
+                # A mixed policy asks for all its choices at once.
+                if as_spot is None or _none_is_sold(choice.subnet, choices, failed):
                     self._report(choice, error, cause)
                 continue
             self._admit(instance, template, choice, cause)
@@ -186,7 +187,8 @@ class Scaler:
             self._report(None, AwsError("InvalidSubnetID", "The subnet ID does not exist"), cause)
         elif as_spot is not None:
             telling = min(choices, key=lambda each: failed[each].code == "Unsupported")
-            self._report(telling, failed[telling], cause)
+            if failed[telling].code != "Unsupported":
+                self._report(telling, failed[telling], cause)
         return False
 
     def _report(self, choice, error, cause):
@@ -209,6 +211,12 @@ class Scaler:
         self._not_before = time.monotonic() + self._retry
         self.region.cloud.later(self._retry, self.wake)
         self._retry = min(2 * self._retry, LAST_RETRY)
+
+
+def _none_is_sold(subnet, choices, failed):
+    """Whether the subnet's zone has turned out to have none of the group's types."""
+    there = (each for each in choices if each.subnet is subnet)
+    return all(each in failed and failed[each].code == "Unsupported" for each in there)
 
 
 def _place(choice):

@@ -1,6 +1,7 @@
 """Clusters, the providers that are attached to them, and their default namespaces."""
 
 import re
+import time
 
 from bed.gate.errors import AwsError
 from bed.services.ecs.model import (
@@ -55,6 +56,12 @@ def check_strategy(strategy, attached):
         raise invalid("Only one capacity provider in a strategy can have a base defined.")
     if strategy and not any(each.get("weight", 0) > 0 for each in strategy):
         raise invalid("There are no capacity providers in the strategy with a weight above zero.")
+
+
+def _provision(call, cluster):
+    """A cluster that is being given a namespace takes no providers for a moment."""
+    if call.params.get("serviceConnectDefaults", {}).get("namespace"):
+        cluster.ready_at = time.monotonic() + MOMENT
 
 
 def _refuse_while_updating(cluster):
@@ -112,6 +119,7 @@ def create_cluster(call):
         cluster = Cluster(names | state)
         _attach(call, cluster)
         _use_namespace(call, cluster)
+        _provision(call, cluster)
         clusters[name] = cluster
     return {"cluster": _described(clusters[name])}
 
@@ -120,12 +128,15 @@ def create_cluster(call):
 def update_cluster(call):
     cluster = cluster_of(call)
     _use_namespace(call, cluster)
+    _provision(call, cluster)
     return {"cluster": _described(cluster)}
 
 
 @SERVICE.action("PutClusterCapacityProviders")
 def put_cluster_capacity_providers(call):
     cluster = cluster_of(call)
+    if time.monotonic() < cluster.ready_at:
+        raise AwsError("ClientException", "Cluster was not ACTIVE")
     _refuse_while_updating(cluster)
     _attach(call, cluster)
     return {"cluster": _described(cluster)}

@@ -20,6 +20,7 @@ class Cluster:
     instances: dict = field(default_factory=dict)
     tasks: dict = field(default_factory=dict)
     services: dict = field(default_factory=dict)
+    ready_at: float = 0
 
     @property
     def name(self):
