@@ -297,6 +297,36 @@ def test_a_port_that_is_opened_and_gives_no_answer_fails(sky, nodes, clock):
     assert "8080 was opened, but gives no answer" in rows(report)["port"]["detail"]
 
 
+def test_a_port_that_stays_open_and_a_machine_that_stays_up_fail(sky, nodes, clock):
+    ec2 = nodes.client("ec2")
+    closing = nodes.inject("RevokeSecurityGroupIngress", hold="before")
+    asking = nodes.inject("DescribeInstances", params={"Filters": None}, hold="before")
+    steps = ["--step=port", "--step=stop", "-o", "json"]
+    with sky.started(*EC2, *steps, env=os.environ | clock.env, **PIPES) as process:
+        with meanwhile(closing):
+            [machine] = nodes.instances()
+            rule = {"IpProtocol": "tcp", "FromPort": 8080, "ToPort": 8080, "CidrIp": "0.0.0.0/0"}
+            for group in machine["SecurityGroups"]:
+                ec2.authorize_security_group_ingress(GroupId=group["GroupId"], **rule)
+        with meanwhile(asking):
+            ec2.start_instances(InstanceIds=[machine["InstanceId"]])
+        found = rows(finish(process, 1))
+    assert "8080 still answers after `ports close`" in found["port"]["detail"]
+    assert "the command succeeded, but EC2 says" in found["stop"]["detail"]
+
+
+def test_a_worker_that_dies_fails_its_step_and_is_cleaned_up_after(sky, bed):
+    with sky.started(*EC2, "-o", "json", **PIPES) as process:
+        wait_until(lambda: [each for each in sky.json("status") if each["status"] == "UP"])
+        [worker] = children_of(process.pid)
+        for each in (worker, *children_of(worker)):
+            os.kill(each, signal.SIGKILL)
+        report = finish(process, 1)
+    assert list(results(report).values()) == ["failed", *["skipped"] * 6, "passed"]
+    assert "worker ended too soon" in rows(report)["launch"]["detail"]
+    assert_nothing_is_left(sky, bed)
+
+
 def test_ctrl_c_cleans_up_and_reports_the_console_of_a_node_that_never_answers(sky, nodes):
     nodes.configure(sshd_delay=600)
     with sky.started(*EC2, "-o", "json", **PIPES) as process:
