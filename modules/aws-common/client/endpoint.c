@@ -117,7 +117,7 @@ static const char *serving_region(sky_call *call, const aws_service *service, co
 static bool has_fips_host_in_gov(const aws_service *service)
 {
     return service == &aws_s3 || service == &aws_ecs || service == &aws_efs ||
-           service == &aws_lambda || service == &aws_servicediscovery;
+           service == &aws_kms || service == &aws_lambda || service == &aws_servicediscovery;
 }
 
 static const char *usual_url(sky_call *call, const aws_profile *profile, const aws_service *service,

@@ -2,8 +2,9 @@
 
 import datetime
 import email
-import json
+import functools
 import random
+import re
 import ssl
 import subprocess
 import threading
@@ -11,11 +12,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 from urllib.parse import quote
 
-import boto3
+import botocore.session
 import pytest
 from botocore import auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
+from botocore.endpoint_provider import EndpointProvider
+
+from client_probe import run_probe, variable_of
+from launcher import SOURCE
 
 ZONES = (
     b"<DescribeAvailabilityZonesResponse><availabilityZoneInfo><item><regionName>here</regionName>"
@@ -25,13 +30,7 @@ ZONES = (
 
 @pytest.fixture
 def probe(build_dir):
-    def run(verb, document):
-        command = [build_dir / "tests/e2e/aws/probe", verb]
-        done = subprocess.run(command, input=json.dumps(document), capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return json.loads(done.stdout)
-
-    return run
+    return functools.partial(run_probe, build_dir)
 
 
 @pytest.fixture
@@ -117,12 +116,19 @@ def botocore_signature(given):
     return (request.url if given["expires"] else request.headers["Authorization"])[-64:]
 
 
-def botocore_url(session, service, region):
-    client = session.client(service, region)
-    model = client.meta.service_model
-    names = ["ListBuckets"] if service == "s3" else model.operation_names
-    operation = model.operation_model(names[0])
-    return client._ruleset_resolver.construct_endpoint(operation, {}, {}).url + "/"
+def botocore_endpoint(session, service, region, fips):
+    """The URL and the signing region, by botocore's rules for the service."""
+    provider = endpoint_rules(session, service)
+    found = provider.resolve_endpoint(Region=region, UseFIPS=fips)
+    [scheme, *_] = found.properties.get("authSchemes", [{}])
+    return [found.url + "/", scheme.get("signingRegion", region)]
+
+
+@functools.cache
+def endpoint_rules(session, service):
+    loader = session.get_component("data_loader")
+    rules = loader.load_service_model(service, "endpoint-rule-set-1")
+    return EndpointProvider(rules, loader.load_data("partitions"))
 
 
 def test_signatures_are_botocores(probe):
@@ -174,22 +180,30 @@ def test_a_late_instance_profile_is_waited_for(aws, bed):
     assert len(bed.requests("RunInstances")) == 3 and len(bed.instances()) == 1
 
 
-@pytest.mark.parametrize("fips", ["false", "true"])
+@pytest.mark.parametrize("fips", [False, True])
 def test_endpoints_are_botocores(probe, monkeypatch, fips):
+    """Every service that the client declares, in every region of the partitions that it knows."""
     monkeypatch.delenv("AWS_ENDPOINT_URL")
-    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", fips)
-    regions = ["us-west-2", "us-gov-east-1"]
-    if fips == "false":  # only the partitions of the USA have FIPS hosts
-        regions += ["cn-northwest-1", "eusc-de-east-1"]
-    services = ["ec2", "iam", "service-quotas", "ssm", "sso", "sso-oidc", "sts", "s3", "sqs"]
-    services += ["autoscaling", "cloudformation", "dynamodb", "ecs", "efs", "events", "lambda"]
-    services += ["logs", "route53", "servicediscovery"]
-    pairs = [(service, region) for service in services for region in regions]
-    pairs += [("pricing", "eu-central-1"), ("pricing", "cn-northwest-1")]
-    session = boto3.Session()
-    ids = {name: session.client(name).meta.service_model.service_id for name, _ in pairs}
-    ours = probe("endpoints", [(ids[name].upper().replace(" ", "_"), at) for name, at in pairs])
-    assert ours == [botocore_url(session, *pair) for pair in pairs]
+    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", str(fips))
+    session = botocore.session.get_session()
+    header = (SOURCE / "modules/aws-common/client/endpoint.h").read_text()
+    services = [name.replace("_", "-") for name in re.findall(r"aws_service aws_(\w+);", header)]
+    # Only the partitions of the USA have FIPS hosts.
+    partitions = ["aws", "aws-us-gov"] + ([] if fips else ["aws-cn", "aws-eusc"])
+    regions = [
+        region
+        for partition in session.get_component("data_loader").load_data("partitions")["partitions"]
+        for region in partition["regions"]
+        if partition["id"] in partitions and not region.endswith("-global")
+    ]
+    pairs = [(name, region) for name in services if name != "pricing" for region in regions]
+    pairs += [("pricing", region) for region in ("us-east-1", "eu-central-1", "ap-south-1")]
+    pairs += [] if fips else [("pricing", "cn-northwest-1")]
+    assert "kms" in services and len(regions) > 30
+
+    ours = probe("endpoints", [(variable_of(name), region) for name, region in pairs])
+    theirs = {pair: botocore_endpoint(session, *pair, fips) for pair in pairs}
+    assert dict(zip(pairs, ours, strict=True)) == theirs
 
 
 def test_pages_that_are_not_awss_are_retried(serve, probe):
