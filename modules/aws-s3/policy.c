@@ -85,6 +85,9 @@ json_t *mounts_launcher_policy(const mounts *all)
     json_t *statements = sky_pack(call, "[]");
     FOR_EACH_MOUNT(each, all) {
         const char *arn = arn_of(all, each);
+        if (each->mode != MODE_COPY && !each->read_only) {
+            json_array_append(statements, allow(call, "s3:GetBucketObjectLockConfiguration", arn));
+        }
         if (each->named) {
             allow_named(call, each, arn, statements);
             continue;

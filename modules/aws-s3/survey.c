@@ -100,10 +100,27 @@ static sky_status survey_url(const mounts *all, mount *self)
     return SKY_SUCCESS;
 }
 
+/* Object Lock refuses an upload without a checksum. rclone sends none with the marker of a folder,
+ * unless every upload goes in parts. A bucket that does not tell is taken to have no lock. */
+static sky_status suit_object_lock(sky_call *call, mount *self)
+{
+    aws_request *request = aws_bucket_request(call, &self->bucket, "GetObjectLockConfiguration",
+                                              "GET", NULL, "object-lock");
+    request->client->optional = true;
+    SKY_TRY(aws_send_all(call, request, 1));
+    if (aws_xml_find(request->reply.xml, "Rule") != NULL) {
+        sky_list_add(&self->flags, "--s3-upload-cutoff=0");
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status mounts_survey(mounts *all)
 {
     FOR_EACH_MOUNT(each, all) {
         SKY_TRY(each->named ? survey_named(all, each) : survey_url(all, each));
+        if (each->mode != MODE_COPY && !each->read_only) {
+            SKY_TRY(suit_object_lock(all->call, each));
+        }
         sky_set_text(each->entry, "region", each->bucket.region);
         if (all->on_aws && !sky_equal(each->bucket.region, all->region)) {
             sky_note(all->call,

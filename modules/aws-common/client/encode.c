@@ -70,6 +70,13 @@ char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size)
     return aws_hex(call, digest, sizeof digest);
 }
 
+char *aws_sha256_base64(sky_call *call, const void *bytes, size_t size)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256(bytes, size, digest);
+    return aws_base64(call, digest, sizeof digest);
+}
+
 char *aws_md5_base64(sky_call *call, const void *bytes, size_t size)
 {
     unsigned char digest[EVP_MAX_MD_SIZE] = {0};

@@ -16,6 +16,9 @@ char *aws_base64(sky_call *call, const void *bytes, size_t size);
 char *aws_hex(sky_call *call, const unsigned char *bytes, size_t size);
 char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size);
 
+/* In base64, for x-amz-checksum-sha256. */
+char *aws_sha256_base64(sky_call *call, const void *bytes, size_t size);
+
 /* In base64, for Content-MD5; "" where OpenSSL forbids MD5. */
 char *aws_md5_base64(sky_call *call, const void *bytes, size_t size);
 

@@ -72,8 +72,8 @@ static void add_body(const aws_request *request, sky_list *headers, aws_signing 
     if (aws_header(headers, "Content-Type") == NULL) {
         sky_list_add(headers, sky_format(call, "Content-Type: %s", type));
     }
-    /* Many of S3's actions demand it, and all take it. */
-    bool wanted = request->service == &aws_s3 && signing->body_size > 0;
+    /* Many of S3's actions that take a document demand it, and all take it. */
+    bool wanted = request->service == &aws_s3 && request->parameters != NULL;
     const char *digest = wanted ? aws_md5_base64(call, signing->body, signing->body_size) : "";
     if (digest[0] != '\0') {
         sky_list_add(headers, sky_format(call, "Content-MD5: %s", digest));

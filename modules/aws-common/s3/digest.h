@@ -9,6 +9,10 @@
 /* Larger files go in parts. It is the AWS CLI's size, so that its ETags are ours too. */
 #define S3_PART_SIZE ((off_t)8 << 20)
 
+/* A bucket with Object Lock refuses an upload without a checksum. The signature needs this hash
+ * anyway, and unlike MD5 it is allowed under FIPS. */
+#define S3_CHECKSUM_HEADER "x-amz-checksum-sha256"
+
 off_t s3_part_size(off_t file_size);
 
 /* Fails with SKY_INVALID unless the file is a regular one, and its key one that S3 takes. */
@@ -17,7 +21,8 @@ SKY_MUST_USE sky_status s3_file_stat(sky_call *call, const aws_file *file, struc
 /* Gives the whole file, which is closed when the call ends. */
 SKY_MUST_USE sky_status s3_file_open(sky_call *call, const char *path, aws_span **whole);
 
-/* Makes a span the body of a request. S3 refuses it if the file changes before it is sent. */
+/* Makes a span the body of a request, with its checksum. S3 refuses it if the file changes before
+ * it is sent. */
 SKY_MUST_USE sky_status s3_file_attach(aws_request *request, const char *path, aws_span span);
 
 /* The ETag that S3 would give our upload of it, unless KMS encrypts the bucket. */

@@ -17,6 +17,7 @@ struct s3_multipart {
     off_t part_size;
     size_t count;
     const char **etags;
+    const char **checksums;
 
     const char *id; /* while S3 has the upload */
     size_t asked;   /* requests so far: the creation, each part, then the completion */
@@ -34,6 +35,7 @@ sky_status s3_multipart_begin(sky_call *call, const aws_bucket *bucket, const aw
     self->part_size = s3_part_size(self->whole->size);
     self->count = (size_t)((self->whole->size + self->part_size - 1) / self->part_size);
     self->etags = SKY_NEW(own, const char *, self->count);
+    self->checksums = SKY_NEW(own, const char *, self->count);
     return SKY_SUCCESS;
 }
 
@@ -67,8 +69,9 @@ static sky_status completion(const s3_multipart *self, sky_call *call, aws_reque
     }
     json_t *parts = sky_pack(call, "[]");
     for (size_t index = 0; index < self->count; index++) {
-        json_array_append(parts, sky_pack(call, "{s:I, s:s}", "PartNumber", (json_int_t)index + 1,
-                                          "ETag", self->etags[index]));
+        json_array_append(parts, sky_pack(call, "{s:I, s:s, s:s}", "PartNumber",
+                                          (json_int_t)index + 1, "ETag", self->etags[index],
+                                          "ChecksumSHA256", self->checksums[index]));
     }
     *request = request_about(self, call, "CompleteMultipartUpload", "POST");
     (*request)->parameters = sky_pack(call, "{s:{s:O}}", "CompleteMultipartUpload", "Part", parts);
@@ -82,6 +85,7 @@ sky_status s3_multipart_next(s3_multipart *self, sky_call *call, aws_request **r
         self->asked++;
         *request = aws_bucket_request(call, self->bucket, "CreateMultipartUpload", "POST",
                                       self->file->key, "uploads");
+        sky_list_add(&(*request)->rest->headers, "x-amz-checksum-algorithm: SHA256");
         const sky_list *headers = self->file->headers;
         sky_list_add_all(&(*request)->rest->headers, headers != NULL ? headers->items : NULL);
     } else if (self->id != NULL && self->asked <= self->count) {
@@ -129,9 +133,13 @@ sky_status s3_multipart_done(s3_multipart *self, const aws_request *request, con
     if (completes) {
         self->id = NULL;
         *etag = said;
+    } else if (source != NULL) {
+        off_t index = source->offset / self->part_size;
+        self->etags[index] = sky_scrub(self->call, said);
+        self->checksums[index] =
+            sky_copy(self->call, aws_header(&request->rest->headers, S3_CHECKSUM_HEADER));
     } else {
-        *(source != NULL ? &self->etags[source->offset / self->part_size] : &self->id) =
-            sky_scrub(self->call, said);
+        self->id = sky_scrub(self->call, said);
     }
     return SKY_SUCCESS;
 }

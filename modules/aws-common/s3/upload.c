@@ -126,7 +126,7 @@ static sky_status done(void *context, const aws_errand *errand)
     if (status != SKY_SUCCESS) {
         return sky_fail(self->call, status, "cannot upload %s to s3://%s: %s", each->file->path,
                         self->transfer->bucket->name,
-                        aws_failed_with(request, "XAmzContentSHA256Mismatch")
+                        aws_failed_with(request, "XAmzContentSHA256Mismatch BadDigest")
                             ? "it changed meanwhile"
                             : sky_reason(self->call));
     }

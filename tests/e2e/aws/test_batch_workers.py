@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from batches import Batch
+from buckets import retain_objects
 from launcher import wait_until
 
 pytestmark = pytest.mark.slow
@@ -153,6 +154,7 @@ def test_scale_in_spares_busy_workers_and_a_reclaim_costs_no_retry(batch, nodes)
 def test_what_a_job_is_given_and_how_it_is_judged(batch, nodes):
     options = {"working_directory": "/srv/my jobs", "envs": {"WORD": "a 'b'"}, "timeout": "8s"}
     batch.create(max=1, retries=0, suffix=".job", success_string="fine", idle="1h", **options)
+    retain_objects(batch.s3, batch.bucket)
     batch.drop("full/sub/in", "input")
     batch.drop("full/log", "old\n")
     batch.drop(

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from bed.api import wait_until
+from buckets import retain_objects
 
 ODD_KEYS = ["a b+c", "a/../b", "a//b", "é\n'$(x)'&<\r", "per%20cent?#", "\x01\x7f", "x" * 1024]
 MIB = 1 << 20
@@ -201,3 +202,13 @@ def test_deleting_takes_versions_markers_uploads_and_late_writes(bed, s3, probe)
     held.release()
     process.communicate(timeout=60)
     assert process.returncode == 0 and bed.inventory() == {}
+
+
+def test_a_bucket_with_object_lock_takes_uploads_and_keeps_them(s3, probe):
+    retain_objects(s3, "data")
+    contents = {"empty": b"", "small": b"text", "in parts": os.urandom(9 * MIB)}
+    probe("upload", probe.files(contents))
+    assert contents_of(s3) == contents
+    assert probe("sync", probe.files(contents)) == []
+    assert "protected by object lock" in probe("delete", fails=True)
+    assert contents_of(s3) == contents

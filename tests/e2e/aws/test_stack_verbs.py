@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from bed.selftest.helpers import UBUNTU
+from buckets import retain_objects
 from launcher import wait_until
 
 CONF = """\
@@ -260,6 +261,7 @@ def test_a_large_template_goes_through_s3_and_leaves_no_copy(bed, aws, stack, na
     s3 = bed.client("s3")
     if named:
         s3.create_bucket(Bucket="templates")
+        retain_objects(s3, "templates")
         aws.settings(template_bucket="templates")
     file = aws.write("app.yaml", APP + "# padding\n" * 6000)
     stack("create", file, "-p", "Password=1234")

@@ -9,6 +9,7 @@ import pytest
 
 from bed.api import wait_until
 from bed.standins.proxy import Proxy
+from buckets import retain_objects
 
 ODD_NAMES = ["a b+c", 'it\'s "$(x)"', "é\nnew\t", "per%20cent?#*", "-rf", "sub/&<deep>"]
 ODD_NAMES.append("\uff0f\u240a\u201b")  # what rclone would put for a slash, a newline and a quote
@@ -76,6 +77,23 @@ def test_every_mode_keeps_names_and_content(cloud, fuse, s3):
     assert written == given | {"later/log": "1\n2\n", "final": "whole\n"}
     assert contents_of(s3, "cache") == given
     assert fuse.denials() == [] and "sky-launch: s3://" not in said
+
+
+def test_a_job_writes_to_a_bucket_with_object_lock(cloud, fuse, s3):
+    retain_objects(s3, "data")
+    mounts = {
+        "/direct": {"source": "s3://data/direct"},
+        "/cached": {"source": "s3://data/cached", "mode": "MOUNT_CACHED"},
+    }
+    run = """set -e; for top in /direct /cached; do
+        mkdir $top/folder; echo small >$top/folder/draft; mv $top/folder/draft $top/folder/small
+        : >$top/empty; yes | head -c 300000 >$top/large
+    done"""
+    cloud.launch(cloud.task(file_mounts=mounts, run=run))
+    files = {"folder/small": "small\n", "empty": "", "large": "y\n" * 150000}
+    assert contents_of(s3) == {
+        f"{t}/{k}": v for t in ("direct", "cached") for k, v in files.items()
+    }
 
 
 @pytest.mark.slow

@@ -25,6 +25,7 @@ SETTINGS = {
     "BucketOwnershipControls": ("OwnershipControls", "OwnershipControlsNotFoundError"),
     "BucketPolicy": ("Policy", "NoSuchBucketPolicy"),
     "BucketVersioning": ("VersioningConfiguration", None),
+    "ObjectLockConfiguration": ("ObjectLockConfiguration", "ObjectLockConfigurationNotFoundError"),
     "PublicAccessBlock": ("PublicAccessBlockConfiguration", "NoSuchPublicAccessBlockConfiguration"),
 }
 DEFAULTS = {
@@ -38,7 +39,13 @@ DEFAULTS = {
 
 def _checked_tags(tags):
     found = tag_dict(tags)
-    if len(found) > 50 or not all(LEGAL_TAG.fullmatch(key + found[key]) for key in found):
+    if len(found) < len(tags or ()):
+        raise AwsError("InvalidTag", "Cannot provide multiple Tags with the same key")
+    if any(re.match("aws:(?!cloudformation:)", key) for key in found):  # stacks use this call too
+        raise AwsError("InvalidTag", "System tags cannot be added/updated by requester")
+    if not all(map(LEGAL_TAG.fullmatch, found)):
+        raise AwsError("InvalidTag", "The TagKey you have provided is invalid")
+    if len(found) > 50 or not all(map(LEGAL_TAG.fullmatch, found.values())):
         raise AwsError("InvalidTag", "The TagValue you have provided is invalid")
     return found
 
@@ -75,7 +82,10 @@ def create_bucket(call):
 def delete_bucket(call):
     bucket = bucket_of(call)
     if bucket.keys:
-        raise AwsError("BucketNotEmpty", "The bucket you tried to delete is not empty", 409)
+        advice = ". You must delete all versions in the bucket." if bucket.versioning else ""
+        raise AwsError(
+            "BucketNotEmpty", f"The bucket you tried to delete is not empty{advice}", 409
+        )
     del all_buckets(call.cloud)[bucket.name]
     return {}
 
@@ -121,6 +131,9 @@ def put_setting(call):
     value = call.params.get(SETTINGS[name][0], {})
     if name == "BucketPolicy":
         _check_policy(bucket, value)
+    if name == "ObjectLockConfiguration" and bucket.versioning != "Enabled":
+        message = "Versioning must be 'Enabled' on the bucket to apply a Object Lock configuration"
+        raise AwsError("InvalidBucketState", message, 409)
     if name == "BucketNotificationConfiguration":
         events.check(call, bucket, value)
     bucket.settings[name] = value

@@ -26,7 +26,8 @@ def _shown(call, text):
 
 
 def _frame(call, more):
-    echoed = {name: _shown(call, call.params.get(name)) for name in ("Prefix", "Delimiter")}
+    given = ({} if call.action == "ListMultipartUploads" else {"Prefix": ""}) | call.params
+    echoed = {name: _shown(call, given.get(name)) for name in ("Prefix", "Delimiter")}
     names = {"Name": call.params["Bucket"], "Bucket": call.params["Bucket"]}
     return echoed | names | {"EncodingType": call.params.get("EncodingType"), "IsTruncated": more}
 
@@ -125,4 +126,6 @@ def list_multipart_uploads(call):
     uploads = [
         {"Key": _shown(call, key), "UploadId": name, "Initiated": at} for key, name, at in page
     ]
-    return result | {"Uploads": uploads}
+    key, name, _ = page[-1] if page else ("", "", None)  # even the last page has these markers
+    markers = {"NextKeyMarker": _shown(call, key), "NextUploadIdMarker": name}
+    return result | markers | {"Uploads": uploads}

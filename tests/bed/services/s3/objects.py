@@ -14,6 +14,7 @@ DETAILS = (
     *("CacheControl", "ContentDisposition", "ContentEncoding", "ContentLanguage", "ContentType"),
     *("Metadata", "StorageClass"),
 )
+CHECKSUMS = {"ContentMD5", "ChecksumCRC32", "ChecksumSHA1", "ChecksumSHA256"}
 LONGEST_KEY = 1024
 LARGEST_METADATA = 2048
 
@@ -48,7 +49,8 @@ def _no_such_key():
 
 
 def _precondition_failed():
-    return AwsError("PreconditionFailed", "At least one of the pre-conditions did not hold", 412)
+    message = "At least one of the pre-conditions you specified did not hold"
+    return AwsError("PreconditionFailed", message, 412)
 
 
 def _same(etag, version):
@@ -58,6 +60,13 @@ def _same(etag, version):
 def _named(bucket, version):
     about = {"ETag": version.etag, "ServerSideEncryption": encryption_of(bucket)}
     return about | ({"VersionId": version.id} if bucket.versioning else {})
+
+
+def require_checksum(call, bucket, kind):
+    """The hash in the signature does not count."""
+    if bucket.retains and not call.params.keys() & CHECKSUMS:
+        message = f"Content-MD5 OR x-amz-checksum- HTTP header is required for Put {kind} requests"
+        raise AwsError("InvalidRequest", message + " with Object Lock parameters")
 
 
 def write(call, bucket, version, event):
@@ -76,6 +85,7 @@ def write(call, bucket, version, event):
 def put_object(call):
     bucket, body = bucket_of(call), call.params.get("Body", b"")
     body = body.encode() if isinstance(body, str) else body
+    require_checksum(call, bucket, "Object")
     version = Version(now(call), body, etag_of(bucket, body), details_of(call))
     return write(call, bucket, version, "Put")
 
@@ -149,6 +159,8 @@ def _delete(call, bucket, key, version_id):
         bucket.add(key, marker)
         events.announce(call, bucket, key, marker, "ObjectRemoved:DeleteMarkerCreated")
         return {"DeleteMarker": True, "VersionId": marker.id}
+    if any(each.retained and each.id == version_id for each in bucket.keys.get(key, ())):
+        raise AwsError("AccessDenied", "Access Denied because object protected by object lock.")
     if key in bucket.keys:
         bucket.remove(key, version_id or "null")
         events.announce(call, bucket, key, None, "ObjectRemoved:Delete")
@@ -165,6 +177,11 @@ def delete_objects(call):
     bucket, order = bucket_of(call), call.params["Delete"]
     if len(order["Objects"]) > 1000:
         raise Violation("malformed", "At most 1000 keys can be deleted at once")
+    deleted, errors = [], []
     for each in order["Objects"]:
-        _delete(call, bucket, each["Key"], each.get("VersionId"))
-    return {"Deleted": [] if order.get("Quiet") else order["Objects"]}
+        try:
+            _delete(call, bucket, each["Key"], each.get("VersionId"))
+            deleted.append(each)
+        except AwsError as error:
+            errors.append(each | {"Code": error.code, "Message": error.message})
+    return {"Deleted": [] if order.get("Quiet") else deleted, "Errors": errors}

@@ -10,6 +10,7 @@ NAMES = READS | {
     for permission, names in {
         "GetBucketCORS": ["GetBucketCors"],
         "GetBucketNotification": ["GetBucketNotificationConfiguration"],
+        "GetBucketObjectLockConfiguration": ["GetObjectLockConfiguration"],
         "GetBucketPublicAccessBlock": ["GetPublicAccessBlock"],
         "GetEncryptionConfiguration": ["GetBucketEncryption"],
         "GetLifecycleConfiguration": ["GetBucketLifecycleConfiguration"],

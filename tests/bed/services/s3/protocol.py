@@ -39,6 +39,13 @@ def _by_path(request):
     return dataclasses.replace(request, target=f"/{match[1]}{request.target}") if match else request
 
 
+def _mismatch(header):
+    if header == "Content-MD5":
+        return "The Content-MD5 you specified did not match what we received."
+    algorithm = header.removeprefix("x-amz-checksum-").upper()
+    return f"The {algorithm} you specified did not match the calculated checksum."
+
+
 class S3Protocol(RestXml):
     name = "s3"
     content_type = "application/xml"
@@ -60,7 +67,7 @@ class S3Protocol(RestXml):
             raise Violation("InvalidRequest", "Missing required header: Content-MD5")
         for name in given if operation.name != "CompleteMultipartUpload" else ():
             if base64.b64encode(DIGESTS[name](request.body)).decode() != request.headers[name]:
-                raise AwsError("BadDigest", f"The {name} you specified did not match.")
+                raise AwsError("BadDigest", _mismatch(name))
         return super().params(_by_path(request), operation)
 
     def _is_known(self, header, known):

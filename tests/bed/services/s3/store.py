@@ -28,6 +28,7 @@ class Version:
     etag: str | None = None
     details: dict = field(default_factory=dict)
     id: str = "null"
+    retained: bool = False  # by Object Lock, whose periods outlast any test
 
 
 @dataclass
@@ -49,6 +50,11 @@ class Bucket:
     def versioning(self):
         return self.settings.get("BucketVersioning", {}).get("Status")
 
+    @property
+    def retains(self):
+        """Whether Object Lock gives new objects a retention period."""
+        return "Rule" in self.settings.get("ObjectLockConfiguration", {})
+
     def current(self, key):
         """The object, or None."""
         versions = self.keys.get(key)
@@ -57,6 +63,7 @@ class Bucket:
     def add(self, key, version):
         if self.versioning == "Enabled":
             version.id = secrets.token_urlsafe(24)
+        version.retained = self.retains and version.body is not None
         self.remove(key, version.id)
         self.keys.setdefault(key, []).append(version)
 
