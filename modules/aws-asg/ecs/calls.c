@@ -2,6 +2,7 @@
 #include "aws-asg/ecs/calls.h"
 
 #include "aws-common/client/pager.h"
+#include "aws-common/launch/tags.h"
 #include "aws-common/launch/wait.h"
 
 #include <sky/process.h>
@@ -123,6 +124,7 @@ json_t *ecs_tag_list(sky_call *call, json_t *tags, bool lower_case)
     const char *key = NULL;
     json_t *value = NULL;
 
+    tags = aws_portable_tags(call, tags);
     json_object_foreach(tags, key, value) {
         json_array_append(list, sky_pack(call, "{s:s, s:O}", lower_case ? "key" : "Key", key,
                                          lower_case ? "value" : "Value", value));

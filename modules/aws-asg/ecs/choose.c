@@ -8,7 +8,6 @@
 #include "aws-common/launch/user-data.h"
 #include "aws-common/launch/vpc.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define LARGEST_FILE (1024UL * 1024)
@@ -171,27 +170,6 @@ static sky_status choose_scripts(const ecs_capacity *self, ecs_provider *provide
     return render_user_data(call, provider, NULL);
 }
 
-/* EC2 takes any character in a tag, and ECS and IAM do not. */
-static sky_status check_tags(sky_call *call, const ecs_provider *provider)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-
-    json_t *tags = aws_cluster_tags(&provider->fleet.cluster, "ecs");
-    json_object_foreach(tags, key, value) {
-        const char *text = sky_format(call, "%s%s", key, json_string_value(value));
-        for (; *text != '\0'; text++) {
-            if (isascii(*text) && !isalnum(*text) && strchr(" _.:/=+-@", *text) == NULL) {
-                return sky_fail(call, SKY_INVALID,
-                                "%s: the label '%s' holds '%c', and ECS takes only letters, "
-                                "digits, spaces and _.:/=+-@",
-                                sky_value_origin(provider->entry), key, *text);
-            }
-        }
-    }
-    return SKY_SUCCESS;
-}
-
 static sky_status choose_provider(const ecs_capacity *self, ecs_provider *provider)
 {
     sky_call *call = self->call;
@@ -206,7 +184,6 @@ static sky_status choose_provider(const ecs_capacity *self, ecs_provider *provid
                         sky_value_origin(provider->entry), provider->name, sky_reason(call));
     }
     provider->fleet.cluster.record.cloud_name = provider->ecs_name;
-    SKY_TRY(check_tags(call, provider));
     SKY_TRY(choose_image(call, provider));
     return choose_scripts(self, provider);
 }

@@ -41,7 +41,7 @@ sky_status aws_role_is_whole(aws_client *client, const char *name, bool *whole)
 static sky_status create(aws_client *client, const char *kind, aws_role *role, json_t *parameters)
 {
     sky_call *call = client->call;
-    json_t *specification = aws_tag_specification(call, "any", role->tags);
+    json_t *specification = aws_tag_specification(call, "any", aws_portable_tags(call, role->tags));
     json_object_set(parameters, "Tags", json_object_get(json_array_get(specification, 0), "Tag"));
     sky_set_text(parameters, sky_format(call, "%sName", kind), role->name);
     sky_set_text(parameters, "Path", sky_setting_text(call, "aws.iam_path"));

@@ -13,6 +13,10 @@
 json_t *aws_cluster_tags(const aws_cluster *cluster, const char *role);
 json_t *aws_lasting_tags(const aws_cluster *cluster, const char *role);
 
+/* The tags that every service takes, for what is not EC2's or Auto Scaling's. It warns of each
+ * label that it leaves out. */
+json_t *aws_portable_tags(sky_call *call, json_t *tags);
+
 /* Whether others who have this caller's login name and role get the same user tag. */
 bool aws_caller_is_shared(const char *arn);
 

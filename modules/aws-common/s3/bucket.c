@@ -1,6 +1,8 @@
 /* Finds and makes buckets, and addresses requests to them. */
 #include "aws-common/s3/bucket.h"
 
+#include "aws-common/launch/tags.h"
+
 #include <string.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
@@ -118,6 +120,7 @@ static sky_status add_tags(sky_call *call, const aws_bucket *bucket, json_t *tag
 /* S3 blocks public access to a new bucket, and encrypts it, without being asked. */
 sky_status aws_bucket_create(sky_call *call, const aws_bucket *bucket, json_t *tags)
 {
+    tags = aws_portable_tags(call, tags);
     aws_request *request = creation(call, bucket, tags);
     sky_status status = aws_send_accepting(request, "BucketAlreadyOwnedByYou");
     bool in_doubt = request->in_doubt;

@@ -131,16 +131,22 @@ static json_t *parameter_list(sky_call *call, json_t *parameters)
     return list;
 }
 
-/* Unlike EC2, CloudFormation takes no tag without a value. */
-static json_t *tag_list(sky_call *call, json_t *tags)
+/* Unlike EC2, CloudFormation takes no tag without a value. It copies a stack's tags to resources of
+ * every service, so a new one must suit them all. */
+static json_t *tag_list(const aws_stack *stack, json_t *tags)
 {
-    json_t *valued = sky_pack(call, "{}");
+    sky_call *call = stack->client->call;
+    json_t *chosen = aws_portable_tags(call, tags);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(tags, key, value) {
-        json_object_set(valued, key, json_string_length(value) > 0 ? value : NULL);
+        if (json_string_length(value) == 0) {
+            json_object_del(chosen, key);
+        } else if (json_equal(json_object_get(stack->tags, key), value)) {
+            json_object_set(chosen, key, value);
+        }
     }
-    return aws_template_tags(call, valued);
+    return aws_template_tags(call, chosen);
 }
 
 sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deployment,
@@ -163,7 +169,7 @@ sky_status stack_send_deployment(aws_stack *stack, const aws_deployment *deploym
     json_object_update(request->parameters, sky_pack(call, "{s:O, s:O, s:O}", "Capabilities",
                                                      sky_json_array(&capabilities), "Parameters",
                                                      parameter_list(call, deployment->parameters),
-                                                     "Tags", tag_list(call, deployment->tags)));
+                                                     "Tags", tag_list(stack, deployment->tags)));
     stack_set_role(stack, request->parameters);
     if (strlen(body) > AWS_LARGEST_TEMPLATE_BODY) {
         return send_through_s3(stack, deployment, body, request);

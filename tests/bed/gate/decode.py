@@ -7,11 +7,14 @@ import base64
 import re
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
+from unicodedata import category
 
 from bed.gate.errors import AwsError, Violation
 
 # AWS adds to these lists faster than the model does, and users type the values.
 OPEN_ENUMS = {"InstanceType"}
+# What the patterns of tags are made of. Python lacks these classes.
+JAVA_CLASSES = {r"\p{L}": "a-zA-Z", r"\p{N}": "0-9", r"\p{Z}": " "}
 JSON_TYPES = {
     "structure": dict,
     "map": dict,
@@ -95,7 +98,17 @@ def _checked(value, shape, path):
     return value
 
 
+def _stand_in(character):
+    """An ASCII character of the same class, for a pattern in which classes became ASCII's."""
+    examples = {"L": "a", "N": "0", "Z": " "}
+    return character if character.isascii() else examples.get(category(character)[0], "\0")
+
+
 def _fits(pattern, text):
+    if pattern and all(name in pattern for name in JAVA_CLASSES):
+        for name, members in JAVA_CLASSES.items():
+            pattern = pattern.replace(name, members)
+        text = "".join(map(_stand_in, text))
     try:
         return pattern is None or re.fullmatch(pattern, text) is not None
     except re.error:  # some patterns are in Java's dialect

@@ -354,7 +354,6 @@ def test_the_rules_see_all_providers_together(site, aws, bed, rule, words):
         ([{"resources": {}}], {}, "'name' is missing"),
         ([GPU | {"resources": {"region": "us-west-2"}}], {"region": "us-east-2"}, "one region"),
         ([GPU | {"resources": {"instance_type": "g4ad.xlarge"}}], {}, "no image with a driver"),
-        ([GPU | {"resources": {"labels": {"a": "b,c"}}}], {}, "holds ','"),
         ([GPU | {"resources": {"autostop": 5}}], {}, "no autostop"),
         ([GPU | {"user_data_file": "absent.sh"}], {}, "absent.sh"),
     ],
