@@ -48,7 +48,7 @@ def jobs(sky):
     managed.kill_all()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def shared_data():
     folder = SOURCE.parent / "shared/data"
     if not folder.is_dir():

@@ -68,6 +68,12 @@ static const aws_error_class classes[] = {
      .status = SKY_ERROR,
      .hint = "Most often the KMS key that encrypts disks cannot be used: see its key policy"},
 
+    /* Their HTTP statuses would suggest a passing fault, and a lack of rights. */
+    {.codes = "NotImplemented", .status = SKY_ERROR},
+    {.codes = "InvalidObjectState",
+     .status = SKY_ERROR,
+     .hint = "The object is archived: restore it first"},
+
     /* An organisation that forbids even looking at a region has fenced that region off. */
     {.codes = DENIALS,
      .mention = "service control policy",

@@ -62,7 +62,7 @@ def _modification(resource, definition, scope):
 
 
 def _entry(action, name, kind, physical_id=None, **more):
-    change = {"Action": action, "LogicalResourceId": name, "ResourceType": kind}
+    change = {"Action": action, "LogicalResourceId": name, "ResourceType": kind, "Details": []}
     return {
         "Type": "Resource",
         "ResourceChange": change | {"PhysicalResourceId": physical_id} | more,

@@ -11,6 +11,7 @@ from werkzeug.test import Client
 
 from bed.gate.errors import AwsError, NotInBed
 from bed.gate.protocols import HttpReply
+from bed.gate.wording import as_aws_says
 
 FRAMING = {"content-length", "connection", "date", "host", "server", "transfer-encoding"}
 
@@ -69,6 +70,7 @@ def invoke(call):
     raw = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
     result = parsers.create_parser(protocol).parse(raw, call.operation.output_shape)
     if reply.status >= 300:
-        raise AwsError(result["Error"]["Code"], result["Error"]["Message"] or "", reply.status)
+        message = as_aws_says(result["Error"]["Message"] or "")
+        raise AwsError(result["Error"]["Code"], message, reply.status)
     del result["ResponseMetadata"]
     return result

@@ -64,7 +64,9 @@ def _look_up(call):
 def _stack(call):
     if stack := _look_up(call):
         return stack
-    raise invalid(f"Stack with id {call.params['StackName']} does not exist")
+    name = call.params["StackName"]
+    bracketed = call.action == "DescribeStackEvents" or call.action.endswith("ChangeSet")
+    raise invalid(f"Stack {f'[{name}]' if bracketed else f'with id {name}'} does not exist")
 
 
 def _fetch(stack, url):
@@ -209,7 +211,8 @@ def delete_stack(call):
     if stack is None or stack.status in ("DELETE_COMPLETE", "DELETE_IN_PROGRESS"):
         return {}
     if stack.protected:
-        raise invalid(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is on")
+        reason = "cannot be deleted while TerminationProtection is enabled"
+        raise invalid(f"Stack [{stack.name}] {reason}")
     if stack.status.startswith("UPDATE") and stack.status.endswith("_IN_PROGRESS"):
         raise invalid(f"Stack [{stack.id}] cannot be deleted while in status {stack.status}")
     if retained and stack.status != "DELETE_FAILED":

@@ -63,6 +63,15 @@ def read_a_page(call):
     return call.moto()
 
 
+@SERVICE.action("DeleteTable")
+def delete_table(call):
+    name = call.params["TableName"].rpartition("/")[2]
+    if name not in dynamodb_backends[call.key.account][call.region].tables:
+        message = f"Requested resource not found: Table: {name} not found"
+        raise AwsError("ResourceNotFoundException", message)
+    return call.moto()
+
+
 @SERVICE.action("BatchWriteItem")
 def batch_write_item(call):
     batches, left = call.params["RequestItems"], {}

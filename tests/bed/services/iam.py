@@ -65,7 +65,8 @@ def simulate(call):
     def result(action):
         question = Question(action, resource, context)
         decision = authorization.decide(role, question) if role else "allowed"
-        return {"EvalActionName": action, "EvalResourceName": resource, "EvalDecision": decision}
+        about = {"EvalActionName": action, "EvalResourceName": resource}
+        return about | {"EvalDecision": decision, "MissingContextValues": []}
 
     return {"EvaluationResults": [result(action) for action in params["ActionNames"]]}
 

@@ -11,4 +11,5 @@ def describe_key(call):
     if not call.params["KeyId"].endswith((EBS_KEY, "alias/aws/ebs")):
         return call.moto()
     facts = {"KeyId": EBS_KEY, "Arn": call.arn(f"key/{EBS_KEY}"), "KeyManager": "AWS"}
+    facts |= {"Enabled": True, "Description": "Default key that protects my EBS volumes"}
     return {"KeyMetadata": facts | {"KeyState": "Enabled", "KeySpec": "SYMMETRIC_DEFAULT"}}

@@ -61,6 +61,7 @@ def run_instances(call):
     result = instances.describe_reservation(region, reservation)
     for described in result["Instances"]:
         described["BlockDeviceMappings"] = []  # AWS attaches them after it has answered
+        described["StateReason"] = {"Code": "pending", "Message": "pending"}
     return result
 
 

@@ -163,7 +163,8 @@ def _move(found, states, step):
 
 
 def _protected(instance, verb, attribute):
-    message = f"The instance '{instance.id}' may not be {verb}. Modify its '{attribute}' attribute."
+    advice = f"Modify its '{attribute}' instance attribute and try again."
+    message = f"The instance '{instance.id}' may not be {verb}. {advice}"
     return AwsError("OperationNotPermitted", message)
 
 
@@ -203,6 +204,8 @@ def terminate_instances(call):
     for instance in found:
         if instance.disable_api_termination:
             raise _protected(instance, "terminated", "disableApiTermination")
+        if instance.disable_api_stop:
+            raise _protected(instance, "terminated", "disableApiStop")
     live = ("pending", "running", "stopping", "stopped")
     return {"TerminatingInstances": _move(found, live, lambda e: terminate(region, e, BY_USER))}
 

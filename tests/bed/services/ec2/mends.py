@@ -39,6 +39,13 @@ def replace_profile(call):
     return result
 
 
+@SERVICE.action("DescribeAddresses")
+def describe_addresses(call):
+    """moto sends empty members, where AWS leaves them out."""
+    addresses = call.moto()["Addresses"]
+    return {"Addresses": [{name: it for name, it in each.items() if it} for each in addresses]}
+
+
 @SERVICE.action("DescribeVolumes")
 def describe_volumes(call):
     """moto says of every volume that it outlives its instance."""

@@ -50,6 +50,9 @@ def new_id(prefix):
 
 def not_found(prefix, name):
     stem, noun = KINDS[prefix]
+    if prefix == "lt":
+        message = f"The specified launch template, with template ID {name}, does not exist."
+        return AwsError(f"{stem}.NotFound", message)
     return AwsError(f"{stem}.NotFound", f"The {noun} '{name}' does not exist")
 
 

@@ -71,7 +71,7 @@ def _refuse_while_updating(cluster):
 
 
 def _in_use(cluster, name):
-    strategies = (each["capacityProviderStrategy"] for each in cluster.services.values())
+    strategies = (each["capacityProviderStrategy"] or [] for each in cluster.services.values())
     return cluster.live_tasks(capacityProviderName=name) or any(
         entry["capacityProvider"] == name for strategy in strategies for entry in strategy
     )

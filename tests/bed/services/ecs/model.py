@@ -107,7 +107,9 @@ def checked_tags(call):
 def describe(call, table, names, member):
     """What is missing is a failure inside a reply that succeeds. Tags come only if asked for."""
     by_name = {last_name(key): each for key, each in table.items()}
-    hidden = {} if "TAGS" in call.params.get("include", []) else {"tags": []}
+    hidden = {} if "TAGS" in call.params.get("include", []) else {"tags": None}
+    if hidden and member in ("clusters", "tasks", "capacityProviders"):
+        hidden = {"tags": []}
     return {
         member: [by_name[last_name(name)] | hidden for name in names if last_name(name) in by_name],
         "failures": [{"arn": n, "reason": "MISSING"} for n in names if last_name(n) not in by_name],

@@ -121,7 +121,7 @@ def create_service(call):
         "serviceName": name,
         "status": "ACTIVE",
         "desiredCount": call.params.get("desiredCount", 0),
-        "capacityProviderStrategy": _strategy(call, cluster),
+        "capacityProviderStrategy": _strategy(call, cluster) or None,
     }
     return {"service": cluster.services[arn]}
 

@@ -96,7 +96,9 @@ def _inventory(cloud):
 
 def _within(name, value, least, most):
     if not least <= value <= most:
-        message = f"Value {value} for parameter {name} is invalid. Must be {least} to {most}."
+        span = f"between {least} and {most}" if least else f">= 0 and <= {most}"
+        reason = f"Must be {span}, if provided."
+        message = f"Value {value} for parameter {name} is invalid. Reason: {reason}"
         raise AwsError("InvalidParameterValue", message)
     return value
 
@@ -211,13 +213,16 @@ def one_message(call):
 @SERVICE.action(*(f"{name}Batch" for name in ONE_MESSAGE))
 def many_messages(call):
     queue, entries = _queue(call), call.params["Entries"]
-    if not 1 <= len(entries) <= 10:
-        code = "TooManyEntriesInBatchRequest" if entries else "EmptyBatchRequest"
-        raise AwsError(code, f"A batch has 1 to 10 entries, not {len(entries)}.")
+    if not entries:
+        raise AwsError("EmptyBatchRequest", "There should be at least one entry in the request.")
+    if len(entries) > 10:
+        message = f"Maximum number of entries per request are 10. You have sent {len(entries)}."
+        raise AwsError("TooManyEntriesInBatchRequest", message)
     if len({each["Id"] for each in entries}) < len(entries):
         raise AwsError("BatchEntryIdsNotDistinct", "Two batch entries have the same Id.")
-    if sum(len(each.get("MessageBody", "").encode()) for each in entries) > 1048576:
-        raise AwsError("BatchRequestTooLong", "A batch cannot be longer than 1048576 bytes.")
+    if (size := sum(len(each.get("MessageBody", "").encode()) for each in entries)) > 1048576:
+        message = f"Batch requests cannot be longer than 1048576 bytes. You have sent {size} bytes."
+        raise AwsError("BatchRequestTooLong", message)
     result = {"Successful": [], "Failed": []}
     for entry in entries:
         try:
@@ -228,7 +233,7 @@ def many_messages(call):
         except AwsError as error:
             failure = {"Code": error.code, "Message": error.message, "SenderFault": True}
             result["Failed"].append({"Id": entry["Id"]} | failure)
-    return result
+    return result | {"Failed": result["Failed"] or None}
 
 
 def _described(message, asked):
