@@ -155,12 +155,28 @@ static sky_status make_master_ready(cfn_stack *self, const aws_instance *master,
     return aws_address_attach(&self->cluster, master->first_interface);
 }
 
+/* CloudFormation does not wait for a group whose launch template has a highest spot price. */
+static sky_status await_minimum(cfn_stack *self, const char *role, long count)
+{
+    aws_client *client = &self->cluster.client;
+    const char *name = dl_group_name(self, role);
+    const char *mark = NULL;
+    aws_scaling_group group;
+
+    if (self->updating) {
+        SKY_TRY(aws_activities_mark(client, name, &mark));
+    }
+    return aws_activities_await(client, name, mark, (size_t)count, NULL, 0, &group);
+}
+
 /* Until the master can be reached, and the workers that run are just those that the group has. */
 static sky_status await_members(cfn_stack *self)
 {
     aws_scaling_group group;
     bool attached = false;
 
+    SKY_TRY(await_minimum(self, "master", 1));
+    SKY_TRY(await_minimum(self, "workers", dl_count(self, "min_workers")));
     SKY_TRY(ask_for_all(self, &group));
     for (aws_poll poll = aws_poll_begin(self->call, BOOT_SECONDS);;) {
         SKY_SCRATCH(scratch, self->call);

@@ -45,13 +45,15 @@ static json_t *common_data(const cfn_stack *self)
         json_object_get(self->design, "dns_role"), "ClusterDNSDomain", slurm_domain(self));
 }
 
-/* A key that is named by its alias or id is any key, but only through EC2. */
-static json_t *disk_key(const cfn_stack *self)
+/* The head may use any key through EC2, unless the ARN of the only one is known. The account's
+ * default key may change, and it encrypts even disks for which we ask no encryption. An image of
+ * the user's may have a key of its own. */
+static const char *disk_key(const cfn_stack *self, bool own_image)
 {
     const char *key = self->offline ? sky_setting_text(self->call, "aws.kms_key_id")
                                     : sky_get_text(self->values, "disk_key");
     bool exact = sky_starts_with(key, "arn:") && strstr(key, ":key/") != NULL;
-    return key != NULL ? sky_pack(self->call, "s", exact ? key : "*") : json_null();
+    return exact && !own_image ? key : "*";
 }
 
 static void add_head_role(const cfn_stack *self, json_t *template)
@@ -60,6 +62,7 @@ static void add_head_role(const cfn_stack *self, json_t *template)
     json_t *data = common_data(self);
     json_t *templates = sky_pack(call, "[]");
     bool spot = false;
+    bool own_image = false;
     size_t index = 0;
     const json_t *compute = NULL;
 
@@ -70,14 +73,16 @@ static void add_head_role(const cfn_stack *self, json_t *template)
                                      slurm_suffix(call, compute));
         json_array_append(templates, sky_pack(call, "{s:s}", "Fn::Sub", arn));
         spot |= sky_get_flag(json_object_get(slurm_chosen(self, compute), "offer"), "spot");
+        const json_t *resources = json_object_get(slurm_chosen(self, compute), "resources");
+        own_image |= json_object_get(resources, "image_id") != NULL;
     }
     json_t *passed = slurm_profile(self, "compute") == NULL
                          ? aws_template_attribute(call, "ComputeRole", "Arn")
                          : json_object_get(self->values, "compute_role");
     json_object_update(data,
-                       sky_pack(call, "{s:O, s:b, s:b, s:O, s:O*}", "LaunchTemplates", templates,
+                       sky_pack(call, "{s:O, s:b, s:b, s:s, s:O*}", "LaunchTemplates", templates,
                                 "Spot", spot, "Ssm", aws_reach_is_by_ssm(&self->cluster), "DiskKey",
-                                disk_key(self), "ComputeRoleArn", passed));
+                                disk_key(self, own_image), "ComputeRoleArn", passed));
     aws_template_add(call, template, slurm_file("head-role.template.json"), NULL, data);
 }
 

@@ -66,7 +66,9 @@ static const aws_error_class classes[] = {
     {.codes = "PendingVerification", .status = SKY_UNAVAILABLE},
     {.codes = "Client.InternalError Client.InvalidKMSKey.InvalidState",
      .status = SKY_ERROR,
-     .hint = "Most often the KMS key that encrypts disks cannot be used: see its key policy"},
+     .hint = "Most often the KMS key that encrypts disks cannot be used: see its key policy, "
+             "which for a group must name the role AWSServiceRoleForAutoScaling. `sky-launch "
+             "doctor` checks the key, which is aws.kms_key_id or else the account's default"},
 
     /* Their HTTP statuses would suggest a passing fault, and a lack of rights. */
     {.codes = "NotImplemented", .status = SKY_ERROR},

@@ -9,7 +9,9 @@ typedef struct exam {
     sky_call *call;
     aws_cluster cluster;
     aws_via via;
-    aws_plan plan; /* a part is set only if its look-up succeeded */
+    aws_plan plan;   /* a part is set only if its look-up succeeded */
+    const char *key; /* the ARN of the disks' key, if it is known to be a customer's */
+    bool key_rests_on_iam;
     json_t *findings;
     sky_list denials; /* the reasons of look-ups that were not allowed */
 } exam;

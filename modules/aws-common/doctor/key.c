@@ -1,9 +1,14 @@
 /* Whether the KMS key of the disks can be used. EC2 would take any, and the nodes die at boot. */
 #include "aws-common/doctor/exam.h"
 
+#include "aws-common/doctor/key-access.h"
 #include "aws-common/launch/disks.h"
 
 #define TOPIC "KMS key"
+#define SCALING_ROLE "role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling"
+#define OPERATIONS                                                                                 \
+    "CreateGrant Decrypt DescribeKey Encrypt GenerateDataKey GenerateDataKeyWithoutPlaintext "     \
+    "ReEncryptFrom ReEncryptTo"
 #define OTHER_KEY "name an enabled, symmetric key of this region in aws.kms_key_id"
 
 static const struct {
@@ -31,6 +36,56 @@ static const char *mend_for(const exam *self, const json_t *facts)
     return commands.count > 0 ? sky_join(&commands, " && ") : OTHER_KEY;
 }
 
+/* The principal with whose rights EC2 uses the key. */
+static const char *launcher_of(const exam *self)
+{
+    const json_t *identity = self->cluster.record.identity;
+    const char *stack_role = sky_setting_text(self->call, "aws.stack_role");
+
+    if (self->via == AWS_VIA_GROUP) {
+        return sky_format(self->call, "arn:%s:iam::%s:" SCALING_ROLE,
+                          aws_partition_of(self->cluster.client.region)->name,
+                          sky_get_text(identity, "account"));
+    }
+    return self->via == AWS_VIA_STACK && stack_role != NULL ? stack_role
+                                                            : sky_get_text(identity, "arn");
+}
+
+/* No policy of IAM's can be added to Auto Scaling's role, so the key itself must let that in. */
+static void judge_access(exam *self, const char *name)
+{
+    sky_call *call = self->call;
+    aws_client client = {.call = call, .region = self->cluster.client.region, .optional = true};
+    const char *who = launcher_of(self);
+    key_access access = KEY_CLOSED;
+    const char *fix =
+        sky_format(call,
+                   "have the key's policy name it, or have the key's owner run: aws "
+                   "kms create-grant --region %s --key-id %s --grantee-principal %s "
+                   "--operations " OPERATIONS,
+                   client.region, sky_shell_quote(call, self->key), sky_shell_quote(call, who));
+
+    if (key_access_find(&client, self->key, who, &access) != SKY_SUCCESS) {
+        exam_report(self, TOPIC, self->via == AWS_VIA_GROUP ? "warning" : "unknown",
+                    sky_format(call, "%s is enabled, but whether %s may use it is not known: %s",
+                               name, who, sky_reason(call)),
+                    fix);
+    } else if (access == KEY_CLOSED || (access == KEY_BY_IAM && self->via == AWS_VIA_GROUP)) {
+        exam_report(
+            self, TOPIC, "blocker",
+            sky_format(call, "%s may not be used by %s, so the nodes would die at boot", name, who),
+            fix);
+    } else {
+        self->key_rests_on_iam = access == KEY_BY_IAM &&
+                                 sky_equal(who, sky_get_text(self->cluster.record.identity, "arn"));
+        exam_report(self, TOPIC, "ok",
+                    sky_format(call, "%s is enabled, and %s %s", name,
+                               access == KEY_BY_IAM ? "its policy defers to IAM for" : "open to",
+                               who),
+                    NULL);
+    }
+}
+
 static void judge(exam *self, const char *name, const json_t *facts)
 {
     sky_call *call = self->call;
@@ -48,11 +103,10 @@ static void judge(exam *self, const char *name, const json_t *facts)
         exam_report(self, TOPIC, "blocker",
                     sky_format(call, "%s is %s, and disks need a symmetric key", name, kind),
                     OTHER_KEY);
-    } else if (self->via == AWS_VIA_GROUP &&
-               sky_equal(sky_get_text(facts, "KeyManager"), "CUSTOMER")) {
-        exam_report(self, TOPIC, "warning",
-                    sky_format(call, "%s is enabled, but a group uses it in its own role", name),
-                    "see that the key's policy lets AWSServiceRoleForAutoScaling use it");
+    } else if (sky_equal(sky_get_text(facts, "KeyManager"), "CUSTOMER") &&
+               sky_get_text(facts, "Arn") != NULL) {
+        self->key = sky_get_text(facts, "Arn");
+        judge_access(self, name);
     } else {
         exam_report(self, TOPIC, "ok", sky_format(call, "%s is enabled", name), NULL);
     }
@@ -67,11 +121,18 @@ void exam_key(exam *self)
     if (!exam_passed(self, TOPIC, aws_disks_key(&client, &key), OTHER_KEY)) {
         return;
     }
-    if (!sky_setting_flag(call, "aws.disk_encrypted", true)) {
-        exam_report(self, TOPIC, "ok", "none is asked for, as aws.disk_encrypted is false", NULL);
-        return;
-    }
     client.optional = true;
+    if (!sky_setting_flag(call, "aws.disk_encrypted", true)) {
+        aws_request *asked = aws_request_new(&client, &aws_ec2, "GetEbsEncryptionByDefault", NULL);
+        if (aws_send(asked) != SKY_SUCCESS) {
+            exam_report(self, TOPIC, "unknown", sky_reason(call), NULL);
+            return;
+        }
+        if (!sky_equal(aws_xml_text(asked->reply.xml, "ebsEncryptionByDefault"), "true")) {
+            exam_report(self, TOPIC, "ok", "none is used, as aws.disk_encrypted is false", NULL);
+            return;
+        }
+    }
     self->plan.disk_key = key;
     if (key == NULL) {
         aws_request *asked = aws_request_new(&client, &aws_ec2, "GetEbsDefaultKmsKeyId", NULL);

@@ -71,6 +71,13 @@ const launch_need launch_needs[] = {
      "cloudformation:DescribeStackEvents cloudformation:DescribeStacks "
      "cloudformation:ListStackResources"},
     {USES_STACK, ON_NEW, VITAL, "cloudformation:CreateStack"},
+    {USES_STACK, ON_NEW_STACK_TAGS, USEFUL, "cloudformation:TagResource"},
+    {USES_STACK, ON_READS, USEFUL, "cloudformation:DescribeEvents"},
+    /* CloudFormation's schema for an instance lists these, which it calls with our rights. */
+    {USES_STACK | RUNS_INSTANCES, ON_READS, USEFUL,
+     "ec2:DescribeIamInstanceProfileAssociations ec2:DescribeInstanceAttribute "
+     "ec2:DescribeInstanceCreditSpecifications ec2:DescribeNetworkInterfaces "
+     "ssm:DescribeAssociation ssm:ListAssociations"},
     {USES_STACK, ON_TAGGED, VITAL, "cloudformation:DeleteStack"},
     {USES_STACK, ON_TAGGED, USEFUL, "cloudformation:GetTemplate"},
     {USES_STACK | RUNS_INSTANCES, ON_TAGGED, USEFUL, "ec2:CreateTags"},
@@ -93,6 +100,8 @@ const launch_need launch_needs[] = {
     {USES_KEY, ON_KEYS, USEFUL,
      "kms:CreateGrant kms:Decrypt kms:DescribeKey kms:GenerateDataKeyWithoutPlaintext "
      "kms:ReEncryptFrom kms:ReEncryptTo"},
+    {USES_KEY | KEY_RESTS_ON_IAM, ON_KEYS, VITAL,
+     "kms:CreateGrant kms:GenerateDataKeyWithoutPlaintext"},
     {USES_SSM, ON_SSM_NODES, VITAL, "ssm:StartSession"},
     {USES_SSM, ON_SSM_SESSIONS, USEFUL, "ssm:StartSession ssmmessages:OpenDataChannel"},
     {0},
@@ -146,12 +155,12 @@ static unsigned traits_of_back_end(const aws_cluster *cluster, aws_via via)
 unsigned needs_traits(const aws_cluster *cluster, const json_t *alternatives, aws_via via)
 {
     sky_call *call = cluster->call;
-    unsigned traits = MAKES_KEY_PAIR | MAKES_FIREWALL | EDITS_FIREWALL |
+    /* Without aws.kms_key_id the account's default key is used, which may be one of its own. */
+    unsigned traits = USES_KEY | MAKES_KEY_PAIR | MAKES_FIREWALL | EDITS_FIREWALL |
                       traits_of_back_end(cluster, via) | traits_of_identity(cluster) |
                       when(!aws_reach_is_public(cluster), MAY_BE_ENCLOSED) |
                       when(aws_reach_is_by_ssm(cluster), USES_SSM) |
-                      when(aws_reservations_wanted(call), USES_RESERVATIONS) |
-                      when(sky_setting_value(call, "aws.kms_key_id") != NULL, USES_KEY);
+                      when(aws_reservations_wanted(call), USES_RESERVATIONS);
     size_t index = 0;
     json_t *resources = NULL;
     json_array_foreach(alternatives, index, resources) {

@@ -34,6 +34,7 @@ enum launch_trait {
     LARGE_TEMPLATE = 1 << 24,
     CHOOSES_REGION = 1 << 25,
     NAMES_ZONE = 1 << 26,
+    KEY_RESTS_ON_IAM = 1 << 27, /* its own policy leaves the caller's rights to IAM */
 };
 
 /* The resources and conditions of one statement. */
@@ -42,6 +43,7 @@ typedef enum need_scope {
     ON_STOCK_IMAGES,
     ON_NEW,
     ON_NEW_TAGS,
+    ON_NEW_STACK_TAGS,
     ON_TAGGED,
     ON_GROUPS,
     ON_STACK_ROLE,
@@ -75,9 +77,13 @@ typedef struct policy_wish {
     const char *region; /* either may be "*" */
     const char *account;
     bool only_vital;
+    const char *key; /* the ARN of the disks' key, if it has been looked up */
 } policy_wish;
 
 /* IAM statements, each of whose Action and Resource is a list. */
 json_t *needs_statements(const policy_wish *wish);
+
+/* A member of a policy, which may be one text or a list of them. */
+sky_list policy_texts(sky_call *call, const json_t *value);
 
 #endif

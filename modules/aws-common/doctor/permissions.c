@@ -53,7 +53,9 @@ static unsigned traits_in_account(exam *self)
                       (self->plan.image.id != NULL ? USES_STOCK_IMAGE : 0) |
                       (self->plan.efa.interfaces <= 1 ? USES_ADDRESS : 0) |
                       (self->plan.reservation.id != NULL ? USES_PLACEMENT : 0);
-    return traits & ~spared;
+    bool has_key = self->key != NULL || self->plan.disk_key != NULL;
+    spared |= has_key ? 0 : USES_KEY;
+    return (traits & ~spared) | (self->key_rests_on_iam ? KEY_RESTS_ON_IAM : 0);
 }
 
 /* A session's ARN lacks its role's path, which only IAM knows. */
@@ -74,13 +76,6 @@ static const char *principal_of(aws_client *client, const char *arn, const char 
                             account, parts.items[1]);
 }
 
-static sky_list texts_of(sky_call *call, const json_t *value)
-{
-    sky_list texts = sky_json_texts(call, value);
-    SKY_LIST_ADD(&texts, json_string_value(value));
-    return texts;
-}
-
 /* The condition keys that a launch's requests carry, as far as the statement knows them. */
 static json_t *context_of(const simulation *self, const json_t *statement)
 {
@@ -96,7 +91,7 @@ static json_t *context_of(const simulation *self, const json_t *statement)
         json_object_foreach(keys, key, value) {
             sky_set_text(values, key,
                          sky_ends_with(key, AWS_TAG_USER) ? self->exam->cluster.user
-                                                          : texts_of(call, value).items[0]);
+                                                          : policy_texts(call, value).items[0]);
         }
     }
     json_object_foreach(values, key, value) {
@@ -140,7 +135,7 @@ static const char *any_of_its_kind(const aws_cluster *cluster, const char *actio
 static const char *resource_for(const aws_cluster *cluster, const json_t *statement,
                                 const char *action)
 {
-    sky_list resources = texts_of(cluster->call, json_object_get(statement, "Resource"));
+    sky_list resources = policy_texts(cluster->call, json_object_get(statement, "Resource"));
     if (sky_list_has(&resources, "*")) {
         return any_of_its_kind(cluster, action);
     }
@@ -156,7 +151,7 @@ static void add_questions(simulation *self, const json_t *statements)
     size_t index = 0;
     json_t *statement = NULL;
     json_array_foreach(statements, index, statement) {
-        sky_list actions = texts_of(call, json_object_get(statement, "Action"));
+        sky_list actions = policy_texts(call, json_object_get(statement, "Action"));
         for (const char **action = actions.items; *action != NULL; action++) {
             json_array_append(self->questions,
                               sky_pack(call, "{s:s, s:[s], s:[s?], s:O}", "PolicySourceArn",
@@ -170,7 +165,7 @@ static void add_questions(simulation *self, const json_t *statements)
 static const char *name_of(sky_call *call, const json_t *question)
 {
     return sky_format(call, "%s %s",
-                      texts_of(call, json_object_get(question, "ActionNames")).items[0],
+                      policy_texts(call, json_object_get(question, "ActionNames")).items[0],
                       sky_json_dump(call, json_object_get(question, "ContextEntries"), false));
 }
 
@@ -221,7 +216,12 @@ static void simulate(simulation *self, unsigned traits, const json_t *others)
     const aws_cluster *cluster = &self->exam->cluster;
     const char *account = sky_get_text(cluster->record.identity, "account");
     const char *arn = sky_get_text(cluster->record.identity, "arn");
-    policy_wish wish = {cluster, traits, cluster->client.region, account, .only_vital = true};
+    policy_wish wish = {cluster,
+                        traits,
+                        cluster->client.region,
+                        account,
+                        .only_vital = true,
+                        .key = self->exam->key};
 
     self->principal = principal_of(&self->client, arn, account);
     add_questions(self, needs_statements(&wish));

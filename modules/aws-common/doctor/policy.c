@@ -77,6 +77,11 @@ static void to_new_tags(statement *self)
     require(self, "StringEquals", "ec2:CreateAction", sky_join(&makers, " "));
 }
 
+static void to_new_stack_tags(statement *self)
+{
+    require(self, "StringEquals", "cloudformation:CreateAction", "CreateStack");
+}
+
 static void to_tagged(statement *self)
 {
     require(self, "Null", "aws:ResourceTag/" AWS_TAG_USER, "false");
@@ -141,9 +146,8 @@ static void to_service_roles(statement *self)
 }
 
 /* A policy cannot name a key by its alias, but can ask that the key have it. */
-static void to_keys(statement *self)
+static void to_named_keys(statement *self, json_t *setting)
 {
-    json_t *setting = sky_setting_value(self->call, "aws.kms_key_id");
     json_t *keys = json_is_object(setting) ? setting : sky_pack(self->call, "{s:O}", "*", setting);
     sky_list aliases = sky_list_new(self->call);
     const char *region = NULL;
@@ -162,10 +166,24 @@ static void to_keys(statement *self)
                     sky_format(self->call, "key/%s", key));
         }
     }
-    require(self, "StringLike", "kms:ViaService", "ec2.*");
     if (aliases.count == json_object_size(keys)) {
         require(self, "ForAnyValue:StringEquals", "kms:ResourceAliases", sky_join(&aliases, " "));
     }
+}
+
+static void to_keys(statement *self)
+{
+    json_t *setting = sky_setting_value(self->call, "aws.kms_key_id");
+
+    if (self->wish->key != NULL) {
+        sky_list_add(&self->resources, self->wish->key);
+    } else if (setting != NULL) {
+        to_named_keys(self, setting);
+    } else {
+        add_arn(self, "kms", self->wish->region, "*", "key/*");
+    }
+    require(self, "StringLike", "kms:ViaService",
+            sky_format(self->call, "ec2.%s.amazonaws.com", self->wish->region));
 }
 
 static void to_ssm_nodes(statement *self)
@@ -188,6 +206,7 @@ static const struct {
     [ON_STOCK_IMAGES] = {"FindStockImages", to_stock_images},
     [ON_NEW] = {"Create"},
     [ON_NEW_TAGS] = {"TagWhileCreating", to_new_tags},
+    [ON_NEW_STACK_TAGS] = {"TagNewStacks", to_new_stack_tags},
     [ON_TAGGED] = {"ChangeWhatIsTagged", to_tagged},
     [ON_GROUPS] = {"AutoScalingGroups", to_groups},
     [ON_STACK_ROLE] = {"PassStackRole", to_stack_role},
@@ -229,4 +248,11 @@ json_t *needs_statements(const policy_wish *wish)
                                    json_object_size(self.condition) > 0 ? self.condition : NULL));
     }
     return statements;
+}
+
+sky_list policy_texts(sky_call *call, const json_t *value)
+{
+    sky_list texts = sky_json_texts(call, value);
+    SKY_LIST_ADD(&texts, json_string_value(value));
+    return texts;
 }

@@ -95,6 +95,7 @@ static aws_request *creation(sky_call *call, const aws_bucket *bucket, json_t *t
 {
     aws_bucket unowned = {bucket->name, bucket->region};
     aws_request *request = aws_bucket_request(call, &unowned, "CreateBucket", "PUT", NULL, NULL);
+    request->too_new = "OperationAborted"; /* a bucket of that name has just been deleted */
     json_t *wishes = sky_pack(call, "{s:s*, s:O*}", "LocationConstraint",
                               sky_equal(bucket->region, FIRST_REGION) ? NULL : bucket->region,
                               "Tags", json_object_size(tags) > 0 ? tag_list(call, tags) : NULL);

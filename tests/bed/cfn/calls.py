@@ -99,6 +99,7 @@ def send(cloud, key, region, service_name, action, params):
     line = Request(0, time.time(), service.name, region, action, params, key.access_key, 200)
     line.caller = key.arn
     if action.startswith(READ_ONLY):
+        authorization.check(call)
         return service.handle(call)
     cloud.log.append(line)
     try:

@@ -107,7 +107,16 @@ def _question(call, access, context):
     return Question(action, access.resource, context | access.context)
 
 
-def check(call):
+def allows(call, access):
+    """Whether the caller has a right that a service uses on its behalf, after it has answered."""
+    try:
+        check(call, [access])
+    except AwsError:
+        return False
+    return True
+
+
+def check(call, accesses=None):
     """Raises AWS's refusal. Users, and roles that IAM has never held, may do everything."""
     key, judged = call.key, call.cloud.store("judged keys")
     if key is None or ":assumed-role/" not in key.arn:
@@ -116,7 +125,7 @@ def check(call):
     if role is None and key.access_key not in judged:
         return
     context = _caller_context(call, role) | judged.setdefault(key.access_key, {})
-    for access in call.service.accesses(call):
+    for access in accesses or call.service.accesses(call):
         question = _question(call, access, context)
         if question.action not in FREE_TO_ALL and (reason := _refusal(role, question)):
             message = (

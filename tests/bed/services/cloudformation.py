@@ -427,9 +427,11 @@ def execute_change_set(call):
 def _access(call):
     stack = _look_up(call) if "StackName" in call.params else None
     name = call.params.get("StackName", "*")
-    yield Access(
-        stack.id if stack else call.arn(f"stack/{name}/*"), tags=stack.tags if stack else {}
-    )
+    arn, tags = (stack.id, stack.tags) if stack else (call.arn(f"stack/{name}/*"), {})
+    yield Access(arn, tags=tags)
+    if call.params.get("Tags"):
+        context = {"cloudformation:CreateAction": call.action}
+        yield Access(arn, "cloudformation:TagResource", tags, context=context)
 
 
 @SERVICE.inventory

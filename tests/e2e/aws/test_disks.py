@@ -2,7 +2,6 @@
 
 import pytest
 
-KEY = "arn:aws:kms:us-east-2:123456789012:key/11111111-2222-4333-8444-555555555555"
 DENIED = {"error": "UnauthorizedOperation"}
 TAGGED_VOLUMES = {"TagSpecifications": [{"ResourceType": "volume"}]}
 NO_VOLUME_TAGS = (
@@ -31,14 +30,15 @@ def test_the_defaults_pass_a_strict_policy(aws, bed):
     assert "ec2:RunInstances was denied" in aws.launch(name="plain", code=1)
 
 
-@pytest.mark.parametrize("setting", [KEY, {"us-east-2": KEY}])
-def test_a_key_encrypts_every_disk_and_keeps_the_launch_in_its_region(aws, bed, setting):
+@pytest.mark.parametrize("by_region", [False, True])
+def test_a_key_encrypts_every_disk_and_keeps_the_launch_in_its_region(aws, bed, by_region):
+    key = bed.client("kms", "us-east-2").create_key()["KeyMetadata"]["Arn"]
     extra = {"DeviceName": "/dev/sdf", "Ebs": {"VolumeSize": 9}}
     images = {r: bed.add_image("ubuntu", r, volumes=(extra,)) for r in ("us-east-1", "us-east-2")}
-    aws.settings(kms_key_id=setting)
+    aws.settings(kms_key_id={"us-east-2": key} if by_region else key)
     said = aws.launch(aws.task(resources={"image_id": images}))
     assert "aws/us-east-2" in said and "aws/us-east-1" not in said
-    assert [each["KmsKeyId"] for each in volumes(bed, "us-east-2")] == [KEY, KEY]
+    assert [each["KmsKeyId"] for each in volumes(bed, "us-east-2")] == [key, key]
 
 
 @pytest.mark.parametrize(("setting", "attempts"), [("best-effort", 2), ("off", 1)])

@@ -17,6 +17,7 @@ RESERVE = {
     "a lost reply": "ec2:DescribeLaunchTemplateVersions iam:GetRole",
     "disks may not be tagged": "ec2:CreateLaunchTemplateVersion",
     "others attach policies": "iam:ListAttachedRolePolicies iam:DetachRolePolicy",
+    "a stack fails early validation": "cloudformation:DescribeEvents",
     "a stack that will not go": "cloudformation:GetTemplate",
     "tags are refused at creation, or the bucket exists": "s3:PutBucketTagging",
     "an upload in parts fails; others write versions": "s3:AbortMultipartUpload s3:GetObject"
@@ -26,6 +27,13 @@ RESERVE = {
 IMPLIED = (
     "ec2:CreateTags iam:PassRole iam:TagRole iam:TagInstanceProfile iam:CreateServiceLinkedRole"
     " autoscaling:CreateOrUpdateTags s3:TagResource ssm:StartSession ssmmessages:OpenDataChannel"
+    " cloudformation:TagResource kms:CreateGrant kms:Decrypt kms:DescribeKey kms:ReEncryptFrom"
+    " kms:ReEncryptTo kms:GenerateDataKeyWithoutPlaintext"
+)
+READ_BY_STACKS = (
+    "ec2:DescribeLaunchTemplates ec2:DescribeIamInstanceProfileAssociations ssm:ListAssociations"
+    " ec2:DescribeInstanceAttribute ec2:DescribeInstanceCreditSpecifications"
+    " ssm:DescribeAssociation"
 )
 PREFIXES = {"service-quotas": "servicequotas"}
 BUCKETS = {
@@ -44,7 +52,7 @@ def case(name, *flags, module="aws-ec2", task=None, spare="", slow=True, **setti
 CASES = [
     case("plain", "--gpus", "T4:1", slow=False),
     case("group", *SMALL, "--ports", "80", module="aws-asg", slow=False),
-    case("stack", *SMALL, "--ports", "80", module="aws-cfn", spare="ec2:DescribeLaunchTemplates"),
+    case("stack", *SMALL, "--ports", "80", module="aws-cfn", spare=READ_BY_STACKS),
     case("buckets", *SMALL, task={"file_mounts": BUCKETS}, iam_path="/team/", slow=False),
     case("spot", *SMALL, "--use-spot", "--ports", "80"),
     case("spot-group", *SMALL, "--use-spot", module="aws-asg"),
@@ -137,7 +145,13 @@ def test_it_follows_the_settings_and_every_alternative(aws):
         return {each["Sid"]: each for each in aws.json("iam-policy", *flags)["Statement"]}
 
     plain = statements("--image-id", "ami-0123456789abcdef0", "--region", "us-east-1")
-    assert set(plain) == {"Look", "Create", "TagWhileCreating", "ChangeWhatIsTagged"}
+    assert set(plain) == {
+        "Look",
+        "Create",
+        "TagWhileCreating",
+        "ChangeWhatIsTagged",
+        "EncryptDisks",
+    }
     either = statements(aws.task(resources={"any_of": [{"use_spot": True}, {"use_spot": False}]}))
     assert "ec2:StopInstances" in either["ChangeWhatIsTagged"]["Action"]
     assert "FirstUseInAccount" in either

@@ -94,3 +94,21 @@ def test_early_validation_names_each_resource_and_cause(aws, bed):
     said = template(aws, "update", code=1, Note=NOTE, Data=taken)
     assert "ResourceExistenceCheck" in said and "cloudformation:DescribeEvents was denied" in said
     assert bed.client("cloudformation").list_change_sets(StackName="app")["Summaries"] == []
+
+
+def test_a_spot_cluster_that_cloudformation_does_not_wait_for_is_given_up_too(aws, bed):
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity", skip=1)
+    spot = {"instance_type": "g4dn.xlarge", "zone": "us-east-1a", "use_spot": True}
+    said = cluster(aws, "create", code=1, resources=spot | {"max_hourly_cost": 5})
+    assert "CREATE_COMPLETE          train" in said and "sufficient g4dn.xlarge capacity" in said
+    assert bed.inventory() == {} and aws.clusters() == {}
+
+
+def test_the_bucket_of_a_large_template_is_made_again_once_its_name_is_free(
+    aws, bed, clock, monkeypatch
+):
+    busy = bed.inject("CreateBucket", error="OperationAborted", status=409, count=7)
+    for name, value in clock.env.items():
+        monkeypatch.setenv(name, value)
+    template(aws, "create", Note=NOTE | {"Metadata": {"padding": "x" * 60_000}})
+    assert busy.hits == 7 and bed.client("s3").list_buckets()["Buckets"] == []

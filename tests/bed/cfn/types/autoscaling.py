@@ -4,6 +4,8 @@ import time
 
 from bed.cfn.resource import Failed, Resource, resource_type
 from bed.gate.errors import AwsError
+from bed.services.autoscaling import launches
+from bed.services.autoscaling.model import groups_of
 
 STABLE_SECONDS = 1800
 NO_LAUNCH_CONFIGURATIONS = (
@@ -49,8 +51,20 @@ class Group(Resource):
     def _activities(self):
         return self.call("DescribeScalingActivities", AutoScalingGroupName=self.id)["Activities"]
 
+    def _has_spot_price(self):
+        if "LaunchTemplate" not in self.properties:
+            return False
+        group = groups_of(self.cloud, self.account, self.region)[self.id]
+        data = launches.version_of(group.region, group.config)["LaunchTemplateData"]
+        return "MaxPrice" in data.get("InstanceMarketOptions", {}).get("SpotOptions", {})
+
     def _await_capacity(self):
-        """The group goes on trying after a launch has failed, so CloudFormation goes on waiting."""
+        """The group goes on trying after a launch has failed, so CloudFormation goes on waiting.
+
+        It does not wait at all if the launch template has a highest spot price.
+        """
+        if self._has_spot_price():
+            return
         deadline = time.monotonic() + STABLE_SECONDS * self.cloud.settings.stack_timeouts
 
         def stable():

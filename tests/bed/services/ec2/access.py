@@ -87,6 +87,6 @@ def launch_resources(call):
     for kind in ("volume", "network-interface"):
         yield from _new(call, params, kind, context)
     if any(e["ResourceType"] == KINDS["sir"] for e in params.get("TagSpecifications", [])):
-        yield from _new(call, params, KINDS["sir"], context)
+        yield from _new(call, params, KINDS["sir"], {})  # it has no key ec2:LaunchTemplate
     for role in launch.profile.roles if launch.profile else ():
         yield Access(role.arn, "iam:PassRole", context={"iam:PassedToService": "ec2.amazonaws.com"})

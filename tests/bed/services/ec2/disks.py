@@ -76,11 +76,15 @@ def plan(region, image, mappings):
 
 def create(region, instance, launch):
     for device, ebs in launch.disks:
+        encrypted = ebs.get("Encrypted") or region.backend.ebs_encryption_by_default
+        if encrypted:
+            key = ebs.get("KmsKeyId") or region.backend.default_kms_key_id
+            region.extras[instance.id].disk_keys.add(key)
         volume = region.backend.create_volume(
             ebs["VolumeSize"],
             launch.zone,
             snapshot_id=ebs.get("SnapshotId"),
-            encrypted=ebs.get("Encrypted") or region.backend.ebs_encryption_by_default,
+            encrypted=encrypted,
             kms_key_id=ebs.get("KmsKeyId"),
             volume_type=ebs["VolumeType"],
             iops=ebs.get("Iops"),

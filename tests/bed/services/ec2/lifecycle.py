@@ -4,6 +4,7 @@ from moto.core.utils import utcnow
 from moto.ec2.models.instances import InstanceState, StateReason
 
 from bed.gate.errors import AwsError
+from bed.services import kms
 from bed.services.ec2 import plan, spot, types
 from bed.services.ec2.dispatch import SERVICE
 from bed.services.ec2.region import Region, new_public_address
@@ -52,10 +53,12 @@ def _then(region, instance, seconds, step):
 
 
 def begin(region, instance, call=None):
-    """Makes an instance pending. The faults of `call` may doom it."""
+    """Makes an instance pending. The faults of `call` may doom it, or its disks' keys."""
     _enter(region, instance, "pending")
     instance.state_reason, instance._reason, instance.launch_time = StateReason(), "", utcnow()
     doom = call and call.ordered("die")
+    if call and not all(kms.serves_disks(call, k) for k in region.extras[instance.id].disk_keys):
+        doom = "Client.InvalidKMSKey.InvalidState"
     lifetime = call.ordered("reclaim_after") if call and instance.lifecycle == "spot" else None
 
     def run():

@@ -74,6 +74,7 @@ class Extra:
     auto_public: bool = False
     spot_request: str | None = None
     reservation: str | None = None
+    disk_keys: set = field(default_factory=set)
     transitions: int = 0
     reboots: int = 0
     on_transition: object = None  # called whenever it enters a state
