@@ -75,8 +75,9 @@ static sky_status find_cause(aws_stack *stack, const char **text)
     SKY_TRY(aws_stack_events(stack, NULL, &events));
     const json_t *cause = aws_stack_first_cause(stack, aws_stack_last_change(stack, events));
     if (cause != NULL) {
+        const char *reason = aws_stack_plain_reason(call, sky_get_text(cause, "reason"));
         *text = sky_format(call, "%s: %s", sky_get_text(cause, "name"),
-                           aws_stack_plain_reason(call, sky_get_text(cause, "reason")));
+                           aws_stack_explain(stack, NULL, reason));
     }
     return SKY_SUCCESS;
 }

@@ -72,7 +72,7 @@ static sky_status await_planned(aws_stack *stack, aws_change *change, const char
             /* DescribeEvents has been seen to know a change set by its ARN alone. */
             const char *arn = aws_xml_text(page, "ChangeSetId");
             const char *reason = aws_stack_plain_reason(call, aws_xml_text(page, "StatusReason"));
-            *failure = stack_explain_validation(stack, arn != NULL ? arn : change->id, reason);
+            *failure = aws_stack_explain(stack, arn != NULL ? arn : change->id, reason);
             return SKY_SUCCESS;
         }
         for (const aws_xml *item = aws_xml_items(page, "Changes"); item; item = item->next) {

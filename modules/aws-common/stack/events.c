@@ -194,7 +194,7 @@ sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *wh
     const char *reason = raw != NULL ? aws_stack_plain_reason(call, raw) : "AWS gave no reason";
     const char *who = sky_format(call, "the stack %s %s", stack->name, what);
 
-    reason = stack_explain_validation(stack, NULL, reason);
+    reason = aws_stack_explain(stack, NULL, reason);
     if (cause != NULL && !is_of_stack(stack, cause)) {
         who = sky_format(call, "%s: %s (%s)", who, sky_get_text(cause, "name"),
                          sky_get_text(cause, "type"));

@@ -29,11 +29,6 @@ SKY_MUST_USE sky_status stack_unmade(aws_stack *stack, json_t **reasons);
  * "the stack NAME ...". */
 SKY_MUST_USE sky_status stack_fail_for(aws_stack *stack, const json_t *events, const char *what);
 
-/* For a reason that only points to DescribeEvents, the errors that this lists for the change set,
- * or for the stack if that is NULL, one on each line. Any other reason is returned as it is. */
-const char *stack_explain_validation(const aws_stack *stack, const char *change_set,
-                                     const char *reason);
-
 /* What to do when a group that the stack is waiting for fails to launch an instance. */
 typedef enum stack_stance {
     STACK_WAITS,    /* only warn */

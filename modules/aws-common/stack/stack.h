@@ -68,6 +68,11 @@ const json_t *aws_stack_first_cause(const aws_stack *stack, const json_t *events
 /* A reason, which may be NULL, without CloudFormation's wrapping and on one line. */
 const char *aws_stack_plain_reason(sky_call *call, const char *reason);
 
+/* For a reason that only points to DescribeEvents, the errors of early validation that this lists
+ * for the change set, or for the stack if that is NULL, one on each line. Any other reason is
+ * returned as it is. */
+const char *aws_stack_explain(const aws_stack *stack, const char *change_set, const char *reason);
+
 /* What a stack is to be. Capabilities follow from the template, and one that is too large for a
  * request goes through S3. */
 typedef struct aws_deployment {

@@ -45,8 +45,7 @@ static sky_status list_errors(aws_stack *stack, const char *change_set, sky_list
     return SKY_SUCCESS;
 }
 
-const char *stack_explain_validation(const aws_stack *stack, const char *change_set,
-                                     const char *reason)
+const char *aws_stack_explain(const aws_stack *stack, const char *change_set, const char *reason)
 {
     sky_call *call = stack->client->call;
     aws_client client = *stack->client;

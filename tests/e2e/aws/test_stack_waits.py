@@ -112,3 +112,14 @@ def test_the_bucket_of_a_large_template_is_made_again_once_its_name_is_free(
         monkeypatch.setenv(name, value)
     template(aws, "create", Note=NOTE | {"Metadata": {"padding": "x" * 60_000}})
     assert busy.hits == 7 and bed.client("s3").list_buckets()["Buckets"] == []
+
+
+def test_status_tells_why_early_validation_refused_a_stack(aws, bed):
+    stacks = bed.client("cloudformation")
+    stacks.create_stack(StackName="old", TemplateBody=json.dumps({"Resources": {"Jobs": MISSPELT}}))
+
+    def status():
+        return stacks.describe_stacks(StackName="old")["Stacks"][0]["StackStatus"]
+
+    wait_until(lambda: status() == "ROLLBACK_COMPLETE", "the rollback")
+    assert "Unsupported property [Delay]" in aws.json("stack", "status", "old")["cause"]
