@@ -14,6 +14,7 @@ static void expire_stale_uploads(sky_call *call, const aws_bucket *bucket)
     aws_request *request = aws_bucket_request(call, bucket, "PutBucketLifecycleConfiguration",
                                               "PUT", NULL, "lifecycle");
     request->too_new = "NoSuchBucket";
+    request->rest->checksummed = true;
     request->parameters =
         sky_pack(call, "{s:{s:{s:s, s:{s:s}, s:s, s:{s:i}}}}", "LifecycleConfiguration", "Rule",
                  "ID", "abort-stale-uploads", "Filter", "Prefix", "", "Status", "Enabled",

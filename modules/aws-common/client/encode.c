@@ -77,14 +77,6 @@ char *aws_sha256_base64(sky_call *call, const void *bytes, size_t size)
     return aws_base64(call, digest, sizeof digest);
 }
 
-char *aws_md5_base64(sky_call *call, const void *bytes, size_t size)
-{
-    unsigned char digest[EVP_MAX_MD_SIZE] = {0};
-    unsigned length = 0;
-    EVP_Digest(bytes, size, digest, &length, EVP_md5(), NULL);
-    return aws_base64(call, digest, length);
-}
-
 char *aws_sha1_hex(sky_call *call, const char *text)
 {
     unsigned char digest[SHA_DIGEST_LENGTH] = {0};

@@ -19,9 +19,6 @@ char *aws_sha256_hex(sky_call *call, const void *bytes, size_t size);
 /* In base64, for x-amz-checksum-sha256. */
 char *aws_sha256_base64(sky_call *call, const void *bytes, size_t size);
 
-/* In base64, for Content-MD5; "" where OpenSSL forbids MD5. */
-char *aws_md5_base64(sky_call *call, const void *bytes, size_t size);
-
 /* By which the AWS CLI names the files of its caches. */
 char *aws_sha1_hex(sky_call *call, const char *text);
 

@@ -47,6 +47,13 @@ static void address(const aws_request *request, const aws_endpoint *endpoint, sk
     signing->query = &rest->query;
 }
 
+/* The signature needs this hash anyway, and unlike MD5 it is allowed under FIPS. */
+void aws_add_checksum(sky_list *headers, const char *sha256)
+{
+    SKY_LIST_ADD(headers, "x-amz-sdk-checksum-algorithm: SHA256",
+                 sky_format(headers->call, AWS_CHECKSUM_HEADER ": %s", sha256));
+}
+
 static void add_body(const aws_request *request, sky_list *headers, aws_signing *signing)
 {
     sky_call *call = headers->call;
@@ -72,11 +79,8 @@ static void add_body(const aws_request *request, sky_list *headers, aws_signing 
     if (aws_header(headers, "Content-Type") == NULL) {
         sky_list_add(headers, sky_format(call, "Content-Type: %s", type));
     }
-    /* Many of S3's actions that take a document demand it, and all take it. */
-    bool wanted = request->service == &aws_s3 && request->parameters != NULL;
-    const char *digest = wanted ? aws_md5_base64(call, signing->body, signing->body_size) : "";
-    if (digest[0] != '\0') {
-        sky_list_add(headers, sky_format(call, "Content-MD5: %s", digest));
+    if (rest->checksummed) {
+        aws_add_checksum(headers, aws_sha256_base64(call, signing->body, signing->body_size));
     }
 }
 

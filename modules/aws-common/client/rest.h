@@ -19,11 +19,18 @@ typedef struct aws_rest {
     size_t body_size;
     const aws_span *source;
     const char *source_hash; /* its SHA-256, in hexadecimal */
+    bool checksummed;        /* a body other than `source` is sent with its checksum */
 
     bool raw;             /* a successful reply is no document, and goes to its `body` */
     const aws_span *sink; /* or here */
     double timeout;       /* seconds for an attempt, if not the usual */
 } aws_rest;
+
+#define AWS_CHECKSUM_HEADER "x-amz-checksum-sha256"
+
+/* Adds a body's SHA-256, in base64. S3 demands a checksum with a bucket's settings, with a list of
+ * objects to delete, and with each upload to a bucket that has Object Lock. */
+void aws_add_checksum(sky_list *headers, const char *sha256);
 
 struct aws_request;
 

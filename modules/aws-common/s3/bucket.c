@@ -114,6 +114,7 @@ static sky_status add_tags(sky_call *call, const aws_bucket *bucket, json_t *tag
     }
     aws_request *request =
         aws_bucket_request(call, bucket, "PutBucketTagging", "PUT", NULL, "tagging");
+    request->rest->checksummed = true;
     request->parameters = sky_pack(call, "{s:{s:O}}", "Tagging", "TagSet", tag_list(call, tags));
     return aws_send(request);
 }

@@ -102,8 +102,7 @@ sky_status s3_file_attach(aws_request *request, const char *path, aws_span span)
     *kept = span;
     request->rest->source = kept;
     request->rest->source_hash = aws_hex(call, sum.bytes, sum.size);
-    sky_list_add(&request->rest->headers, sky_format(call, S3_CHECKSUM_HEADER ": %s",
-                                                     aws_base64(call, sum.bytes, sum.size)));
+    aws_add_checksum(&request->rest->headers, aws_base64(call, sum.bytes, sum.size));
     return SKY_SUCCESS;
 }
 

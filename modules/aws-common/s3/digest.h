@@ -9,10 +9,6 @@
 /* Larger files go in parts. It is the AWS CLI's size, so that its ETags are ours too. */
 #define S3_PART_SIZE ((off_t)8 << 20)
 
-/* A bucket with Object Lock refuses an upload without a checksum. The signature needs this hash
- * anyway, and unlike MD5 it is allowed under FIPS. */
-#define S3_CHECKSUM_HEADER "x-amz-checksum-sha256"
-
 off_t s3_part_size(off_t file_size);
 
 /* Fails with SKY_INVALID unless the file is a regular one, and its key one that S3 takes. */

@@ -137,7 +137,7 @@ sky_status s3_multipart_done(s3_multipart *self, const aws_request *request, con
         off_t index = source->offset / self->part_size;
         self->etags[index] = sky_scrub(self->call, said);
         self->checksums[index] =
-            sky_copy(self->call, aws_header(&request->rest->headers, S3_CHECKSUM_HEADER));
+            sky_copy(self->call, aws_header(&request->rest->headers, AWS_CHECKSUM_HEADER));
     } else {
         self->id = sky_scrub(self->call, said);
     }

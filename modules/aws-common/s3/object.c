@@ -3,7 +3,6 @@
 
 #include "aws-common/client/clock.h"
 #include "aws-common/client/encode.h"
-#include "aws-common/s3/digest.h"
 #include "aws-common/s3/pages.h"
 
 struct visitor {
@@ -62,8 +61,7 @@ sky_status aws_object_put(sky_call *call, const aws_bucket *bucket, const char *
     aws_request *request = aws_bucket_request(scratch, bucket, "PutObject", "PUT", key, NULL);
     request->rest->body = bytes;
     request->rest->body_size = size;
-    sky_list_add(&request->rest->headers, sky_format(scratch, S3_CHECKSUM_HEADER ": %s",
-                                                     aws_sha256_base64(scratch, bytes, size)));
+    request->rest->checksummed = true;
     return aws_send(request);
 }
 

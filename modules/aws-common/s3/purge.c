@@ -33,6 +33,7 @@ static sky_status delete_batch(sky_call *call, const aws_bucket *bucket, json_t 
 {
     aws_request *request =
         aws_bucket_request(call, bucket, "DeleteObjects", "POST", NULL, "delete");
+    request->rest->checksummed = true;
     request->parameters = sky_pack(call, "{s:{s:O, s:b}}", "Delete", "Object", objects, "Quiet", 1);
     SKY_TRY(aws_send_accepting(request, "NoSuchBucket"));
     for (aws_xml *item = aws_xml_find(request->reply.xml, "Error"); item;
