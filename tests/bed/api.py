@@ -1,6 +1,7 @@
 """What a test holds: a remote control for the gate of the world that it runs in."""
 
 import functools
+import os
 import subprocess
 import time
 from multiprocessing.connection import Client
@@ -86,12 +87,13 @@ class Bed:
             raise RuntimeError("this must run in the test bed: put tests/bed/enter before it")
 
     def reset(self, nodes=False):
-        """Forgets everything. With `nodes`, running instances become machines from now on."""
+        """Forgets everything. From now on running instances become quick nodes if `nodes` is
+        True, and real ones if it is "real"."""
         _ask("reset", nodes)
 
-    def why_no_nodes(self):
-        """The reason why this host cannot have real nodes, or None."""
-        return _ask("why_no_nodes")
+    def why_no_nodes(self, real=False):
+        """The reason why this host cannot have nodes of that kind, or None."""
+        return _ask("why_no_nodes", real)
 
     def configure(self, **settings):
         """Changes members of `records.Settings` until the next reset."""
@@ -177,16 +179,30 @@ class Bed:
         """Puts the launcher inside a VPC, by default the default one; returns its address there."""
         return _ask("join_vpc", account, region, vpc_id, tuple(groups))
 
-    def wait_for_boot(self, instance_id, timeout=30):
+    def wait_for_boot(self, instance_id, timeout=120):
         """Waits until a node's sshd listens and its user data has run; returns its description."""
-        done = Path(f"/proc/{self._node_pid(instance_id, timeout)}/root/run/cloud-init/result.json")
-        wait_until(done.exists, f"{instance_id} to finish booting", timeout)
+
+        def done():
+            pid = self._node_pid(instance_id, timeout)
+            return Path(f"/proc/{pid}/root/run/cloud-init/result.json").exists()
+
+        wait_until(done, f"{instance_id} to finish booting", timeout)
         return _ask("instance", instance_id)
 
     def run_on_node(self, instance_id, command, check=True, timeout=30, input=""):
         """Runs a shell command as root on a node, past its sshd and its firewall."""
         target = f"--target={self._node_pid(instance_id, timeout)}"
-        spaces = ["--mount", "--net", "--pid", "--uts", "--ipc", "--root", "--wd"]
+        spaces = [
+            "--mount",
+            "--net",
+            "--pid",
+            "--uts",
+            "--ipc",
+            "--cgroup",
+            "--time",
+            "--root",
+            "--wd",
+        ]
         done = subprocess.run(
             ["nsenter", target, *spaces, "/bin/bash", "-c", command],
             env={"PATH": layout.SYSTEM_PATH, "HOME": "/root"} | layout.NODE_ENVIRONMENT,
@@ -202,6 +218,15 @@ class Bed:
     def console(self, instance_id):
         """What a node's finished boots, with their user data, have printed."""
         return (layout.DISKS / instance_id / "console").read_text(errors="replace")
+
+    def journal(self, instance_id, *options):
+        """A real node's journal, also once it has ended; `options` are those of journalctl."""
+        folder = layout.DISKS / instance_id / "upper/var/log/journal"
+        root = Path(os.environ["SKY_LAUNCH_BED_REAL_IMAGE"], "root")
+        script = 'mount --bind "$0" "$1/mnt"; mount -t proc proc "$1/proc"; root=$1; shift; '
+        script += 'exec chroot "$root" journalctl -D /mnt --no-hostname -o short-monotonic "$@"'
+        command = ["unshare", "--mount", "sh", "-ec", script, folder, root, *options]
+        return subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
 
     def _node_pid(self, instance_id, timeout):
         return wait_until(lambda: _ask("node_pid", instance_id), f"{instance_id} to run", timeout)

@@ -29,6 +29,9 @@ INTERNET_ADDRESS = "192.0.2.1"
 NODE_GATE = ("192.0.2.2", 443)
 NODE_GATE_URL = f"http://{NODE_GATE[0]}:{NODE_GATE[1]}"
 NODE_METADATA = ("127.0.0.1", 4568)
+# Real nodes install packages from here.
+APT_MIRROR = (INTERNET_ADDRESS, 8080)
+APT_SOURCE = f"deb [trusted=yes] http://{APT_MIRROR[0]}:{APT_MIRROR[1]} ./"
 # Every process on a node has these.
 NODE_ENVIRONMENT = {
     "AWS_ENDPOINT_URL": NODE_GATE_URL,

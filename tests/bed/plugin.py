@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bed import layout
 from bed.api import Bed
 from bed.standins.downloads import Downloads
 
@@ -41,11 +42,13 @@ def _do_without(reason):
 
 
 @pytest.fixture
-def nodes(bed):
-    """The same cloud, with a real machine for each running instance."""
-    if reason := bed.why_no_nodes():
+def nodes(bed, request):
+    """The same cloud, with a node for each running instance: a quick one, or a real one if the
+    test is marked `real_nodes`."""
+    real = request.node.get_closest_marker("real_nodes") is not None
+    if reason := bed.why_no_nodes(real):
         _do_without(reason)
-    bed.reset(nodes=True)
+    bed.reset(nodes="real" if real else True)
     return bed
 
 
@@ -78,5 +81,8 @@ def pytest_runtest_call(item):
         lines = [str(line)[:400] for line in world.requests()[-LOG_LINES_SHOWN:]]
         item.add_report_section("call", "last requests", "\n".join(lines))
         item.add_report_section("call", "denied by IAM", "\n".join(world.denials()[-5:]))
+        for disk in layout.DISKS.glob("*/upper/var/log/journal"):
+            node = disk.parents[3].name
+            item.add_report_section("call", f"journal of {node}", world.journal(node, "-n", "60"))
         raise
     return outcome

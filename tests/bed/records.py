@@ -58,6 +58,7 @@ class Settings:
     stopping: float = 0.3
     shutting_down: float = 0.3
     sshd_delay: float = 0.2
+    image_files: object = None
     stack_timeouts: float = 1
     never_boot: tuple = ()
     paging: bool = True

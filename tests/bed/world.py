@@ -19,6 +19,7 @@ if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from bed import layout
+from bed.nodes.real import cgroups
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 MS_BIND = 0x1000
@@ -169,4 +170,7 @@ def run_init(cache, image, no_nodes, *command):
 
 if __name__ == "__main__":
     signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)
-    sys.exit(supervise(fork(run_init, *sys.argv[1:])))
+    cgroups.sweep()
+    outcome = supervise(fork(run_init, *sys.argv[1:]))
+    cgroups.sweep()
+    sys.exit(outcome)

@@ -43,10 +43,10 @@ class Control:
             fault.end(drop=True)
         backend.reset()
         self.cloud = Cloud()
-        self._fleet.serve(self.cloud if nodes else None)
+        self._fleet.serve(self.cloud if nodes else None, real=nodes == "real")
 
-    def why_no_nodes(self):
-        return self._fleet.why_not()
+    def why_no_nodes(self, real=False):
+        return self._fleet.why_not(real)
 
     def settings(self):
         return self.cloud.settings

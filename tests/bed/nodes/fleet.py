@@ -1,22 +1,32 @@
 """Keeps the machines and the firewall in step with what EC2 says."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from bed import layout
 from bed.nodes import firewall, network
-from bed.nodes.machine import Machine
+from bed.nodes.quick.machine import QuickMachine
+from bed.nodes.real import cgroups
+from bed.nodes.real.machine import RealMachine
 from bed.services.ec2 import lifecycle
+from bed.standins.downloads import Downloads
 
 BRIEF_STATES = ("stopping", "shutting-down")
+REAL_IMAGE = "SKY_LAUNCH_BED_REAL_IMAGE"  # as `enter` sets it
+
+
+class AptMirror(Downloads):
+    port = layout.APT_MIRROR[1]
 
 
 class Fleet:
     def __init__(self, image, no_nodes):
         self._image = Path(image)
         self._why_not = no_nodes or self._try_host()
-        self._cloud = self._insider = self._ruleset = None
+        self._cloud = self._insider = self._ruleset = self._mirror = None
+        self._real = False
         self._machines, self._hosts = {}, {}
 
     def _try_host(self):
@@ -34,13 +44,24 @@ class Fleet:
             return f"this host cannot carry nodes: {error} {getattr(error, 'stderr', '')}"
         return None
 
-    def why_not(self):
-        return self._why_not
+    def why_not(self, real=False):
+        if self._why_not or not real:
+            return self._why_not
+        if REAL_IMAGE not in os.environ:
+            return "real nodes need root and their image: run tests/bed/real-image to see why"
+        try:
+            cgroups.remove(cgroups.make())
+        except OSError as error:
+            return f"real nodes need a cgroup of their own: {error}"
+        return None
 
-    def serve(self, cloud):
+    def serve(self, cloud, real=False):
         """Ends every machine, and then follows this cloud, if there is one."""
-        if cloud and self._why_not:
-            raise RuntimeError(self._why_not)
+        if cloud and (reason := self.why_not(real)):
+            raise RuntimeError(reason)
+        if real and not self._mirror:
+            self._mirror = AptMirror(Path(os.environ[REAL_IMAGE], "packages")).__enter__()
+        self._real = real
         for key in list(self._machines):
             self._machines.pop(key).kill()
         for disk in layout.DISKS.iterdir():
@@ -79,10 +100,12 @@ class Fleet:
         for key, machine in list(self._machines.items()):
             if machine.instance.state in BRIEF_STATES:
                 machine.ask_to_stop()
-            elif machine.instance.state != "running" or machine.reboot_ordered():
+            elif machine.instance.state != "running":
                 self._machines.pop(key).kill()
+            elif machine.take_reboot_order():
+                machine.ask_to_reboot()
         booting = [
-            Machine(region, instance, self._image)
+            self._boot(region, instance)
             for region in self._cloud.store("ec2").values()
             for instance in region.instances.values()
             if instance.state == "running" and instance.id not in self._machines
@@ -92,6 +115,11 @@ class Fleet:
         self._update_firewall()
         for machine in booting:
             machine.connect()
+
+    def _boot(self, region, instance):
+        if self._real:
+            return RealMachine(region, instance, Path(os.environ[REAL_IMAGE]))
+        return QuickMachine(region, instance, self._image)
 
     def _update_firewall(self):
         hosts = [firewall.Host.of(each.region, each.instance) for each in self._machines.values()]

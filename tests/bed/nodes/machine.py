@@ -1,47 +1,37 @@
 """One boot of one instance: its disk, and the process tree that runs on it."""
 
-import base64
 import contextlib
 import json
 import os
-import shlex
-import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 from bed import layout
-from bed.nodes import network, userdata
+from bed.nodes import network
 from bed.nodes.metadata import Metadata
 from bed.nodes.resolver import Resolver
 from bed.services.ec2 import images, types
 
 HERE = Path(__file__).parent
-REBOOT_STATUS = 10  # as in guest/init
-POWER_COMMANDS = ("usr/sbin/poweroff", "usr/sbin/reboot", "usr/sbin/halt", "usr/sbin/shutdown")
-STAND_INS = {
-    "usr/bin/cloud-init": "cloud-init",
-    "usr/bin/systemctl": "systemctl.py",
-    "usr/sbin/mount.nfs4": "mount-nfs.py",
-}
-# So that installing nfs-common leaves the stand-in in place.
-DIVERSION = "/sbin/mount.nfs4\n/sbin/mount.nfs4.real\n:\n"
-
-
-def _write(root, name, content, mode=0o644):
-    path = root / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    path.chmod(mode)
+# So that installing nfs-common leaves the stand-in in place. Where /sbin is a link, packages may
+# name either path.
+DIVERSIONS = "".join(
+    f"{path}\n{path}.real\n:\n" for path in ("/sbin/mount.nfs4", "/usr/sbin/mount.nfs4")
+)
 
 
 class Machine:
-    """Starts to boot when made, and goes on once `connect` has given it its network."""
+    """Starts to boot when made, and goes on once `connect` has given it its network.
+
+    A subclass is one kind of node. It gives `layers`, the folders under the disk, and the methods
+    that start with `_furnish` and `_boot`.
+    """
 
     def __init__(self, region, instance, image):
         self.region, self.instance, self.pid = region, instance, None
-        self._servers = []
+        self._image, self._servers = image, []
         self._folder = layout.DISKS / instance.id
         self._disk = self._folder / "upper"
         self._spec = images.spec_of(region.backend, instance.image_id)
@@ -49,14 +39,14 @@ class Machine:
         self._reboots = self._extra.reboots
         if not self._disk.exists():
             self._make_disk()
-            diversions = "var/lib/dpkg/diversions"
-            _write(self._disk, diversions, (image / diversions).read_text() + DIVERSION)
-        self._describe_hardware()
-        spaces = ["--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child"]
-        spaces += ["--time", f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}"]
+            self._furnish_disk()
+        gpus = self._install_driver()
+        spaces = ["--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--time"]
+        spaces += [f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}"]
+        spaces += [f"--monotonic=-{int(time.monotonic())}"]
         with open(self._folder / "console", "ab") as console:
             self._process = subprocess.Popen(
-                ["unshare", *spaces, "sh", HERE / "boot", image, self._folder, layout.PORTAL],
+                ["unshare", *spaces, *self._boot_command(gpus)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=console,
@@ -65,63 +55,63 @@ class Machine:
                 start_new_session=True,
             )
 
+    def _write(self, name, content, mode=0o644):
+        path = self._disk / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.chmod(mode)
+
+    def _link(self, name, target):
+        (self._disk / name).parent.mkdir(parents=True, exist_ok=True)
+        (self._disk / name).symlink_to(target)
+
+    def _read_image(self, name):
+        return next(path for each in self.layers if (path := each / name).exists()).read_text()
+
+    def _add_programs(self, folder):
+        for source in folder.iterdir():
+            self._write(f"usr/lib/bed/{source.name}", source.read_bytes(), 0o755)
+
     def _make_disk(self):
         for name in ("work", "root"):
             (self._folder / name).mkdir(parents=True)
-        for source in (HERE / "guest").iterdir():
-            _write(self._disk, f"usr/lib/bed/{source.name}", source.read_bytes(), 0o755)
-        for name, target in (dict.fromkeys(POWER_COMMANDS, "power") | STAND_INS).items():
-            (self._disk / name).parent.mkdir(exist_ok=True)
-            (self._disk / name).symlink_to(f"/usr/lib/bed/{target}")
-        if self._spec.owner in (images.DEEP_LEARNING, images.ECS):
-            (self._disk / "usr/bin/docker").symlink_to("/usr/lib/bed/docker.py")
-        self._spread_environment()
-        encoded = str(self.instance.user_data or "")
-        files = userdata.seed(base64.b64decode(encoded), self._extra.public_key)
-        for name, content in files.items():
-            _write(self._disk, f"var/lib/cloud/{name}", content, 0o700)
+        self._add_programs(HERE / "guest")
+        self._link("usr/sbin/mount.nfs4", "/usr/lib/bed/mount-nfs.py")
+        diversions = "var/lib/dpkg/diversions"
+        self._write(diversions, self._read_image(diversions) + DIVERSIONS)
 
-    def _spread_environment(self):
-        """Gives the bed's addresses to init, to logins and su, and to sudo."""
+        # The bed's addresses, for logins and su, and for sudo.
         pairs = layout.NODE_ENVIRONMENT.items()
-        _write(self._disk, "usr/lib/bed/environment", "".join(f"{k}={v}\n" for k, v in pairs))
-        defaults = "".join(f"{name} DEFAULT={value}\n" for name, value in pairs)
-        _write(self._disk, "etc/security/pam_env.conf", defaults)
-        _write(
-            self._disk, "etc/sudoers.d/bed", "Defaults env_file=/usr/lib/bed/environment\n", 0o440
-        )
+        self._write("usr/lib/bed/environment", "".join(f"{k}={v}\n" for k, v in pairs))
+        self._write("etc/security/pam_env.conf", "".join(f"{k} DEFAULT={v}\n" for k, v in pairs))
+        self._write("etc/sudoers.d/bed", "Defaults env_file=/usr/lib/bed/environment\n", 0o440)
 
-    def _describe_hardware(self):
-        """This is written at every boot, since the type can change while an instance is stopped."""
-        nic, settings = self.instance.nics[0], self.region.cloud.settings
-        facts = {
-            "host_name": self.instance.private_dns_name.split(".")[0],
-            "full_name": self.instance.private_dns_name,
-            "address": nic.private_ip_address,
-            "login": self._spec.user,
-            "sshd_delay": settings.sshd_delay,
-            "ip_commands": network.node_commands(nic.private_ip_address, nic.subnet.cidr_block),
-        }
+    def _install_driver(self):
+        """Returns the count of GPUs. A stopped instance may have been given another type."""
+        settings = self.region.cloud.settings
         (self._disk / "usr/bin/nvidia-smi").unlink(missing_ok=True)
         gpus = types.info(self.instance.instance_type).get("GpuInfo", {}).get("Gpus", [])
-        if self._spec.driver and gpus and gpus[0]["Manufacturer"] == "NVIDIA":
-            drivable = images.drives(self._spec, self.instance.instance_type, gpus[0]["Name"])
-            hardware = {
-                "instance": self.instance.id,
-                "name": gpus[0]["Name"],
-                "count": max(gpus[0]["Count"], 1) if drivable else 0,
-                "memory": gpus[0]["MemoryInfo"]["SizeInMiB"],
-                "driver": settings.driver_version,
-                "cuda": settings.cuda_version,
-            }
-            _write(self._disk, "usr/lib/bed/gpus.json", json.dumps(hardware))
-            facts["gpus"] = hardware["count"]
-            shutil.copy(self._disk / "usr/lib/bed/nvidia-smi.py", self._disk / "usr/bin/nvidia-smi")
-        lines = [f"{name}={shlex.quote(str(value))}\n" for name, value in facts.items()]
-        _write(self._disk, "usr/lib/bed/facts", "".join(lines))
+        if not (self._spec.driver and gpus and gpus[0]["Manufacturer"] == "NVIDIA"):
+            return 0
+        drivable = images.drives(self._spec, self.instance.instance_type, gpus[0]["Name"])
+        hardware = {
+            "instance": self.instance.id,
+            "name": gpus[0]["Name"],
+            "count": max(gpus[0]["Count"], 1) if drivable else 0,
+            "memory": gpus[0]["MemoryInfo"]["SizeInMiB"],
+            "driver": settings.driver_version,
+            "cuda": settings.cuda_version,
+        }
+        self._write("usr/lib/bed/gpus.json", json.dumps(hardware))
+        self._write("usr/bin/nvidia-smi", (HERE / "guest/nvidia-smi.py").read_bytes(), 0o755)
+        return hardware["count"]
+
+    def _ip_commands(self):
+        nic = self.instance.nics[0]
+        return network.node_commands(nic.private_ip_address, nic.subnet.cidr_block)
 
     def connect(self):
-        """Init says its pid only once the host's files are out of its reach."""
+        """The node says its pid only once the host's files are out of its reach."""
         with self._process.stdout as said, self._process.stdin as order:
             if not (line := said.readline()):
                 console = (self._folder / "console").read_text()
@@ -136,19 +126,15 @@ class Machine:
     def has_ended(self):
         return self._process.poll() is not None
 
-    def wants_reboot(self):
-        return self._process.returncode == REBOOT_STATUS
-
-    def reboot_ordered(self):
-        return self._extra.reboots != self._reboots
+    def take_reboot_order(self):
+        """Whether EC2 has been asked for a reboot since this was last called."""
+        ordered, self._reboots = self._extra.reboots != self._reboots, self._extra.reboots
+        return ordered
 
     def _signal(self, number):
         if not self.has_ended():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid or self._process.pid, number)
-
-    def ask_to_stop(self):
-        self._signal(signal.SIGUSR2)
 
     def kill(self):
         self._signal(signal.SIGKILL)

@@ -102,6 +102,8 @@ class Metadata:
     def _look_up(self, path):
         """A value, the listing of a folder, or None."""
         values = {name: value for name, value in self._values().items() if value is not None}
+        if path == "meta-data/public-keys" and self._instance.key_name:
+            return f"0={self._instance.key_name}"
         if path in values:
             return values[path]
         below = [name.removeprefix(path + "/") for name in values if name.startswith(path + "/")]
@@ -119,6 +121,7 @@ class Metadata:
             "placement/availability-zone": instance._placement.zone,
             "placement/availability-zone-id": region.zones.get(instance._placement.zone),
             "placement/region": region.name,
+            "public-keys/0/openssh-key": region.extras[instance.id].public_key or None,
             "services/domain": "amazonaws.com" + (".cn" if region.partition == "aws-cn" else ""),
             "services/partition": region.partition,
         }

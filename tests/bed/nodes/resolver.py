@@ -1,11 +1,14 @@
 """The VPC's resolver for one machine. It is on the machine's own loopback, where the C library
-looks when resolv.conf names no server, and knows only the addresses in Route 53's private zones."""
+looks when resolv.conf names no server. It knows the addresses in Route 53's private zones, and
+leads the names of container registries to the bed's internet."""
 
 import contextlib
+import re
 import socket
 import struct
 import threading
 
+from bed import layout
 from bed.gate.cloud import LOCK
 from bed.nodes import network
 
@@ -13,6 +16,7 @@ HEADER = struct.Struct("!6H")
 ANSWER = struct.Struct("!HHHIH4s")
 TYPE_A, CLASS_IN, THE_QUESTIONS_NAME = 1, 1, 0xC00C
 REPLY, NO_SUCH_NAME, REFUSED = 0x8180, 3, 5
+REGISTRIES = re.compile(r"(registry\.test|private\.test|\d+\.dkr\.ecr\.[\w-]+\.amazonaws\.com)\.")
 
 
 def _question(packet):
@@ -43,6 +47,8 @@ class Resolver:
 
     def _look_up(self, name):
         """Gives the code, and the name's record if it has one."""
+        if REGISTRIES.fullmatch(name):
+            return 0, {"TTL": 60, "ResourceRecords": [{"Value": layout.INTERNET_ADDRESS}]}
         with LOCK:
             zones = [
                 zone

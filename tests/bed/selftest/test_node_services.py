@@ -1,40 +1,7 @@
-"""The nodes' stand-ins for systemd and NFS, and their console."""
+"""The nodes' stand-in for NFS, and their console."""
 
 from bed.api import wait_until
 from bed.selftest.helpers import launch
-
-UNIT = """\
-[Service]
-User=ubuntu
-Environment=WORD=first
-ExecStart=/bin/sh -c 'echo $(id -un) $WORD >>/home/ubuntu/ran; exec sleep 1000'
-Restart=always
-"""
-
-
-def test_a_unit_runs_with_its_drop_ins_and_again_after_a_crash_or_a_reboot(nodes, ec2):
-    (key,) = launch(ec2)
-    nodes.wait_for_boot(key)
-
-    def await_runs(count):
-        def ran():
-            return nodes.run_on_node(key, "cat /home/ubuntu/ran", check=False).stdout
-
-        wait_until(lambda: ran() == "ubuntu second\n" * count, f"run {count}")
-
-    nodes.run_on_node(
-        key,
-        "cd /etc/systemd/system && cat >a.service && mkdir a.service.d"
-        " && echo Environment=WORD=second >a.service.d/b.conf && systemctl enable --now a",
-        input=UNIT,
-    )
-    await_runs(1)
-    nodes.run_on_node(key, "kill $(cat /proc/$(cat /run/bed-services/a.service)/task/*/children)")
-    await_runs(2)
-    ec2.reboot_instances(InstanceIds=[key])
-    await_runs(3)
-    stopped = nodes.run_on_node(key, "systemctl stop a && systemctl is-active a", check=False)
-    assert stopped.returncode == 3
 
 
 def test_a_node_mounts_only_what_another_exports_to_it(nodes, ec2):
@@ -44,7 +11,7 @@ def test_a_node_mounts_only_what_another_exports_to_it(nodes, ec2):
     nodes.run_on_node(
         server,
         f"mkdir -p /var/lib/nfs && echo '/srv {allowed}(rw)' >/var/lib/nfs/etab"
-        " && touch /lib/systemd/system/nfs-server.service && systemctl start nfs-server",
+        " && setsid -f /usr/lib/bed/nfs-server.py >/dev/null 2>&1",
     )
     mount = f"mount -t nfs4 {address}:/srv /mnt"
     wait_until(lambda: not nodes.run_on_node(client, mount, check=False).returncode, "the mount")

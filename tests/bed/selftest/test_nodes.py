@@ -194,8 +194,8 @@ def test_packed_user_data_runs_in_order(site):
     message.attach(MIMEText("#!/bin/sh\r\nprintf 'script ' >>/opt/log\r\n", "x-shellscript"))
     message.attach(MIMEText("printf 'no first line' >>/opt/log\n", "x-shellscript"))
     (node,) = site.boot(UserData=gzip.compress(message.as_bytes()))
-    said = site.output(node, "cat /opt/log; echo; ! cloud-init status --wait")
-    assert said == "file script runcmd\nstatus: error\n"
+    said = site.output(node, "cat /opt/log; echo; grep -c scripts_user /run/cloud-init/result.json")
+    assert said == "file script runcmd\n1\n"
 
 
 def test_gpus_show_only_with_a_driver_and_a_gpu(site):

@@ -62,11 +62,11 @@ class _Server(ThreadingHTTPServer):
 class StandIn:
     """Serves inside a `with`. `failures` holds (status, body) replies to give before any other."""
 
-    handler, address = Handler, "127.0.0.1"
+    handler, address, port = Handler, "127.0.0.1", 0
 
     def __init__(self):
         self.seen, self.failures = [], []
-        self._server = _Server((self.address, 0), self.handler)
+        self._server = _Server((self.address, self.port), self.handler)
         self._server.standin = self
         self.port = self._server.server_port
         self.url = f"http://{self.address}:{self.port}"

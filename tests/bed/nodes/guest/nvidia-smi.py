@@ -1,15 +1,17 @@
 #!/usr/bin/python3 -IS
-"""Stands in for nvidia-smi: the summary, -L and --query-gpu, for the instance type's GPUs."""
+"""Stands in for nvidia-smi: the summary, -L, -q and --query-gpu, for the instance type's GPUs."""
 
 import argparse
 import hashlib
 import json
+import os
 import sys
 import uuid
 
 NAMES = {"T4": "Tesla T4", "V100": "Tesla V100-SXM2", "H100": "NVIDIA H100 80GB HBM3"}
 COMPUTE_CAPABILITIES = {"V100": "7.0", "T4": "7.5", "T4g": "7.5", "A100": "8.0", "A10G": "8.6"}
 COMPUTE_CAPABILITIES |= {"L4": "8.9", "L40S": "8.9", "H100": "9.0", "H200": "9.0", "B200": "10.0"}
+SWITCHED = {"H100", "H200", "B200"}
 UNITS = {"memory": "MiB", "utilization": "%"}
 
 
@@ -47,14 +49,26 @@ def query(gpus, fields, form):
 
 def summarize(hardware, gpus):
     driver, rule = hardware["driver"], "+" + "-" * 89 + "+"
-    title = f"NVIDIA-SMI {driver:22} Driver Version: {driver:14} CUDA Version: {hardware['cuda']}"
+    kernel, user = ("KMD", "CUDA UMD") if int(driver.split(".")[0]) >= 610 else ("Driver", "CUDA")
+    title = (
+        f"NVIDIA-SMI {driver:22} {kernel} Version: {driver:14} {user} Version: {hardware['cuda']}"
+    )
     rows = [f"{g['index']:3}  {g['name']:40} 0MiB / {g['memory.total']}MiB" for g in gpus]
     print(rule, f"| {title:87} |", rule, *(f"| {row:87} |" for row in rows), rule, sep="\n")
+
+
+def detail(hardware, gpus):
+    """On a real node, GPUs behind an NVSwitch wait for the fabric manager."""
+    waits = os.path.exists("/run/systemd/system") and not os.path.exists("/run/fabric-is-ready")
+    state = ("In Progress" if waits else "Completed") if hardware["name"] in SWITCHED else "N/A"
+    for gpu in gpus:
+        print(f"GPU {gpu['index']}", "    Fabric", f"        {'State':34}: {state}", sep="\n")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="nvidia-smi")
     parser.add_argument("-L", "--list-gpus", action="store_true")
+    parser.add_argument("-q", "--query", action="store_true")
     parser.add_argument("-i", "--id")
     parser.add_argument("--query-gpu")
     parser.add_argument("--format", default="")
@@ -72,6 +86,8 @@ def main():
     if options.list_gpus:
         for gpu in gpus:
             print(f"GPU {gpu['index']}: {gpu['name']} (UUID: {gpu['uuid']})")
+    elif options.query:
+        detail(hardware, gpus)
     elif options.query_gpu:
         if "csv" not in options.format:
             parser.error("--query-gpu needs --format=csv")

@@ -1,5 +1,7 @@
 """An instance's states, each of which lasts a moment, and the actions that move between them."""
 
+import time
+
 from moto.core.utils import utcnow
 from moto.ec2.models.instances import InstanceState, StateReason
 
@@ -17,6 +19,7 @@ CODES = {
     "stopping": 64,
     "stopped": 80,
 }
+SHUTDOWN_SECONDS = 20
 BY_USER = "Client.UserInitiatedShutdown"
 REASONS = {
     BY_USER: "User initiated shutdown",
@@ -52,6 +55,19 @@ def _then(region, instance, seconds, step):
     region.cloud.later(seconds, lambda: extra.transitions == seen and step())
 
 
+def _once_down(region, instance, seconds, step):
+    """The same, but EC2 gives a real node's system a while to shut itself down first."""
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+
+    def look():
+        if region.extras[instance.id].system_is_up and time.monotonic() < deadline:
+            _then(region, instance, 0.1, look)
+        else:
+            step()
+
+    _then(region, instance, seconds, look)
+
+
 def begin(region, instance, call=None):
     """Makes an instance pending. The faults of `call` may doom it, or its disks' keys."""
     _enter(region, instance, "pending")
@@ -83,7 +99,7 @@ def stop(region, instance, reason):
         spot.follow(region, instance)
 
     _enter(region, instance, "stopping", reason)
-    _then(region, instance, region.cloud.settings.stopping, finish)
+    _once_down(region, instance, region.cloud.settings.stopping, finish)
 
 
 def terminate(region, instance, reason):
@@ -101,7 +117,7 @@ def terminate(region, instance, reason):
             begin(region, successor)
 
     _enter(region, instance, "shutting-down", reason)
-    _then(region, instance, region.cloud.settings.shutting_down, finish)
+    _once_down(region, instance, region.cloud.settings.shutting_down, finish)
 
 
 def power_off(region, instance):

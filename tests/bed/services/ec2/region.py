@@ -77,6 +77,7 @@ class Extra:
     disk_keys: set = field(default_factory=set)
     transitions: int = 0
     reboots: int = 0
+    system_is_up: bool = False
     on_transition: object = None  # called whenever it enters a state
 
 

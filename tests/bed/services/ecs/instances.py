@@ -27,7 +27,7 @@ def _ec2_instances(call):
 def _agent_config(instance_id):
     """None until the node has booted. Of two lines for one variable, the later counts."""
     disk = layout.DISKS / instance_id / "upper"
-    if not (disk / "var/lib/cloud/instance/boot-finished").exists():
+    if not any(disk.glob("var/lib/cloud/instances/*/boot-finished")):
         return None
     path = disk / "etc/ecs/ecs.config"
     lines = path.read_text().splitlines() if path.exists() else []
