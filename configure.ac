@@ -28,6 +28,7 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.68])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 1.1.1])
 PKG_CHECK_MODULES([EXPAT], [expat])
+PKG_CHECK_MODULES([ZLIB], [zlib])
 AC_CHECK_HEADER([ltdl.h], [], [AC_MSG_ERROR([libltdl's header was not found])])
 AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [AC_SUBST([LTDL_LIBS], [-lltdl])],
              [AC_MSG_ERROR([libltdl was not found])])

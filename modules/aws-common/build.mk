@@ -1,10 +1,10 @@
 # What the AWS modules share. It is one shared library, so that they share its connections too.
 
 AWS_CPPFLAGS = $(MODULE_CPPFLAGS) -I$(srcdir)/modules
-AWS_LIBS = $(CURL_LIBS) $(CRYPTO_LIBS) $(EXPAT_LIBS) -lm
+AWS_LIBS = $(CURL_LIBS) $(CRYPTO_LIBS) $(EXPAT_LIBS) $(ZLIB_LIBS) -lm
 
 noinst_LTLIBRARIES += libaws.la
-libaws_la_CPPFLAGS = $(AWS_CPPFLAGS) $(CURL_CFLAGS) $(CRYPTO_CFLAGS) $(EXPAT_CFLAGS)
+libaws_la_CPPFLAGS = $(AWS_CPPFLAGS) $(CURL_CFLAGS) $(CRYPTO_CFLAGS) $(EXPAT_CFLAGS) $(ZLIB_CFLAGS)
 libaws_la_LIBADD = $(AWS_LIBS)
 libaws_la_SOURCES = modules/aws-common/memo.c modules/aws-common/memo.h
 

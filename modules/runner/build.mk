@@ -70,7 +70,7 @@ modules/runner/step.sh.inc: modules/runner/step.sh
 BUILT_SOURCES += modules/runner/watchdog.sh.inc
 EXTRA_DIST += modules/runner/watchdog.sh
 modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh
-	$(EMBED) $(srcdir)/modules/runner/watchdog.sh $@
+	$(EMBED) --terse $(srcdir)/modules/runner/watchdog.sh $@
 
 include modules/runner/nodes.mk
 

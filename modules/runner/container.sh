@@ -66,12 +66,15 @@ pull() (
     echo "sky-launch: pulling $image"
     for pause in 3 15 last; do
         problem=$(docker "$@" pull --quiet "$image" 2>&1) && exit
+        # Names and addresses may hold any word, so only the registry's own verdicts are final.
         case $pause$problem in
-        *denied* | *[Uu]nauthorized* | *'no basic auth'*)
+        *'access denied'* | *' denied: '* | *' unauthorized: '* | *'no basic auth'* | *'401 Unauthorized'*)
             fail "cannot pull $image: $problem. A private image needs a launch with" \
                 "SKYPILOT_DOCKER_USERNAME and SKYPILOT_DOCKER_PASSWORD"
             ;;
-        last* | *'not found'* | *manifest* | *invalid*) fail "cannot pull $image: $problem" ;;
+        last* | *' not found'* | *'manifest unknown'* | *'no matching manifest'* | *'invalid reference'*)
+            fail "cannot pull $image: $problem"
+            ;;
         esac
         sleep "$pause"
     done

@@ -29,15 +29,59 @@ expect_stamp() {
     { [ -s "$root/stamp" ] && read -r stamp <"$root/stamp" && [ "$stamp" = "$1" ]; } || exit 99
 }
 
-# sshd is up before a node's boot scripts have run. If one failed, this says so, and how.
-await_boot() {
-    [ -s /var/lib/cloud/instance/user-data.txt ] && command -v cloud-init >/dev/null || return 0
-    case $(sudo -n cloud-init status --wait 2>/dev/null) in
-    *'status: error'*)
+# Succeeds once systemd has started all that it starts at boot. After ten minutes it waits only for
+# the boot scripts, which may take as long as they like.
+await_services() {
+    while :; do
+        state=$(timeout 5 systemctl is-system-running --wait 2>/dev/null) && return
+        [ $? -eq 124 ] || break
+        read -r seconds _ </proc/uptime
+        if [ "${seconds%.*}" -ge 600 ] && [ "$(systemctl is-active cloud-final)" != activating ]; then
+            echo 'sky-launch: going on without these services, which are still starting'
+            systemctl list-jobs --no-legend | awk '$4 == "running" { print $2 }'
+            return 0
+        fi
+    done
+    [ "$state" = degraded ]
+}
+
+# What boot scripts printed before cloud-init's first complaint of this boot. Other programs print
+# in its log too, both earlier and later.
+# shellcheck disable=SC2016 # for awk
+last_words() {
+    sudo -n awk '
+        /^Cloud-init v.* running .init/ { said = ""; found = 0 }
+        found || /^ci-info:/ { next }
+        /^Cloud-init v/ { said = ""; next }
+        /\[WARNING\]: (Failed to run|Boothooks)/ { found = 1; next }
+        { said = said $0 "\n" }
+        END { printf "%s", said }' /var/log/cloud-init-output.log | tail -n 4
+}
+
+# Says which of cloud-init's modules have failed. It counts a failed boot hook only as a warning.
+report_boot() {
+    errors=$(sed -n -e 's/^ *"\(.*Boothooks script.*\)",\{0,1\}$/\1/p' "$cloud/status.json" &&
+        sed -n -e '/"errors": \[$/,/^ *\]/s/^ *"\(.*\)",\{0,1\}$/\1/p' "$cloud/result.json")
+    case $errors in
+    '') ;;
+    *Boothooks* | *"('scripts"[-_]* | *"('bootcmd'"*)
         echo 'sky-launch: a boot script failed'
-        sudo -n grep -v 'Cloud-init v\.' /var/log/cloud-init-output.log | tail -n 4
+        echo "$errors"
+        last_words
         ;;
+    *) printf 'sky-launch: cloud-init failed in part\n%s\n' "$errors" ;;
     esac
+}
+
+# sshd is up before apt has its sources, the instance's disks are mounted or boot scripts have run.
+await_boot() {
+    cloud=/run/cloud-init
+    if ! { [ -d /run/systemd/system ] && await_services; }; then
+        while [ -e "$cloud/status.json" ] && [ ! -e "$cloud/result.json" ]; do
+            sleep 0.05
+        done
+    fi
+    [ ! -e "$cloud/result.json" ] || report_boot
 }
 
 # disarm [armed]: turns autostop off, where it has been on or was armed as the node was made.

@@ -39,7 +39,9 @@ packages_of() {
     apt-get:cc | apt-get:c++ | apt-get:gcc | apt-get:g++ | apt-get:make) echo build-essential ;;
     *:cc | *:c++ | *:gcc | *:g++ | *:make) echo gcc gcc-c++ make ;;
     *:curl | *:git | *:wget) echo "$name ca-certificates" ;;
-    apt-get:docker) echo docker.io apparmor ;;
+    apt-get:docker) # from Debian 13 on, the client is a package of its own
+        echo docker.io apparmor "$(apt-cache pkgnames docker-cli | grep -x docker-cli)"
+        ;;
     *:docker-credential-ecr-login) echo amazon-ecr-credential-helper ;;
     apt-get:ssh) echo openssh-client ;;
     *:ssh) echo openssh-clients ;;

@@ -43,10 +43,32 @@ take_turn() {
     flock -w 30 9 || true
 }
 
+# logind PROPERTY
+logind() {
+    busctl get-property org.freedesktop.login1 /org/freedesktop/login1 \
+        org.freedesktop.login1.Manager "$1" 2>/dev/null
+}
+
+# Whether logind ends all that this login has started as soon as it closes. The rules are logind's.
+logout_kills() {
+    [ -n "${XDG_SESSION_ID-}" ] && spared=$(logind KillExcludeUsers) || return 1
+    name=\"$(id -un)\"
+    case "$name $spared" in
+    '"root" as 0' | "$name "*"$name"*) return 1 ;;
+    esac
+    case $(logind KillOnlyUsers) in
+    *"$name"*) return 0 ;;
+    'as 0') [ "$(logind KillUserProcesses)" = 'b true' ] ;;
+    *) return 1 ;;
+    esac
+}
+
 probe() {
     for program in bash flock readlink setsid; do
         command -v "$program" >/dev/null || fail "$program is not installed there"
     done
+    ! logout_kills || fail "logind there would end jobs when the connection closes \
+(KillUserProcesses); add $(id -un) to KillExcludeUsers in its logind.conf"
     say cpus "$(OMP_NUM_THREADS='' OMP_THREAD_LIMIT='' nproc)"
     say memory "$(awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo)"
     [ ! -L "$claim" ] || say holder "$(holder)"

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from fast_clock import FAST_SLEEP, TICKS_IN_A_MINUTE, hurry
-from launcher import SOURCE, processes_with, wait_until
+from launcher import processes_with, wait_until
 from scripted import answer
 from scripted import nodes as scripted_nodes
 
@@ -107,6 +107,7 @@ def test_the_limit_in_a_task_file_applies_to_a_cluster_that_is_up(sky, clock, na
 @pytest.mark.parametrize(
     ("flags", "end"), [(["--down"], "terminated"), (["--ttl", "3s"], "stopped")]
 )
+@pytest.mark.real_nodes
 def test_nodes_halt_although_the_launcher_is_killed_as_they_are_made(sky, nodes, flags, end):
     held = nodes.inject("RunInstances", hold="after")
     bogus = "aws.post_provision_runcmd=[echo AWS_ACCESS_KEY_ID=bogus >>/etc/environment]"
@@ -124,6 +125,8 @@ def test_nodes_halt_although_the_launcher_is_killed_as_they_are_made(sky, nodes,
     assert nodes.requests() == []
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_an_ssh_login_to_a_worker_is_busy_and_workers_halt_first(sky, nodes, nap):
     sky.launch("--num-nodes", "2", "-i", "1", "true")
     head, worker = sky.node_ids()
@@ -137,10 +140,20 @@ def test_an_ssh_login_to_a_worker_is_busy_and_workers_halt_first(sky, nodes, nap
         wait_until(lambda: int(nodes.run_on_node(head, count).stdout) > 3 * TICKS_IN_A_MINUTE)
         assert state(sky) == "UP"
         login.communicate(timeout=60)
-    nodes.wait_for_state(head, "stopped")
-    assert nodes.instances(state="running") == [] and state(sky) in ("STOPPED", "INIT")
+
+    def time_of_halt(node):
+        nodes.wait_for_state(node, "stopped")
+        return float(
+            nodes.journal(
+                node, "-o", "short-unix", "-g", "COMMAND=.*poweroff|System is powering"
+            ).split()[0]
+        )
+
+    assert time_of_halt(worker) < time_of_halt(head) and state(sky) in ("STOPPED", "INIT")
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_neither_pams_helpers_nor_a_killed_watchdog_keep_a_node_up(sky, nodes):
     sky.launch("-i", "1", "true")
     [head] = sky.node_ids()
@@ -157,19 +170,8 @@ def test_neither_pams_helpers_nor_a_killed_watchdog_keep_a_node_up(sky, nodes):
     nodes.wait_for_state(head, "stopped")
 
 
-def test_under_systemd_the_ttl_counts_from_the_boot(sky, nodes):
-    sky.launch("true")
-    [head] = sky.node_ids()
-    script = (SOURCE / "modules/aws-common/launch/ttl.sh").read_text()
-    asked = nodes.run_on_node(
-        head,
-        "mkdir -p /run/systemd/system; ln -s /bin/echo /usr/local/bin/systemd-run;"
-        f"seconds=3600\n{script}",
-    ).stdout.split()
-    assert [word for word in asked if word.startswith("--on-")] == ["--on-boot=3600"]
-
-
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_an_autostop_set_later_outlasts_a_reboot_and_a_worker_outlives_no_head(sky, nodes):
     sky.launch("--num-nodes", "2")
     sky.run("autostop", "-y", "dev", "--down", "-i", "1")
@@ -184,6 +186,7 @@ def test_an_autostop_set_later_outlasts_a_reboot_and_a_worker_outlives_no_head(s
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_cluster_stops_after_a_real_minute(sky, nodes):
     sky.launch("-i", "1", "true")
     idle_since = time.monotonic()

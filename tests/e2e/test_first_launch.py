@@ -155,13 +155,16 @@ def test_a_node_that_refuses_is_asked_again_while_another_is_slow(sky, nodes, st
     assert (sky.home / "again").exists() and not (sky.home / "gave-up").exists()
 
 
-def test_a_driver_that_is_too_old_or_a_missing_gpu_fails_the_job_before_it_runs(sky, nodes):
-    nodes.configure(driver_version="535.183.01", cuda_version="12.2")
+@pytest.mark.parametrize(("driver", "cuda"), [("535.183.01", "12.2"), ("610.43.02", "13.3")])
+def test_a_driver_that_is_too_old_or_a_missing_gpu_fails_the_job_before_it_runs(
+    sky, nodes, driver, cuda
+):
+    nodes.configure(driver_version=driver, cuda_version=cuda)
     task = sky.task(resources={"accelerators": "T4"}, run="echo training")
-    said = sky.launch(task, "--config", "runner.min_cuda=13", code=100)
-    assert "needs CUDA 13" in said and "535.183.01" in said and "12.2" in said
+    said = sky.launch(task, "--config", "runner.min_cuda=14", code=100)
+    assert f"needs CUDA 14, but the driver, {driver}, supports {cuda} at most" in said
     assert "training" not in said
-    assert "training" in sky.launch(task, "--config", "runner.min_cuda=12.2")
+    assert "training" in sky.launch(task, "--config", f"runner.min_cuda={cuda}")
 
     nodes.run_on_node(sky.node_ids()[0], "ln -sf /bin/false $(command -v nvidia-smi)")
     assert "needs 1 GPUs, but the driver shows 0" in sky.launch(task, code=100)

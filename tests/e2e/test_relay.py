@@ -1,6 +1,7 @@
 """A launch that has no files to send logs in to the head, which prepares the other nodes."""
 
 import base64
+import json
 import re
 
 import pytest
@@ -49,7 +50,7 @@ def test_each_node_sees_one_login(sky, nodes, back_end):
     assert logins(sky, nodes) == [["launcher"], ["head"], ["head"]]
     [public] = sky.state.glob("cluster-keys/*/id_ed25519.pub")
     key = public.read_text().strip()
-    assert user_data(sky, nodes) == f'#cloud-config\nssh_authorized_keys: ["{key}"]\n'
+    assert user_data(sky, nodes).count(f'#cloud-config\nssh_authorized_keys: ["{key}"]\n') == 1
 
     sky.write("code/greeting", "hello")
     script = "cat greeting; echo; ssh dev-worker2 cat .ssh/authorized_keys"
@@ -69,13 +70,6 @@ def test_each_node_gets_its_own_rank_and_timers(sky, nodes):
     for rank, node in enumerate(sky.node_ids()):
         shown = nodes.run_on_node(node, "cd ~ubuntu/.sky-launch; cat node autostop").stdout
         assert shown.split() == [str(rank), "1800", "jobs_and_ssh"]
-
-
-def test_a_key_alone_is_no_boot_script_to_wait_for(sky, nodes):
-    sky.launch(*THREE)
-    for node in sky.node_ids():
-        nodes.run_on_node(node, "echo '{\"errors\": 1}' >/run/cloud-init/result.json")
-    assert "boot script" not in sky.launch(*THREE)
 
 
 def test_the_head_waits_for_a_node_that_is_late(sky, nodes):
@@ -121,7 +115,8 @@ def test_what_a_node_has_to_tell_the_user_is_told_once(sky, nodes, rank):
 def test_a_head_that_cannot_be_prepared_still_tells_of_its_boot(sky, nodes):
     sky.launch(*THREE, "--ttl", "2h")
     head = sky.node_ids()[0]
-    nodes.run_on_node(head, "echo '{\"errors\": 1}' >/run/cloud-init/result.json")
+    failure = json.dumps({"v1": {"errors": ["('scripts_user', RuntimeError())"]}}, indent=1)
+    nodes.run_on_node(head, "cat >/run/cloud-init/result.json", input=failure)
     as_user(nodes, head, "chmod 500 .sky-launch")
     said = sky.launch(*THREE, "--ttl", "2h", code=1)
     assert said.count("a boot script failed on node 0") == 1

@@ -330,3 +330,24 @@ def test_hosts_are_asked_only_by_name_and_remembered(sky):
     assert "8 CPUs, 32 GiB, A100-80GB:1  free" in sky.output("hosts", *mine)
     assert "1xA100-80GB" in sky.run("launch", "--dryrun", "--infra", "ssh", *mine)
     assert (sky.home / "calls").read_text() == "\n"
+
+
+@pytest.mark.slow
+@pytest.mark.real_nodes
+def test_a_host_whose_logind_would_end_jobs_is_refused_by_name(sky, lab):
+    def set_logind(*lines):
+        text = "\n".join(["[Login]", *lines])
+        lab.run(0, f"echo '{text}' >/etc/systemd/logind.conf; systemctl kill -s HUP systemd-logind")
+
+    lab.add()
+    for lines in (["KillUserProcesses=yes"], ["KillOnlyUsers=other ubuntu"]):
+        set_logind(*lines)
+        said = lab.launch("true", code=None)
+        assert "box0" in said and "add ubuntu to KillExcludeUsers" in said and sky.clusters() == {}
+
+    set_logind("KillUserProcesses=yes", "KillExcludeUsers=ubuntu")
+    lab.launch("-d", "until [ -e /tmp/go ]; do sleep 0.2; done; echo survived")
+    lab.run(0, "kill $(ss -Hptn sport 22 | grep -oP 'pid=\\K\\d+')")
+    wait_until(lambda: "closing" in lab.run(0, "loginctl show-user ubuntu -p State"))
+    lab.run(0, "touch /tmp/go")
+    assert "survived" in sky.output("logs", "dev")

@@ -71,8 +71,14 @@ static void limits_user_data(sky_call *call)
     json_t *largest = sky_pack(call, "[s]", sky_format(call, "#!%16382s", ""));
     ASSERT_SUCCESS(call, aws_user_data(call, largest, &text));
     json_t *larger = sky_pack(call, "[s]", sky_format(call, "#!%16383s", ""));
-    ASSERT_STATUS(call, aws_user_data(call, larger, &text), SKY_INVALID);
-    ASSERT_CONTAINS(sky_reason(call), "16385 bytes");
+    ASSERT_SUCCESS(call, aws_user_data(call, larger, &text));
+    ASSERT_CONTAINS(text, "application/gzip");
+    const char *const never_compressed[] = {AWS_USER_DATA_GAP, "\xC3\xA9"};
+    for (size_t index = 0; index < SKY_COUNT(never_compressed); index++) {
+        larger = sky_pack(call, "[s]", sky_format(call, "#!%16383s", never_compressed[index]));
+        ASSERT_STATUS(call, aws_user_data(call, larger, &text), SKY_INVALID);
+        ASSERT_CONTAINS(sky_reason(call), "AWS takes 16384");
+    }
 }
 
 static void refuses_labels_that_cannot_be_tags(sky_call *call)

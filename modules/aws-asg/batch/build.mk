@@ -42,7 +42,7 @@ modules/aws-asg/batch/linux/batch_table.py.inc: modules/aws-asg/batch/linux/batc
 modules/aws-asg/batch/linux/batch_worker.py.inc: modules/aws-asg/batch/linux/batch_worker.py
 	$(EMBED_PACKED) $(srcdir)/modules/aws-asg/batch/linux/batch_worker.py $@
 modules/aws-asg/batch/linux/start-worker.sh.inc: modules/aws-asg/batch/linux/start-worker.sh
-	$(EMBED) $(srcdir)/modules/aws-asg/batch/linux/start-worker.sh $@
+	$(EMBED) --terse $(srcdir)/modules/aws-asg/batch/linux/start-worker.sh $@
 modules/aws-asg/batch/windows/attempt.ps1.inc: modules/aws-asg/batch/windows/attempt.ps1
 	$(EMBED_PACKED) $(srcdir)/modules/aws-asg/batch/windows/attempt.ps1 $@
 modules/aws-asg/batch/windows/start-worker.ps1.inc: modules/aws-asg/batch/windows/start-worker.ps1

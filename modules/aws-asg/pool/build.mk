@@ -15,4 +15,4 @@ EXTRA_DIST += modules/aws-asg/pool/pool_busy.py modules/aws-asg/pool/work.sh
 modules/aws-asg/pool/pool_busy.py.inc: modules/aws-asg/pool/pool_busy.py
 	$(EMBED_PACKED) $(srcdir)/modules/aws-asg/pool/pool_busy.py $@
 modules/aws-asg/pool/work.sh.inc: modules/aws-asg/pool/work.sh
-	$(EMBED) $(srcdir)/modules/aws-asg/pool/work.sh $@
+	$(EMBED) --terse $(srcdir)/modules/aws-asg/pool/work.sh $@

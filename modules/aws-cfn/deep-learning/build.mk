@@ -16,12 +16,12 @@ modules/aws-cfn/deep-learning/discover.py.inc: modules/aws-cfn/deep-learning/dis
 BUILT_SOURCES += modules/aws-cfn/deep-learning/discover.sh.inc
 EXTRA_DIST += modules/aws-cfn/deep-learning/discover.sh
 modules/aws-cfn/deep-learning/discover.sh.inc: modules/aws-cfn/deep-learning/discover.sh
-	$(EMBED) $(srcdir)/modules/aws-cfn/deep-learning/discover.sh $@
+	$(EMBED) --terse $(srcdir)/modules/aws-cfn/deep-learning/discover.sh $@
 
 BUILT_SOURCES += modules/aws-cfn/deep-learning/efs.sh.inc
 EXTRA_DIST += modules/aws-cfn/deep-learning/efs.sh
 modules/aws-cfn/deep-learning/efs.sh.inc: modules/aws-cfn/deep-learning/efs.sh
-	$(EMBED) $(srcdir)/modules/aws-cfn/deep-learning/efs.sh $@
+	$(EMBED) --terse $(srcdir)/modules/aws-cfn/deep-learning/efs.sh $@
 
 BUILT_SOURCES += modules/aws-cfn/deep-learning/firewall.template.json.inc
 EXTRA_DIST += modules/aws-cfn/deep-learning/firewall.template.json

@@ -9,7 +9,7 @@
 
 /* A gap stands for a value that only CloudFormation knows. It is a control character, a digit, and
  * enough more to take up the value's room. None of the values can hold a quote. */
-#define GAP '\001'
+#define GAP (AWS_USER_DATA_GAP[0])
 #define GAP_BYTES 128
 
 enum gap {

@@ -9,7 +9,6 @@
 #include <string.h>
 
 /* It stands for what only CloudFormation knows, and takes up as much room as that may. */
-#define GAP "#@"
 #define GAP_BYTES 1536
 #define LEAST_PATIENCE 60
 
@@ -105,7 +104,7 @@ sky_status slurm_head_data(const cfn_stack *self, const json_t *image, json_t **
     sky_call *call = self->call;
     const char *login = self->offline ? sky_setting_text(call, "aws.ssh_user")
                                       : sky_get_text(self->values, "ssh_user");
-    const char *gap = sky_format(call, GAP "%0*d", GAP_BYTES, 0);
+    const char *gap = sky_format(call, AWS_USER_DATA_GAP "%0*d", GAP_BYTES, 0);
     aws_plan plan = plan_of(self, image);
     sky_buffer script = sky_buffer_new(call);
     const char *text = NULL;

@@ -24,10 +24,10 @@ static sky_status render_user_data(aws_cluster *cluster, const char *driver_scri
     }
     SKY_TRY(aws_boot_scripts(call, cluster->record.ttl, &ranges, driver_script,
                              cluster->record.boot_scripts, &scripts));
-    /* A script may fill the 16 KB, have keys of its own, or change what a login gets. */
-    access->admits_peers &= scripts.count == (cluster->record.ttl > 0 ? 1U : 0U);
+    /* Any script but the timer and our changes to the system may fill the 16 KB, have keys of its
+     * own, or change what a login gets. */
+    access->admits_peers &= scripts.count == (cluster->record.ttl > 0 ? 2U : 1U);
     SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, access->login, cluster->record.watchdog));
-    access->only_key = access->admits_peers && scripts.count == 0;
     SKY_TRY(access->admits_peers ? aws_boot_add_key(&scripts, &cluster->record) : SKY_SUCCESS);
     access->scripts = scripts;
     return aws_user_data(call, sky_json_array(&scripts), &access->user_data);

@@ -16,7 +16,6 @@ typedef struct aws_access {
     sky_list scripts;             /* that it was made of */
     bool brings_profile;          /* the caller sees to that, so none is made */
     bool admits_peers; /* set it to ask for the cluster's key; says if user_data has it */
-    bool only_key;     /* user_data has nothing else */
 } aws_access;
 
 /* Looks everything up, on a connected cluster, and changes nothing. `driver_script` is a boot

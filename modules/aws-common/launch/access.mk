@@ -23,10 +23,6 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/verdict.c modules/aws-common/launch/verdict.h \
 	modules/aws-common/launch/vpc.c modules/aws-common/launch/vpc.h
 
-BUILT_SOURCES += modules/aws-common/launch/node-proxy.sh.inc
-EXTRA_DIST += modules/aws-common/launch/node-proxy.sh
-modules/aws-common/launch/node-proxy.sh.inc: modules/aws-common/launch/node-proxy.sh
-	$(EMBED) $(srcdir)/modules/aws-common/launch/node-proxy.sh $@
 BUILT_SOURCES += modules/aws-common/launch/ssm-proxy.sh.inc
 EXTRA_DIST += modules/aws-common/launch/ssm-proxy.sh
 modules/aws-common/launch/ssm-proxy.sh.inc: modules/aws-common/launch/ssm-proxy.sh
@@ -35,11 +31,14 @@ BUILT_SOURCES += modules/aws-common/launch/ssm-role.json.inc
 EXTRA_DIST += modules/aws-common/launch/ssm-role.json
 modules/aws-common/launch/ssm-role.json.inc: modules/aws-common/launch/ssm-role.json
 	$(EMBED) $(srcdir)/modules/aws-common/launch/ssm-role.json $@
-BUILT_SOURCES += modules/aws-common/launch/ttl.sh.inc
-EXTRA_DIST += modules/aws-common/launch/ttl.sh
-modules/aws-common/launch/ttl.sh.inc: modules/aws-common/launch/ttl.sh
-	$(EMBED) $(srcdir)/modules/aws-common/launch/ttl.sh $@
-BUILT_SOURCES += modules/aws-common/launch/watchdog-hook.sh.inc
-EXTRA_DIST += modules/aws-common/launch/watchdog-hook.sh
-modules/aws-common/launch/watchdog-hook.sh.inc: modules/aws-common/launch/watchdog-hook.sh
-	$(EMBED) $(srcdir)/modules/aws-common/launch/watchdog-hook.sh $@
+
+aws_boot_hooks = \
+	modules/aws-common/launch/node-proxy.sh \
+	modules/aws-common/launch/node-system.sh \
+	modules/aws-common/launch/ttl.sh \
+	modules/aws-common/launch/watchdog-hook.sh
+EXTRA_DIST += $(aws_boot_hooks)
+aws_boot_hook_includes = $(aws_boot_hooks:.sh=.sh.inc)
+BUILT_SOURCES += $(aws_boot_hook_includes)
+$(aws_boot_hook_includes): $(aws_boot_hooks)
+	$(EMBED) --terse $(srcdir)/$(@:.inc=) $@

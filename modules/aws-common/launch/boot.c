@@ -10,6 +10,12 @@
 /* Addresses for those programs that know no ranges, and ranges for those that do. */
 #define ALWAYS_DIRECT "localhost,127.0.0.1,169.254.169.254,169.254.170.2,169.254.0.0/16,.internal"
 
+#define HALT "halt='[ ! -x " AWS_BEFORE_HALT " ] || " AWS_BEFORE_HALT "; " AWS_POWER_OFF "'\n"
+
+static const char node_system[] = {
+#include "modules/aws-common/launch/node-system.sh.inc"
+};
+
 static const char node_proxy[] = {
 #include "modules/aws-common/launch/node-proxy.sh.inc"
 };
@@ -24,10 +30,11 @@ static const char watchdog_hook[] = {
 
 const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watchdog)
 {
-    return watchdog == NULL ? NULL
-                            : sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\nuser=%s watchdog=%s\n%s",
-                                         sky_shell_quote(call, user),
-                                         sky_shell_quote(call, watchdog), watchdog_hook);
+    return watchdog == NULL
+               ? NULL
+               : sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n" HALT "user=%s watchdog=%s\n%s",
+                            sky_shell_quote(call, user), sky_shell_quote(call, watchdog),
+                            watchdog_hook);
 }
 
 sky_status aws_boot_add_key(sky_list *scripts, const sky_cluster *cluster)
@@ -71,9 +78,10 @@ sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges
     *scripts = sky_list_new(call);
 
     if (ttl > 0) {
-        sky_list_add(scripts,
-                     sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\nseconds=%ld\n%s", ttl, ttl_script));
+        sky_list_add(scripts, sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n" HALT "seconds=%ld\n%s",
+                                         ttl, ttl_script));
     }
+    sky_list_add(scripts, sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n%s", node_system));
     if (proxy != NULL || *certificates != '\0') {
         sky_list direct = sky_split(call, ALWAYS_DIRECT, ",");
         sky_list_add_all(&direct, vpc_ranges != NULL ? vpc_ranges->items : NULL);
@@ -90,10 +98,8 @@ sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges
      * started before the proxy was set. */
     sky_list commands = sky_json_texts(call, sky_setting_value(call, "aws.post_provision_runcmd"));
     if (commands.count > 0) {
-        sky_list_add(scripts,
-                     sky_format(call, "%s%s\n",
-                                scripts->count > 0 ? "set -a; . /etc/environment; set +a\n" : "",
-                                sky_join(&commands, "\n")));
+        sky_list_add(scripts, sky_format(call, "set -a; . /etc/environment; set +a\n%s\n",
+                                         sky_join(&commands, "\n")));
     }
     sky_list_add_all(scripts, sky_json_texts(call, requested).items);
     return SKY_SUCCESS;

@@ -8,10 +8,14 @@
  * must limit its own time. */
 #define AWS_BEFORE_HALT "/var/lib/sky-launch/before-halt"
 
-/* Gives the timer of `ttl` (unless that is 0), the proxy and certificates, then `driver_script`,
- * aws.post_provision_runcmd and the request's own scripts. `vpc_ranges` bypass the proxy. Any of
- * the three pointers may be NULL. It calls nothing, and fails with SKY_INVALID if
- * aws.node_ca_bundle holds anything but certificates.
+/* Powers a node off, as root. From systemd 257 on, logind refuses even root while a program, such
+ * as apt, holds an inhibitor lock; systemd itself does not. */
+#define AWS_POWER_OFF "poweroff || systemctl start --job-mode=replace-irreversibly poweroff.target"
+
+/* Gives the timer of `ttl` (unless that is 0), our changes to the system, the proxy and
+ * certificates, then `driver_script`, aws.post_provision_runcmd and the request's own scripts.
+ * `vpc_ranges` bypass the proxy. Any of the three pointers may be NULL. It calls nothing, and fails
+ * with SKY_INVALID if aws.node_ca_bundle holds anything but certificates.
  */
 SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges,
                                          const char *driver_script, const json_t *requested,

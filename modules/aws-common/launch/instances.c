@@ -16,11 +16,10 @@
 
 json_t *aws_instances_step(const aws_cluster *cluster, const aws_plan *plan, size_t count)
 {
-    return sky_pack(cluster->call, "{s:I, s:s, s:b, s:{s:O*, s:O*}}", "count", (json_int_t)count,
+    return sky_pack(cluster->call, "{s:I, s:s, s:b, s:{s:O*}}", "count", (json_int_t)count,
                     "ssh_user", plan->image.ssh_user, "several_interfaces",
                     plan->efa.interfaces > 1, "ssh", "admits_peers",
-                    plan->access.admits_peers ? json_true() : NULL, "no_boot_scripts",
-                    plan->access.only_key ? json_true() : NULL);
+                    plan->access.admits_peers ? json_true() : NULL);
 }
 
 sky_list aws_instances_known(const aws_cluster *cluster)

@@ -4,6 +4,7 @@
 #include "aws-common/client/clock.h"
 #include "aws-common/client/errors.h"
 #include "aws-common/launch/address.h"
+#include "aws-common/launch/boot.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/survey/sighting.h"
 
@@ -70,9 +71,10 @@ json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *fou
     json_t *nodes = sky_pack(call, "[]");
 
     for (const aws_instance *each = found->items; each < found->items + found->count; each++) {
-        json_t *node = sky_pack(call, "{s:s, s:s, s:s*, s:s*, s:s}", "id", each->id, "state",
-                                node_state(cluster, each), "private_ip", each->private_ip,
-                                "public_ip", each->public_ip, "halt", "sudo -n poweroff");
+        json_t *node =
+            sky_pack(call, "{s:s, s:s, s:s*, s:s*, s:s}", "id", each->id, "state",
+                     node_state(cluster, each), "private_ip", each->private_ip, "public_ip",
+                     each->public_ip, "halt", "sudo -n sh -c '" AWS_POWER_OFF "'");
         json_t *ssh = aws_reach_ssh(cluster, each->id, each->public_ip, each->private_ip, user);
         if (through_head && ssh != NULL && each != found->items && each->public_ip == NULL) {
             sky_set_text(ssh, "jump", found->items[0].id);

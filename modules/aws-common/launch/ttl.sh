@@ -1,13 +1,16 @@
 #!/bin/sh
-# Powers a node off `seconds` after each boot. It needs no credentials and no launcher: the instance's
-# shutdown behaviour says whether that stops or ends it.
+# Runs the commands `halt` once `seconds` have passed since each boot. It needs no credentials and no
+# launcher: the instance's shutdown behaviour says whether powering off stops or ends it.
 set -u
-: "${seconds:?}"
-halt='[ ! -x /var/lib/sky-launch/before-halt ] || /var/lib/sky-launch/before-halt; poweroff'
+: "${seconds:?}" "${halt:?}"
 
-# A timer that counts from its own start begins anew at each reload of systemd.
+# A timer that counts from its own start begins anew at each reload of systemd. With the usual
+# dependencies it would wait for sysinit.target, which waits for this script. The service has none
+# either, so that a boot which hangs is ended too.
 if [ -d /run/systemd/system ] &&
-    systemd-run --no-block --on-boot="$seconds" --timer-property=AccuracySec=1s /bin/sh -c "$halt"; then
+    systemd-run --no-block --unit=sky-launch-ttl --on-boot="$seconds" \
+        --timer-property=AccuracySec=1s --timer-property=DefaultDependencies=no \
+        --property=DefaultDependencies=no /bin/sh -c "$halt"; then
     exit 0
 fi
 setsid -f sh -c "sleep $seconds || exit; $halt" </dev/null >/dev/null 2>&1

@@ -10,6 +10,10 @@
 /* What a text starts with if it is a whole MIME part: its headers, a blank line and its body. */
 #define AWS_MIME_PART "Content-Type: "
 
+/* Starts a place that the caller will replace in the joined text. Its script is never compressed.
+ */
+#define AWS_USER_DATA_GAP "\001"
+
 /* Joins a list of texts (or NULL) so that cloud-init runs them in order; NULL if there are none.
  * A text without a #! line is for bash. Fails with SKY_INVALID past AWS's limit of 16 KB. */
 SKY_MUST_USE sky_status aws_user_data(sky_call *call, const json_t *scripts, const char **text);

@@ -214,6 +214,7 @@ def test_a_lost_node_gets_a_successor_at_its_rank_only_when_asked(asg, bed, repl
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_node_that_halts_itself_is_not_replaced(nodes, asg):
     asg.launch()
     [node] = asg.node_ids()

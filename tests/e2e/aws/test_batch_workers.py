@@ -11,7 +11,7 @@ from batches import Batch
 from buckets import retain_objects
 from launcher import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
 
 ODD_NAMES = [
     "a b+c%20d",
@@ -24,7 +24,6 @@ ODD_NAMES = [
 # The name of its result differs each time, so a second result could not hide behind the first.
 JOB = 'cat input > "result-$SKY_LAUNCH_ATTEMPT-$RANDOM$RANDOM.sh"; echo done\n'
 GATED = "until [ -e /run/go ]; do sleep 0.2; done\n"
-SERVICE = "/run/bed-services/sky-launch-batch.service"
 
 
 def saving(**members):
@@ -52,10 +51,7 @@ STEPS = [
 def batch(aws, nodes, boto3_source):
     aws.settings(boto3_source=boto3_source)
     nodes.configure(minute=2)
-    yield Batch(aws, nodes)
-    for each in nodes.instances(state="running"):  # pytest shows this if the test has failed
-        log = "tail -n 40 /var/log/sky-launch-batch.service.log"
-        print(nodes.run_on_node(each["InstanceId"], log, check=False).stdout)
+    return Batch(aws, nodes)
 
 
 def assert_healthy(bed):
@@ -68,7 +64,11 @@ def kill_worker_at(bed, fault, whole_machine):
     if whole_machine:
         bed.reclaim(instance)
     else:
-        bed.run_on_node(instance, f"kill -KILL $(ps -o pid= --ppid $(cat {SERVICE}))", check=False)
+        bed.run_on_node(
+            instance,
+            "kill -KILL $(systemctl show --value -p MainPID sky-launch-batch | grep -vx 0)",
+            check=False,
+        )
     fault.release(drop=True)
 
 
@@ -222,3 +222,21 @@ def test_neither_a_refused_report_nor_a_refused_queue_keeps_a_machine(batch, nod
     wait_until(lambda: batch.messages() == 0, "an empty queue", 120)
     nodes.inject("ReceiveMessage", error="AccessDenied")
     batch.await_members(0)
+
+
+def test_a_job_that_upgrades_a_library_is_not_restarted_and_a_reboot_brings_the_worker_back(
+    batch, nodes
+):
+    batch.create(max=1, retries=0, idle="1h")
+    batch.submit({"one": "apt-get update && apt-get install -y --reinstall zlib1g && sleep 2"})
+    job = batch.await_row("one/run.sh", state="SUCCEEDED")
+    assert (job["attempt"], job["interruptions"]) == (1, 0)
+    assert (
+        "sky-launch-batch"
+        in nodes.run_on_node(job["worker"], "needrestart -b -r l", timeout=90).stdout
+    )
+
+    nodes.run_on_node(job["worker"], "touch /run/before; setsid -f reboot")
+    wait_until(lambda: nodes.run_on_node(job["worker"], "ls /run/before", check=False).returncode)
+    batch.submit({"two": "test ! -e /run/before"})
+    assert batch.await_row("two/run.sh", state="SUCCEEDED")["worker"] == job["worker"]

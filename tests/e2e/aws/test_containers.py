@@ -1,22 +1,36 @@
-"""image_id: docker:IMAGE, on real nodes with the bed's stand-in for Docker."""
+"""image_id: docker:IMAGE, in the real Docker engine."""
 
 import json
 import random
 
 import pytest
 
+from bed.services import ecr
+from bed.standins.registry import Registry
 from launcher import processes_with, wait_until
+
+pytestmark = pytest.mark.real_nodes
 
 PASSWORD = "open 'sesame' $(now)"
 AWKWARD = 'it\'s "a" $(touch pwned) \\ $HOME\nnext é  line'
 ECR = "123456789012.dkr.ecr.us-east-1.amazonaws.com"
+APP = "registry.test/app:1"
+# Ours are higher, and root may not raise a hard limit on every host. The virtual machine has ours.
+LIMITS = ["--ulimit=memlock=65536", "--ulimit=nofile=4096"]
 
 
 @pytest.fixture
-def launch(sky, nodes):
-    def run(*flags, image="docker:ubuntu:24.04", resources=None, code=0, **task):
+def registry(nodes):
+    with Registry() as server:
+        yield server
+
+
+@pytest.fixture
+def launch(sky, registry):
+    def run(*flags, image=f"docker:{APP}", resources=None, config=(), options=(), code=0, **task):
         resources = {"image_id": image} | (resources or {})
-        return sky.launch(*flags, sky.task(resources=resources, **task), code=code)
+        config = {"docker": {"run_options": [*LIMITS, *options]}, **dict(config)}
+        return sky.launch(*flags, sky.task(resources=resources, config=config, **task), code=code)
 
     return run
 
@@ -27,12 +41,7 @@ def said(output, rank=0):
     return [line for line in lines if not line.startswith("sky-launch: pulling")]
 
 
-def docker_calls(sky, nodes, action):
-    log = nodes.run_on_node(sky.node_ids()[0], "cat /var/log/docker.jsonl").stdout
-    return [words for words in map(json.loads, log.splitlines()) if action in words[:3]]
-
-
-def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, nodes, launch):
+def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, registry, launch):
     for name in ("project/main", "data/a b", "single"):
         sky.write(name, f"{name}\n")
     mounts = {"/workspace": "data", "~/it's $(x)/": "single", "beside": "single"}
@@ -47,7 +56,7 @@ def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, nodes,
     files = ["project/main", "single", "data/a b", "image", "single"]
     assert said(output) == [
         "/.dockerenv",
-        "ubuntu:24.04 root /root/sky_workdir",
+        f"{APP} root /root/sky_workdir",
         "installed",
         *files,
     ]
@@ -59,24 +68,27 @@ def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, nodes,
     sky.write("project/made/file", "synced\n")
     output = sky.output("exec", "dev", "--workdir", "project", "tool; cat made/*; exit 7", code=100)
     assert said(output) == ["installed", "synced"]
-    assert len(docker_calls(sky, nodes, "pull")) == len(docker_calls(sky, nodes, "create")) == 1
+    assert registry.pulled == [APP]
+    assert "masked" in sky.output("ssh", "dev", "systemctl is-enabled ecs", code=1)
 
 
 @pytest.mark.slow
 def test_a_job_gets_its_share_of_the_devices_and_the_users_options(sky, nodes, launch):
-    make_devices = "for name in neuron0 kfd; do ln -s null /dev/$name; done"
-    config = {
-        "docker": {"run_options": ["--net=host", "-e 'GIVEN=a b'", "-v /var/log:/logs"]},
-        "aws": {"post_provision_runcmd": [make_devices]},
-    }
-    launch(resources={"accelerators": "T4:4"}, config=config)
-    [words] = docker_calls(sky, nodes, "create")
-    assert {"--gpus=all", "--device=/dev/neuron0", "--device=/dev/kfd", "--ipc=host"} <= set(words)
+    make_devices = "for name in neuron0 kfd; do mknod /dev/$name c 1 3; done"
+    launch(
+        resources={"accelerators": "T4:4"},
+        config={"aws": {"post_provision_runcmd": [make_devices]}},
+        options=["--net=host", "-e 'GIVEN=a b'", "-v /var/log:/logs"],
+    )
+    [container] = json.loads(sky.output("ssh", "dev", "docker inspect sky-launch"))
+    assert container["HostConfig"]["DeviceRequests"][0]["Count"] == -1
+    assert container["HostConfig"]["IpcMode"] == "host"
     assert sky.json("queue", "dev") == []
 
     sky.run("exec", "dev", "-d", "--gpus", "T4:1", "sleep 600")
-    run = "echo $CUDA_VISIBLE_DEVICES $GIVEN; ls /logs/auth.log"
-    assert said(sky.output("exec", "dev", "--gpus", "T4:2", run)) == ["1,2 a b", "/logs/auth.log"]
+    run = "echo $CUDA_VISIBLE_DEVICES $GIVEN; ls /logs/dpkg.log /dev/{kfd,neuron0,nvidia3}"
+    files = ["/dev/kfd", "/dev/neuron0", "/dev/nvidia3", "/logs/dpkg.log"]
+    assert said(sky.output("exec", "dev", "--gpus", "T4:2", run)) == ["1,2 a b", *files]
 
 
 @pytest.mark.slow
@@ -102,6 +114,7 @@ def test_buckets_are_seen_inside_when_they_change_and_after_a_start(
     assert said(sky.output("exec", "dev", run)) == said(output)
 
 
+@pytest.mark.slow
 def test_cancel_leaves_no_process_in_the_container(sky, launch):
     nap = f"sleep {random.randrange(10**6, 10**7)}"
     launch("-d", run=f"setsid {nap} & env -i {nap} & {nap}")
@@ -112,7 +125,7 @@ def test_cancel_leaves_no_process_in_the_container(sky, launch):
 
 @pytest.mark.slow
 def test_cancel_does_not_wait_for_a_pull(sky, launch):
-    launch("-d", image="docker:endless", run="true")
+    launch("-d", image="docker:registry.test/endless", run="true")
     wait_until(lambda: "pulling" in sky.output("logs", "dev", "--no-follow"))
     assert "CANCELLED" in sky.run("cancel", "-y", "dev", "1")
 
@@ -121,26 +134,37 @@ def test_cancel_does_not_wait_for_a_pull(sky, launch):
 def test_mpirun_starts_its_ranks_in_the_other_nodes_containers(launch):
     run = """
         [ $SKYPILOT_NODE_RANK = 0 ] || exit 0
-        mpirun --allow-run-as-root -H $(echo $SKYPILOT_NODE_IPS | tr ' ' ,) python3 -c 'if 1:
-            from mpi4py import MPI
-            total = MPI.COMM_WORLD.allreduce(int(open("/in-container").read()))
-            if MPI.COMM_WORLD.rank == 0: print("sum", total)'
+        sum() {
+            hosts=$(echo $SKYPILOT_NODE_IPS | tr ' ' ,)
+            mpirun "$@" --allow-run-as-root -H $hosts python3 -c 'if 1:
+                from mpi4py import MPI
+                total = MPI.COMM_WORLD.allreduce(int(open("/in-container").read()))
+                if MPI.COMM_WORLD.rank == 0: print("sum", total)'
+        }
+        sum && sum --mca btl_tcp_if_include ens5 && OMPI_MCA_btl_tcp_if_include=ens5 sum
         echo input | ssh dev-worker1 'cat; echo $IMAGE; exit 3'; echo $?
     """
-    output = launch(num_nodes=2, setup="echo 2$SKYPILOT_SETUP_NODE_RANK >/in-container", run=run)
-    assert said(output)[-4:] == ["sum 41", "input", "ubuntu:24.04", "3"]
+    output = launch(
+        image="docker:registry.test/mpi:1",
+        num_nodes=2,
+        setup="echo 2$SKYPILOT_SETUP_NODE_RANK >/in-container",
+        run=run,
+    )
+    assert said(output).count("sum 41") == 3
+    assert said(output)[-3:] == ["input", "registry.test/mpi:1", "3"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("image_user", "job_user"), [(1000, 1000), (1234, 0)])
 def test_an_image_with_a_user_can_write_its_workdir_and_use_sudo(launch, image_user, job_user):
     run = "touch file ~/file && echo $(id -u) $PWD $(sudo id -u)"
-    output = launch(image=f"docker:app:user-{image_user}", run=run)
-    assert said(output) == [f"{job_user} /home/app/sky_workdir 0"]
+    output = launch(image=f"docker:registry.test/user-{image_user}", run=run)
+    assert said(output)[-1] == f"{job_user} /home/app/sky_workdir 0"
 
 
 @pytest.mark.slow
-def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, launch):
+def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, registry, launch):
+    registry.logins["private.test"] = f"reader:{PASSWORD}"
     envs = {"SKYPILOT_DOCKER_USERNAME": "reader", "SKYPILOT_DOCKER_SERVER": "https://private.test/"}
     task = {"image": "docker:team/app", "envs": envs, "run": "echo $IMAGE"}
     assert "SKYPILOT_DOCKER_PASSWORD" in launch(**task, code=100)
@@ -149,8 +173,8 @@ def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, launch
     )
     for _ in range(2):
         output = launch("--trace", "--secret", f"SKYPILOT_DOCKER_PASSWORD={PASSWORD}", **task)
-        assert said(output) == ["private.test/team/app"] and "sesame" not in output
-    places = "/home /root /var/log /var/lib/docker/containers/*/config"
+        assert said(output) == ["private.test/team/app:latest"] and "sesame" not in output
+    places = "/home /root /var/log /var/lib/docker/containers"
     assert (
         nodes.run_on_node(
             sky.node_ids()[0], f"grep -rl -e sesame -e cmVhZGVy {places}; true"
@@ -160,14 +184,10 @@ def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, launch
 
 
 @pytest.mark.slow
-def test_ecr_is_pulled_from_with_a_role_for_that_repository_alone(sky, nodes, launch):
-    helper = "/usr/bin/docker-credential-ecr-login"
-    reply = '{"Username": "AWS", "Secret": "ecr-token"}'
-    add_helper = (
-        f"printf '%s\\n' '#!/bin/sh' 'cat <<END' '{reply}' END >{helper}; chmod +x {helper}"
-    )
-    config = {"aws": {"post_provision_runcmd": [add_helper]}}
-    assert said(launch(image=f"docker:{ECR}/team/app:1", config=config, run="echo in")) == ["in"]
+def test_ecr_is_pulled_from_with_a_role_for_that_repository_alone(nodes, registry, launch):
+    registry.logins[ECR] = ecr.LOGIN
+    assert said(launch(image=f"docker:{ECR}/team/app:1", run="echo in"))[-1] == "in"
+    assert len(nodes.requests("GetAuthorizationToken")) == 1 and nodes.denials() == []
     [request] = nodes.requests("PutRolePolicy")
     resources = [
         each["Resource"] for each in json.loads(request.params["PolicyDocument"])["Statement"]
@@ -176,12 +196,21 @@ def test_ecr_is_pulled_from_with_a_role_for_that_repository_alone(sky, nodes, la
 
 
 @pytest.mark.slow
-def test_a_missing_image_or_docker_fails_the_job_with_the_cause(sky, nodes, launch):
-    assert "cannot pull missing" in launch(image="docker:missing", run="echo ran", code=100)
-    sky.down()
-    image = {"us-east-1": nodes.add_image("ubuntu-plain", "us-east-1"), "docker": "debian:12"}
-    output = launch(image=image, run="echo ran", code=100)
+def test_a_cut_pull_is_tried_again_and_a_missing_image_fails_the_job(registry, launch):
+    registry.cut_seconds = 2
+    output = launch(image="docker:registry.test/missing", run="echo ran", code=100)
+    assert "cannot pull registry.test/missing" in output and "manifest unknown" in output
+    assert "ran" not in said(output)
+
+
+@pytest.mark.slow
+def test_an_image_without_docker_gets_it_or_says_why_not(sky, nodes, launch):
+    image = {"us-east-1": nodes.add_image("ubuntu-plain", "us-east-1"), "docker": APP}
+    no_sources = {"aws": {"post_provision_runcmd": ["mv /etc/apt/sources.list /"]}}
+    output = launch(image=image, config=no_sources, run="echo ran", code=100)
     assert "cannot install docker" in output and "ran" not in said(output)
+    sky.run("ssh", "dev", "sudo mv /sources.list /etc/apt")
+    assert said(launch(image=image, config=no_sources, run="echo $IMAGE"))[-1] == APP
 
 
 @pytest.mark.parametrize(

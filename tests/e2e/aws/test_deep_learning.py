@@ -350,10 +350,13 @@ def test_nodes_that_cannot_find_each_other_are_no_success(live, aws, nodes):
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_the_file_system_is_shared_kept_and_can_be_used_again(live, aws, nodes):
-    live.stack("create", efs=True)
+    lines = [f"echo {number} >/count" for number in range(300)]  # they fit only when compressed
+    aws.settings(post_provision_runcmd=lines)
+    live.stack("create", efs=True, resources=T4 | {"autostop": {"idle_minutes": 60, "down": True}})
     live.ssh("ssh deeplearning-worker2 'echo weights >/mnt/efs/model'")
-    assert live.ssh("cat /mnt/efs/model") == "weights\n"
+    assert live.ssh("cat /mnt/efs/model /count; pgrep -fc [w]atch.sh") == "weights\n299\n1\n"
     kept = live.outputs()["FileSystem"]
     again = {"name": "other", "efs": {"id": kept}}
     assert "can serve only one VPC" in live.stack("create", code=2, **again)
@@ -366,6 +369,7 @@ def test_the_file_system_is_shared_kept_and_can_be_used_again(live, aws, nodes):
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_nodes_that_halt_by_themselves_are_not_replaced(live, aws, nodes):
     live.stack("create", resources=T4 | {"autostop": {"idle_minutes": 60, "down": True}})
     assert len({line.access_key for line in nodes.requests("SuspendProcesses")}) == 3
@@ -379,6 +383,7 @@ def test_nodes_that_halt_by_themselves_are_not_replaced(live, aws, nodes):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("limit", ["autostop", "later-autostop", "lifetime"])
+@pytest.mark.real_nodes
 def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, nodes, limit):
     def kinds():
         return [each["kind"] for each in nodes.inventory().values()]
@@ -392,9 +397,8 @@ def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, no
     live.stack("create", resources=T4 | timer)
     assert "nat-gateway" in kinds()
     master = aws.node_ids("train")[0]
-    if limit == "lifetime":  # the timer's own command, with a sleep that ends at once
-        script = "$(tr '\\0' '\\n' </proc/$(pgrep -f 'sh -c [s]leep 86400')/cmdline | tail -n 1)"
-        nodes.run_on_node(master, f'setsid -f sh -c "sleep() {{ :; }}; {script}" >/dev/null 2>&1')
+    if limit == "lifetime":
+        nodes.run_on_node(master, "systemctl start --no-block sky-launch-ttl.service")
     elif limit == "later-autostop":
         aws.run("autostop", "-y", "-i", "60", "--down", "train")
         live.ssh("setsid -f sh .sky-launch/halt.sh >/dev/null 2>&1")

@@ -55,7 +55,7 @@ def plan(sky, user_data, code):
         ("#cloud-config\nbootcmd: []\nruncmd: echo\n", "data.txt:3: runcmd must be a list"),
         ("\n# cloud-config\nruncmd: [a]\n", "data.txt:2: a cloud-config must start"),
         (base64.b64encode(b"#!/bin/sh\n").decode(), "looks like base64"),
-        (secrets.token_hex(17 * 512), "bytes, and AWS takes 16384"),
+        (secrets.token_hex(17 * 1024), "when compressed, and AWS takes 16384"),
     ],
     ids=range(14),
 )
@@ -84,6 +84,8 @@ def test_an_ssm_path_works_with_or_without_image_id(aws, bed):
     assert site.image_name("a") == site.image_name("b") and "-neuron-" in site.image_name("a")
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_machines_join_with_any_user_data_or_none(aws, nodes):
     site = Site(aws, nodes)
     site.apply(

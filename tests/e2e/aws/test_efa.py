@@ -112,6 +112,7 @@ def test_down_finds_what_a_killed_launch_made(aws, bed, action):
     assert aws.left() == LASTING
 
 
+@pytest.mark.slow
 def test_lost_replies_make_nothing_twice_and_a_moved_address_is_spared(aws, bed):
     actions = ("CreatePlacementGroup", "AllocateAddress", "AssociateAddress")
     lost = [bed.inject(action, error="InternalError", after=True, count=1) for action in actions]

@@ -276,6 +276,7 @@ def test_a_denied_session_is_tried_once(sky, nodes):
     assert len((sky.folder / "calls").read_text().splitlines()) == 1
 
 
+@pytest.mark.real_nodes
 def test_the_proxy_comes_before_boot_commands_and_they_before_the_task(sky, nodes):
     certificate = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=ours"]
     subprocess.run([*certificate, "-keyout", "key", "-out", "ca.pem"], cwd=sky.folder, check=True)

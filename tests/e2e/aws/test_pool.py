@@ -287,6 +287,7 @@ def test_another_account_does_not_make_a_pool_seem_gone(pools, aws, bed, monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_machine_is_busy_while_it_runs_the_task(nodes, boto3_source, aws):
     pools = Pools(aws, nodes)
     aws.settings(boto3_source=boto3_source)

@@ -1,6 +1,5 @@
 """Real Slurm on the bed's nodes, with the shipped programs and the stack's own roles."""
 
-import os
 import shlex
 import time
 
@@ -9,7 +8,7 @@ import pytest
 from launcher import wait_until
 from slurm_lab import CENTRAL, Lab, compute, make_dns_role, make_zone, queue
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
 
 PATIENCE = 120
 
@@ -45,10 +44,9 @@ class RealLab(Lab):
 
 
 @pytest.fixture
-def lab(aws, nodes, downloads, boto3_source):
+def lab(aws, nodes, boto3_source):
     """The nodes have no Slurm and no boto3, and install both."""
-    packages = downloads(os.environ["SKY_LAUNCH_SUPPLY_SLURM"]).url
-    aws.settings(boto3_source=boto3_source, slurm_source=f"deb [trusted=yes] {packages} ./")
+    aws.settings(boto3_source=boto3_source)
     nodes.configure(pending=2)  # Slurm takes only a node that has booted since it asked for one
     lab = RealLab(aws, nodes)
     lab.file(idle_time="6s", slurm_conf={"AuthInfo": "cred_expire=10"})
@@ -61,7 +59,8 @@ def test_a_job_boots_its_nodes_survives_a_new_queue_and_scales_back_to_zero(lab,
     lab.create(queues={"gpu": gpu})
     assert lab.machines() == lab.rows() == lab.records() == {}
 
-    step = "echo $(hostname) $CUDA_VISIBLE_DEVICES $(cat /made) >ran-$SLURM_PROCID"
+    step = "touch /dev/shm/tensor;"
+    step += "echo $(hostname) $CUDA_VISIBLE_DEVICES $(cat /made) >ran-$SLURM_PROCID"
     script = f"srun sh -c {shlex.quote(step)}; until [ -e go ]; do sleep 1; done; srun true"
     aws.run("ssh", "lab", f"sbatch -N2 --gres=gpu:t4:1 --wrap {shlex.quote(script)}")
     lab.wait(lambda: lab.on_head("cat ran-? 2>/dev/null | wc -l") == "2", "both ranks")
@@ -76,6 +75,9 @@ def test_a_job_boots_its_nodes_survives_a_new_queue_and_scales_back_to_zero(lab,
     shown = " ".join(aws.output("stack", "status", "lab").split())
     assert f"{names[0]} mixed {instance} running {address} {instance} {address}" in shown
     assert lab.on_head(f"ssh {names[0]} hostname") == names[0]
+    logged_out = "! loginctl show-user ubuntu"  # logind would now delete that user's shared memory
+    lab.wait(lambda: not nodes.run_on_node(instance, logged_out, check=False).returncode, "logind")
+    nodes.run_on_node(instance, "ls /dev/shm/tensor")
 
     refused = lab.update(code=1, queues={"cpu": queue()})
     assert "jobs run on gpu-dy-t4-1, gpu-dy-t4-2, which this update would remove" in refused

@@ -156,6 +156,7 @@ def test_a_file_that_another_job_holds_open_does_not_hold_a_job_up(cloud, fuse, 
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_mounts_come_back_and_copies_are_not_made_again(cloud, fuse, s3):
     s3.put_object(Bucket="data", Key="file", Body="old")
     mounts = {"/data": {"source": "s3://data"}, "/copy": "s3://data"}

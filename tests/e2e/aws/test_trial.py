@@ -72,6 +72,7 @@ def meanwhile(fault):
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_whole_trial_passes_on_every_back_end(sky, fuse, rclone_source):
     sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
     fuse.configure(free_plan=True)

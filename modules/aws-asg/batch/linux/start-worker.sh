@@ -1,5 +1,6 @@
 #!/bin/sh
 # Makes the worker a service, after assignments of `region`, `stack` and the packed `starter`.
+# It starts after cloud-init, which at each boot waits for the disks and the GPUs.
 set -eu
 home=/opt/sky-launch/batch
 mkdir -p $home
@@ -8,7 +9,7 @@ cat >/etc/systemd/system/sky-launch-batch.service <<END
 [Unit]
 Description=sky-launch batch worker
 Wants=network-online.target
-After=network-online.target
+After=network-online.target cloud-final.service
 StartLimitIntervalSec=0
 
 [Service]
@@ -22,7 +23,7 @@ OOMPolicy=continue
 LimitNOFILE=65536
 
 [Install]
-WantedBy=multi-user.target
+WantedBy=cloud-init.target
 END
 systemctl daemon-reload
 systemctl enable --now --no-block sky-launch-batch.service

@@ -2,8 +2,12 @@
 # A compute node's user data: learns its name, mounts the head's folders, and runs compute.sh.
 # The instance ends when it powers off.
 
+# An orderly shutdown, or a sync, would wait for the folders of a head that is gone.
+power_off='poweroff --force --no-sync'
+
 give_up() {
-    poweroff
+    sleep 1 # for its last words to reach the console
+    $power_off
 }
 
 mount_from_head() { # FOLDER OPTIONS
@@ -13,7 +17,7 @@ mount_from_head() { # FOLDER OPTIONS
 
 trap on_exit EXIT
 # The head ends a node that hangs at boot, but the head may be gone.
-setsid -f bash -c "sleep ${patience?}; [ -e /run/sky-slurm-joined ] || poweroff" </dev/null &>/dev/null
+setsid -f bash -c "sleep ${patience?}; [ -e /run/sky-slurm-joined ] || $power_off" </dev/null &>/dev/null
 install_slurm slurmd mount.nfs slurmd nfs-common
 
 say "waiting for its name in the table ${table?}"

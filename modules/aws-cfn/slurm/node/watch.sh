@@ -10,7 +10,7 @@ while sleep $((${PATIENCE?} / 30 + 1)); do
         heard=$(now)
     elif [ $(($(now) - heard)) -ge "$PATIENCE" ]; then
         echo "sky-launch: the head has not answered for $PATIENCE s" >&2
-        # An orderly shutdown would wait for the head's folders.
-        poweroff --force
+        # An orderly shutdown, or a sync, would wait for the head's folders for ever.
+        poweroff --force --no-sync
     fi
 done
