@@ -155,6 +155,7 @@ static sky_status compute_user_data(const cfn_stack *self, const json_t *compute
 
     assign(&script, "table", sky_format(call, "sky-launch-slurm-%s", self->cluster.record.name));
     assign(&script, "queue", sky_get_text(compute, "queue"));
+    assign(&script, "before_halt", AWS_BEFORE_HALT);
     assign(&script, "patience",
            sky_format(call, "%.0f", patience > LEAST_PATIENCE ? patience : LEAST_PATIENCE));
     assign(&script, "nvidia",

@@ -25,6 +25,12 @@ row=$(/opt/sky-launch/python -c "${program?}" "${region?}" "$table")
 # shellcheck disable=SC2034 # compute.sh uses them
 read -r node head head_address domain <<<"$row"
 
+# The head booted first, so it has usually stopped when this node's lifetime ends.
+install -D /dev/stdin "${before_halt?}" <<END
+#!/bin/sh
+timeout 30 bash -c ': </dev/tcp/$head_address/2049' || $power_off
+END
+
 say "mounting the folders of the head at $head_address"
 mount_from_head "${programs?}" ro
 mount_from_head /home rw
