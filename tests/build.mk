@@ -21,15 +21,25 @@ check-local:
 	@echo "The tests need CUnit and Linux-PAM 1.4 or later, with headers." >&2; exit 1
 endif
 
-# The whole crash sweep, on a build that is installed under its own folder, as ./bootstrap leaves it.
-.PHONY: sweep
-sweep:
+# The next two need a build that is installed under its own folder, as ./bootstrap leaves it.
+.PHONY: own-install sweep vm-tests
+own-install:
 	@test '$(prefix)' = '$(abs_builddir)/prefix' || \
 		{ echo 'Configure with --prefix=$(abs_builddir)/prefix' >&2; exit 1; }
 	$(MAKE) $(AM_MAKEFLAGS) install
+
+# The whole crash sweep.
+sweep: own-install
 	SKY_LAUNCH_SWEEP=all SKY_LAUNCH_BUILD_DIR='$(abs_builddir)' \
 		SKY_LAUNCH_TEST_WORLDS=$${SKY_LAUNCH_TEST_WORLDS:-12} '$(srcdir)/tests/bed/pytest' -q \
 		--show-capture=no '$(srcdir)/tests/e2e/sweep'
+
+# What needs a kernel of its own, or arm64. $(PYTEST_FLAGS) goes to pytest.
+vm-tests: own-install
+	'$(srcdir)/bootstrap' need qemu-system-x86 qemu-system-arm e2fsprogs kmod
+	image=$$('$(srcdir)/tests/bed/vm-image') && SKY_LAUNCH_BED_VM_IMAGE=$$image \
+		SKY_LAUNCH_BUILD_DIR='$(abs_builddir)' SKY_LAUNCH_TEST_WORLDS=$${SKY_LAUNCH_TEST_WORLDS:-1} \
+		'$(srcdir)/tests/bed/pytest' -v --durations=0 -m vm $(PYTEST_FLAGS) '$(srcdir)/tests/e2e/aws'
 
 include tests/fuzz/build.mk
 

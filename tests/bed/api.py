@@ -3,6 +3,7 @@
 import functools
 import os
 import subprocess
+import sys
 import time
 from multiprocessing.connection import Client
 from pathlib import Path
@@ -192,19 +193,17 @@ class Bed:
     def run_on_node(self, instance_id, command, check=True, timeout=30, input=""):
         """Runs a shell command as root on a node, past its sshd and its firewall."""
         target = f"--target={self._node_pid(instance_id, timeout)}"
-        spaces = [
-            "--mount",
-            "--net",
-            "--pid",
-            "--uts",
-            "--ipc",
-            "--cgroup",
-            "--time",
-            "--root",
-            "--wd",
-        ]
+        spaces = ("mount", "net", "pid", "uts", "ipc", "cgroup", "time", "root", "wd")
+        way_in = [*(f"--{space}" for space in spaces), "/bin/bash", "-c"]
+        if (layout.DISKS / instance_id / "disk").exists():
+            way_in = [
+                "--net",
+                sys.executable,
+                "-I",
+                Path(__file__).parent / "nodes/virtual/shell.py",
+            ]
         done = subprocess.run(
-            ["nsenter", target, *spaces, "/bin/bash", "-c", command],
+            ["nsenter", target, *way_in, command],
             env={"PATH": layout.SYSTEM_PATH, "HOME": "/root"} | layout.NODE_ENVIRONMENT,
             input=input,
             capture_output=True,

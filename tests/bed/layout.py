@@ -32,6 +32,8 @@ NODE_METADATA = ("127.0.0.1", 4568)
 # Real nodes install packages from here.
 APT_MIRROR = (INTERNET_ADDRESS, 8080)
 APT_SOURCE = f"deb [trusted=yes] http://{APT_MIRROR[0]}:{APT_MIRROR[1]} ./"
+# Names what tests/bed/vm-image has built. Only `make vm-tests` sets it.
+VM_IMAGE = "SKY_LAUNCH_BED_VM_IMAGE"
 # Every process on a node has these.
 NODE_ENVIRONMENT = {
     "AWS_ENDPOINT_URL": NODE_GATE_URL,

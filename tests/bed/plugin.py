@@ -20,6 +20,13 @@ def pytest_configure(config):
         config.option.basetemp = None
 
 
+def pytest_collection_modifyitems(config, items):
+    """Virtual machines take many minutes, so only a run that has their image selects them."""
+    if layout.VM_IMAGE not in os.environ:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("vm")])
+        items[:] = [item for item in items if not item.get_closest_marker("vm")]
+
+
 def _fail_on_violations(world):
     if violations := world.take_violations():
         pytest.fail("the gate saw:\n" + "\n".join(violations), pytrace=False)
@@ -44,11 +51,14 @@ def _do_without(reason):
 @pytest.fixture
 def nodes(bed, request):
     """The same cloud, with a node for each running instance: a quick one, or a real one if the
-    test is marked `real_nodes`."""
-    real = request.node.get_closest_marker("real_nodes") is not None
+    test is marked `real_nodes`, or a virtual machine if it is marked `vm`."""
+    virtual = request.node.get_closest_marker("vm") is not None
+    real = virtual or request.node.get_closest_marker("real_nodes") is not None
     if reason := bed.why_no_nodes(real):
         _do_without(reason)
     bed.reset(nodes="real" if real else True)
+    if virtual:
+        bed.configure(virtual_machines=True)
     return bed
 
 
@@ -84,5 +94,8 @@ def pytest_runtest_call(item):
         for disk in layout.DISKS.glob("*/upper/var/log/journal"):
             node = disk.parents[3].name
             item.add_report_section("call", f"journal of {node}", world.journal(node, "-n", "60"))
+        for disk in layout.DISKS.glob("*/disk"):
+            node = disk.parent.name
+            item.add_report_section("call", f"console of {node}", world.console(node)[-8000:])
         raise
     return outcome

@@ -59,6 +59,7 @@ class Settings:
     shutting_down: float = 0.3
     sshd_delay: float = 0.2
     image_files: object = None
+    virtual_machines: bool = False
     stack_timeouts: float = 1
     never_boot: tuple = ()
     paging: bool = True

@@ -36,6 +36,8 @@ def processes_with(*texts):
 
 
 class Launcher:
+    patience = 120  # seconds for one command
+
     def __init__(self, prefix, scratch, monkeypatch):
         self.prefix = prefix
         self.program = prefix / "bin/sky-launch"
@@ -80,7 +82,11 @@ class Launcher:
         """Returns the finished process. A `code` of None allows any but a crash."""
         options = {"stdin": None if "input" in options else subprocess.DEVNULL} | options
         done = subprocess.run(
-            [self.program, *arguments], cwd=self.folder, capture_output=True, timeout=120, **options
+            [self.program, *arguments],
+            cwd=self.folder,
+            capture_output=True,
+            timeout=self.patience,
+            **options,
         )
         done.stdout, done.stderr = (s.decode(errors="replace") for s in (done.stdout, done.stderr))
         assert code in (None, done.returncode) and done.returncode >= 0, done.stdout + done.stderr

@@ -10,6 +10,7 @@ from bed.nodes import firewall, network
 from bed.nodes.quick.machine import QuickMachine
 from bed.nodes.real import cgroups
 from bed.nodes.real.machine import RealMachine
+from bed.nodes.virtual.machine import VirtualMachine
 from bed.services.ec2 import lifecycle
 from bed.standins.downloads import Downloads
 
@@ -118,7 +119,8 @@ class Fleet:
 
     def _boot(self, region, instance):
         if self._real:
-            return RealMachine(region, instance, Path(os.environ[REAL_IMAGE]))
+            kind = VirtualMachine if self._cloud.settings.virtual_machines else RealMachine
+            return kind(region, instance, Path(os.environ[REAL_IMAGE]))
         return QuickMachine(region, instance, self._image)
 
     def _update_firewall(self):

@@ -29,6 +29,8 @@ class Machine:
     that start with `_furnish` and `_boot`.
     """
 
+    environment = layout.NODE_ENVIRONMENT
+
     def __init__(self, region, instance, image):
         self.region, self.instance, self.pid = region, instance, None
         self._image, self._servers = image, []
@@ -72,16 +74,19 @@ class Machine:
         for source in folder.iterdir():
             self._write(f"usr/lib/bed/{source.name}", source.read_bytes(), 0o755)
 
-    def _make_disk(self):
-        for name in ("work", "root"):
-            (self._folder / name).mkdir(parents=True)
-        self._add_programs(HERE / "guest")
+    def _stand_in_for_nfs(self):
         self._link("usr/sbin/mount.nfs4", "/usr/lib/bed/mount-nfs.py")
         diversions = "var/lib/dpkg/diversions"
         self._write(diversions, self._read_image(diversions) + DIVERSIONS)
 
+    def _make_disk(self):
+        for name in ("work", "root"):
+            (self._folder / name).mkdir(parents=True)
+        self._add_programs(HERE / "guest")
+        self._stand_in_for_nfs()
+
         # The bed's addresses, for logins and su, and for sudo.
-        pairs = layout.NODE_ENVIRONMENT.items()
+        pairs = self.environment.items()
         self._write("usr/lib/bed/environment", "".join(f"{k}={v}\n" for k, v in pairs))
         self._write("etc/security/pam_env.conf", "".join(f"{k} DEFAULT={v}\n" for k, v in pairs))
         self._write("etc/sudoers.d/bed", "Defaults env_file=/usr/lib/bed/environment\n", 0o440)

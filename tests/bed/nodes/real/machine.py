@@ -34,9 +34,13 @@ class RealMachine(Machine):
         self._extra.system_is_up = True
 
     @property
+    def _has_docker(self):
+        return self._spec.owner in (images.DEEP_LEARNING, images.ECS)
+
+    @property
     def layers(self):
-        has_docker = self._spec.owner in (images.DEEP_LEARNING, images.ECS)
-        return [self._image / name for name in ("docker", "root") if has_docker or name == "root"]
+        names = ("docker", "root") if self._has_docker else ("root",)
+        return [self._image / name for name in names]
 
     def _add_tree(self, name):
         """`name` is a folder in files/, or else an absolute path."""
@@ -57,7 +61,7 @@ class RealMachine(Machine):
         self._add_tree("base")
         for unit in MASKED:
             self._link(f"etc/systemd/system/{unit}", "/dev/null")
-        addresses = " ".join(f"{k}={v}" for k, v in layout.NODE_ENVIRONMENT.items())
+        addresses = " ".join(f"{k}={v}" for k, v in self.environment.items())
         self._write(
             "etc/systemd/system.conf.d/bed.conf", f"[Manager]\nDefaultEnvironment={addresses}\n"
         )
@@ -85,8 +89,8 @@ class RealMachine(Machine):
             self._add_tree(own)
 
     def _cloud_config(self):
-        metadata = layout.NODE_ENVIRONMENT["AWS_EC2_METADATA_SERVICE_ENDPOINT"]
-        groups = ["adm", "sudo", *(["docker"] if len(self.layers) > 1 else [])]
+        metadata = self.environment["AWS_EC2_METADATA_SERVICE_ENDPOINT"]
+        groups = ["adm", "sudo", *(["docker"] if self._has_docker else [])]
         return {
             "datasource": {"Ec2": {"metadata_urls": [metadata]}},
             "system_info": {"default_user": {"name": self._spec.user, "groups": groups}},

@@ -1,0 +1,1 @@
+"""Nodes that are qemu machines, with a kernel of their own."""
