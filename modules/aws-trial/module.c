@@ -6,7 +6,7 @@ static const sky_flag trial_flags[] = {
     {"step", 0, "STEP", "beside launch and down, only this step", .repeats = true},
     {"region", 0, "REGION", "where to try it; by default your profile's region"},
     {"instance-type", 't', "TYPE", "the machine to use in place of t3.micro"},
-    {"ttl", 0, "TIME", "the lifetime that the step ttl waits out; 4m by default"},
+    {"ttl", 0, "TIME", "the lifetime that the step ttl waits out, 45s to 30m; 4m by default"},
     {"report", 0, "FILE", "where to write the report; by default sky-launch-trial-ID.md"},
     {"dryrun", 0, NULL, "show the plan and the most that it can cost, without the network"},
     {"clean", 0, NULL, "only delete what an earlier trial has left"},

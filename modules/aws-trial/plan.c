@@ -12,6 +12,7 @@
 /* The cheapest x86-64 type that an account on the Free plan may launch. */
 #define DEFAULT_TYPE "t3.micro"
 #define DEFAULT_TTL 240
+#define SHORTEST_TTL 45 /* a ttl counts from the boot, and the launch must end within it */
 #define LIFETIME 1800
 #define NEW_ACCOUNT_VCPUS 5
 
@@ -52,10 +53,10 @@ static sky_status read_ttl(sky_call *call, const json_t *flags, int *ttl)
     const char *text = sky_get_text(flags, "ttl");
     double seconds = DEFAULT_TTL;
     if (text != NULL &&
-        (!sky_parse_duration(text, &seconds) || seconds < 1 || seconds > LIFETIME)) {
-        return sky_fail(call, SKY_INVALID,
-                        "--ttl cannot be '%s'; write a time with its unit, up to %s", text,
-                        sky_format_duration(call, LIFETIME));
+        (!sky_parse_duration(text, &seconds) || seconds < SHORTEST_TTL || seconds > LIFETIME)) {
+        return sky_fail(
+            call, SKY_INVALID, "--ttl cannot be '%s'; write a time with its unit, from %s up to %s",
+            text, sky_format_duration(call, SHORTEST_TTL), sky_format_duration(call, LIFETIME));
     }
     *ttl = (int)seconds;
     return SKY_SUCCESS;
@@ -217,6 +218,12 @@ static sky_status plan_trial(trial_plan *plan, trial *self, const json_t *flags,
     SKY_TRY(read_request(self, flags, &request));
     /* A rule's max_lifetime has become the request's ttl. */
     self->lifetime = (int)fmin(LIFETIME, sky_get_number(request, "ttl", LIFETIME));
+    if (self->lifetime < SHORTEST_TTL) {
+        return sky_fail(plan->call, SKY_INVALID,
+                        "the rules let a machine live for %s, and the trial needs %s at least",
+                        sky_format_duration(plan->call, self->lifetime),
+                        sky_format_duration(plan->call, SHORTEST_TTL));
+    }
     self->ttl = self->ttl < self->lifetime ? self->ttl : self->lifetime;
     json_object_set_new(request, "ttl", json_integer(self->lifetime));
 

@@ -9,11 +9,16 @@
 
 #define DIGITS "0123456789"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define ALPHANUMERIC DIGITS UPPER "abcdefghijklmnopqrstuvwxyz"
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define HEX DIGITS "abcdef"
+#define ALPHANUMERIC DIGITS UPPER LOWER
 #define NAME_LETTERS ALPHANUMERIC "+=,.@_-/" /* of IAM's names and paths */
 #define MAILBOX_LETTERS ALPHANUMERIC "+._%-"
 #define ACCOUNT_DIGITS 12
 #define KEY_ID_LETTERS 20
+#define RESOURCE_ID_DIGITS 17
+#define ORGANISATION_ID_LETTERS 10 /* at least */
+#define COLONS_BEFORE_ACCOUNT 4    /* in an ARN */
 
 /* Gives the length of what starts at `at`, or 0. `before` is the byte before it, or a newline. */
 typedef size_t matcher(const char *at, char before);
@@ -100,6 +105,58 @@ static size_t match_key_id(const char *at, char before)
     return length >= KEY_ID_LETTERS ? length : 0;
 }
 
+/* AROA...:NAME, which is a role's id and the name of a session. */
+static size_t match_session(const char *at, char before)
+{
+    size_t id = sky_starts_with(at, "AROA") ? match_key_id(at, before) : 0;
+    size_t name = id > 0 && at[id] == ':' ? strspn(at + id + 1, NAME_LETTERS) : 0;
+    return name > 0 ? id + 1 + name : 0;
+}
+
+/* o-a1b2c3d4e5, or one of its units: ou-a1b2-c3d4e5f6 */
+static size_t match_organisation(const char *at, char before)
+{
+    if (is_in_word(before) || !(sky_starts_with(at, "o-") || sky_starts_with(at, "ou-"))) {
+        return 0;
+    }
+    size_t prefix = strcspn(at, "-") + 1;
+    size_t length = strspn(at + prefix, DIGITS LOWER);
+    if (at[1] == 'u' && at[prefix + length] == '-') {
+        length += 1 + strspn(at + prefix + length + 1, DIGITS LOWER);
+    }
+    return length >= ORGANISATION_ID_LETTERS ? prefix + length : 0;
+}
+
+/* EC2's ids are random, so some have twelve digits in a row. Only known kinds count, since a name
+ * that someone chose may hold an account's id. */
+static size_t match_resource_id(const char *at, char before)
+{
+    static const char *const kinds[] = {
+        "acl-", "ami-",  "cr-",     "eipalloc-", "eipassoc-", "eni-",  "fleet-", "i-",
+        "igw-", "key-",  "lt-",     "nat-",      "pg-",       "r-",    "rtb-",   "sg-",
+        "sgr-", "snap-", "subnet-", "vol-",      "vpc-",      "vpce-",
+    };
+    for (size_t index = 0; !is_in_word(before) && index < SKY_COUNT(kinds); index++) {
+        size_t prefix = strlen(kinds[index]);
+        if (sky_starts_with(at, kinds[index]) && strspn(at + prefix, HEX) == RESOURCE_ID_DIGITS &&
+            !is_in_word(at[prefix + RESOURCE_ID_DIGITS])) {
+            return prefix + RESOURCE_ID_DIGITS;
+        }
+    }
+    return 0;
+}
+
+/* The id of a request, a stack or a KMS key. */
+static size_t match_uuid(const char *at, char before)
+{
+    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    size_t length = 0;
+    while (shape[length] != '\0' && is_among(at[length], shape[length] == 'x' ? HEX : "-")) {
+        length++;
+    }
+    return !is_in_word(before) && shape[length] == '\0' && !is_in_word(at[length]) ? length : 0;
+}
+
 static size_t match_mailbox(const char *at, char before)
 {
     size_t length = is_among(before, MAILBOX_LETTERS) ? 0 : strspn(at, MAILBOX_LETTERS);
@@ -111,10 +168,18 @@ static size_t match_mailbox(const char *at, char before)
 
 static const struct {
     matcher *match;
-    const char *replacement;
+    const char *replacement; /* NULL for what stays */
 } patterns[] = {
-    {match_mailbox, "<user>@<host>"}, {match_ipv6, "<address>"},    {match_ipv4, "<address>"},
-    {match_host_name, "<host>"},      {match_account, "<account>"}, {match_key_id, "<key>"},
+    {match_mailbox, "<user>@<host>"},
+    {match_resource_id, NULL},
+    {match_uuid, NULL},
+    {match_ipv6, "<address>"},
+    {match_ipv4, "<address>"},
+    {match_host_name, "<host>"},
+    {match_account, "<account>"},
+    {match_session, "<key>:<user>"},
+    {match_key_id, "<key>"},
+    {match_organisation, "<organisation>"},
 };
 
 /* Texts after which a name follows. The text stays. */
@@ -128,18 +193,40 @@ static const struct {
     {"/Users/", ALPHANUMERIC ".@_-"},
 };
 
-/* Each of the next three adds the replacement of what starts at `at`, and gives its length or 0. */
+/* Each of the next four adds the replacement of what starts at `at`, and gives its length or 0. */
 
 static size_t replace_pattern(sky_buffer *result, const char *at, char before)
 {
     for (size_t index = 0; index < SKY_COUNT(patterns); index++) {
         size_t length = patterns[index].match(at, before);
         if (length > 0) {
-            sky_buffer_add(result, patterns[index].replacement);
+            const char *replacement = patterns[index].replacement;
+            sky_buffer_add(result, replacement != NULL ? replacement
+                                                       : sky_copy_bytes(result->call, at, length));
             return length;
         }
     }
     return 0;
+}
+
+/* In a message that was cut short, the account of an ARN may have any number of digits. */
+static size_t replace_cut_account(sky_buffer *result, const char *at, const char *text)
+{
+    if (at == text || at[-1] != ':' || !is_among(*at, DIGITS)) {
+        return 0;
+    }
+    const char *start = at;
+    int colons = 0;
+    while (colons < COLONS_BEFORE_ACCOUNT && start > text &&
+           is_among(start[-1], DIGITS LOWER "-:")) {
+        start--;
+        colons += *start == ':';
+    }
+    if (colons < COLONS_BEFORE_ACCOUNT || start - text < 3 || !sky_starts_with(start - 3, "arn")) {
+        return 0;
+    }
+    sky_buffer_add(result, "<account>");
+    return strspn(at, DIGITS);
 }
 
 static size_t replace_word(sky_buffer *result, const char *at, char before, json_t *words)
@@ -196,8 +283,10 @@ const char *redact(sky_call *call, const char *text, json_t *words)
 {
     sky_buffer result = sky_buffer_new(call);
     char before = '\n';
-    for (const char *at = strip_controls(call, text); *at != '\0';) {
+    const char *plain = strip_controls(call, text);
+    for (const char *at = plain; *at != '\0';) {
         size_t length = replace_pattern(&result, at, before);
+        length = length > 0 ? length : replace_cut_account(&result, at, plain);
         length = length > 0 ? length : replace_word(&result, at, before, words);
         length = length > 0 ? length : replace_name(&result, at);
         if (length > 0) {

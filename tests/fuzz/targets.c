@@ -125,11 +125,26 @@ static void feed_ranges(sky_call *call, const sky_buffer *input)
     }
 }
 
+/* These stay in a report, whatever digits they have. */
+static void blank_resource_ids(char *text)
+{
+    static const char pattern[] = "[a-z]-[0-9a-f]{17}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";
+    regex_t id;
+    regmatch_t found;
+    fuzz_require(regcomp(&id, pattern, REG_EXTENDED) == 0, "a bad pattern");
+    for (; regexec(&id, text, 1, &found, 0) == 0; text += found.rm_eo) {
+        memset(text + found.rm_so, '_', (size_t)(found.rm_eo - found.rm_so));
+    }
+    regfree(&id);
+}
+
 static void feed_redaction(sky_call *call, const sky_buffer *input)
 {
     static const char pattern[] = "[0-9]{12}|[0-9](\\.[0-9]+){3}|(ip|ec2)(-[0-9]+){4}|"
                                   "A[KS]IA[A-Z0-9]{16}|/home/[a-z]|\033";
-    const char *result = redact(call, input->data, sky_pack(call, "{s:s}", "ada", "<user>"));
+    char *result =
+        sky_copy(call, redact(call, input->data, sky_pack(call, "{s:s}", "ada", "<user>")));
+    blank_resource_ids(result);
     regex_t private;
     fuzz_require(regcomp(&private, pattern, REG_EXTENDED | REG_NOSUB) == 0, "a bad pattern");
     bool found = regexec(&private, result, 0, NULL, 0) == 0;

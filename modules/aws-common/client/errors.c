@@ -186,6 +186,11 @@ const char *aws_fit_to_show(sky_call *call, const char *message, const char *sec
     const char *start = secret != NULL ? sky_format(call, "%.16s", secret) : NULL;
     const char *tails[] = {"\n", " Encoded authorization failure", start};
     size_t length = strnlen(message, LONGEST_MESSAGE);
+    /* Cut between words: a part of an id or an address could not be recognised and redacted. */
+    const char *space = message[length] != '\0' ? memrchr(message, ' ', length + 1) : NULL;
+    if (space != NULL) {
+        length = (size_t)(space - message);
+    }
     for (size_t index = 0; index < SKY_COUNT(tails); index++) {
         const char *tail = tails[index] != NULL ? strstr(message, tails[index]) : NULL;
         if (tail != NULL && (size_t)(tail - message) < length) {

@@ -121,6 +121,7 @@ def test_a_dry_run_shows_a_bound_that_covers_every_limit(sky, bed, monkeypatch):
         (["-y", "--via", "aws-ec"], "did you mean 'aws-ec2'"),
         (["-y", "--step", "prot"], "did you mean 'port'"),
         (["-y", "--ttl", "2h"], "up to 30m"),
+        (["-y", "--ttl", "44s"], "from 45s"),
         (["-y", "--ttl", "5"], "a time with its unit"),
         (["-y", "-t", "g4dn.xlarge"], "has accelerators"),
         (["-y", "--report", "."], "not a plain file"),
@@ -146,6 +147,13 @@ def test_it_buys_nothing_without_a_yes_a_price_or_a_place_for_its_report(sky, be
     assert bed.inventory() == {}
 
 
+def test_each_type_of_the_free_plan_has_a_price(sky, bed):
+    small = [f"{family}.{size}" for family in ("t3", "t4g") for size in ("micro", "small")]
+    for name in (*small, "c7i-flex.large", "m7i-flex.large"):
+        report = sky.json("trial", "--dryrun", "--via=aws-ec2", "-t", name)
+        assert report["instance_type"] == name and 0 < report["most_dollars"] < 1
+
+
 def test_a_reservation_does_not_lower_the_bound(sky, bed):
     shape = {"InstanceType": "t3.micro", "InstancePlatform": "Linux/UNIX", "InstanceCount": 1}
     bed.client("ec2").create_capacity_reservation(AvailabilityZone="us-east-1a", **shape)
@@ -167,6 +175,8 @@ def test_the_conf_file_the_rules_and_the_settings_decide_what_is_tried(sky, bed)
     plan = sky.output("trial", "--dryrun")
     assert plan.count("nothing: a rule has every launch use aws-asg") == 2
     assert re.search("not port: .*house", plan) and "in eu-west-1" in plan and "10m after" in plan
+    use_conf(sky, max_lifetime="3s")
+    assert "needs 45s at least" in sky.run("trial", "-y", code=2)
     use_conf(sky, deny={"instance_types": ["t3.*"]})
     assert "house" in sky.run("trial", "-y", code=1)
 
@@ -199,6 +209,17 @@ def test_a_refusal_is_reported_for_each_back_end_without_who_was_refused(sky, be
         assert "arn:aws:sts::<account>:assumed-role/<user> from <address> with <key>" in text
         assert not re.search(f"grace|Developer|{key.access_key}|{layout.ACCOUNT}|192.0.2", text)
     assert_nothing_is_left(sky, bed)
+
+
+def test_a_long_refusal_leaves_no_part_of_an_id_in_the_report(sky, bed):
+    start = "AROADBQP57FF2AEXAMPLE:jane of o-a1b2c3d4e5 may not see vpc-ce3d123456789012c"
+    # A message is cut after 600 bytes, which is in the middle of this account's id.
+    message = f"{start:x<{600 - len(' account 210987')}} account 210987654321 says so"
+    bed.inject("DescribeVpcs", error="UnauthorizedOperation", message=message.replace("cx", "c "))
+    sky.run(*EC2, "--step=port", code=1)
+    page = next(sky.folder.glob("sky-launch-trial-*.md")).read_text()
+    assert "<key>:<user> of <organisation> may not see vpc-ce3d123456789012c" in page
+    assert "210987" not in page
 
 
 def test_without_a_default_vpc_it_names_the_setting_and_passes_it_on(sky, bed):
