@@ -171,6 +171,7 @@ static sky_status add_findings(sky_call *call, struct invocation *invocation, vo
     if (status != SKY_SUCCESS) {
         return note_failure(call, self, name, status);
     }
+    self->plan.outdated |= sky_get_flag(invocation->output, "select_again");
     size_t index = 0;
     json_t *each = NULL;
     json_array_foreach(json_object_get(invocation->output, FINDINGS), index, each) {
@@ -242,6 +243,15 @@ sky_status examine_launch(sky_call *call, struct plan *plan, json_t **findings)
     if (status != SKY_SUCCESS) {
         return note_failure(call, &self, "offer", status);
     }
+    json_t *before_offer = sky_keep(call, json_copy(self.findings));
+    plan->offers = self.plan.offers;
+    SKY_TRY(examine_best(call, &self));
+
+    /* A launch would choose again too. If nothing fits now, the refusal stays a blocker. */
+    if (!self.plan.outdated || plan_choose_offers(call, &self.plan, true) != SKY_SUCCESS) {
+        return sky_check_interrupt(call);
+    }
+    *findings = self.findings = before_offer;
     plan->offers = self.plan.offers;
     return examine_best(call, &self);
 }

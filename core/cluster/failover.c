@@ -27,7 +27,13 @@ struct round {
     size_t count;
     sky_status status;
     const char *reason;
-    bool worth_retrying; /* some failure may pass by itself */
+    bool worth_retrying; /* some failure may pass, if only because a quota is raised */
+    bool may_pass_by_itself;
+    struct {
+        size_t count;
+        double preference;
+        const char *reason; /* of the first in the most preferred region */
+    } too_low;              /* the attempts that failed on a quota that must be raised */
 };
 
 static enum scope scope_of(sky_status status, const char *named)
@@ -92,6 +98,23 @@ static bool is_ruled_out(sky_call *call, const struct round *round, const json_t
     return false;
 }
 
+static void note_prospects(struct round *round, const json_t *offer, bool limit_too_low)
+{
+    bool may_pass = round->status == SKY_NO_CAPACITY || round->status == SKY_QUOTA ||
+                    round->status == SKY_UNAVAILABLE;
+    round->worth_retrying |= may_pass;
+    if (round->status != SKY_QUOTA || !limit_too_low) {
+        round->may_pass_by_itself |= may_pass;
+        return;
+    }
+    double preference = sky_get_number(offer, "preference", 0);
+    if (round->too_low.count == 0 || preference < round->too_low.preference) {
+        round->too_low.preference = preference;
+        round->too_low.reason = round->reason;
+    }
+    round->too_low.count++;
+}
+
 /* Gives SKY_IGNORE when the next offer should be tried. */
 static sky_status try_zone(sky_call *call, struct plan *plan, struct record *record,
                            struct round *round, const struct offer *offer, const char *zone)
@@ -128,8 +151,7 @@ static sky_status try_zone(sky_call *call, struct plan *plan, struct record *rec
     double fewest = scope == FAMILY ? sky_get_number(offer->document, "vcpus", 0) : 0;
     json_object_set_new(round->ruled_out, scope_key(call, scope, offer->document, zone),
                         json_real(fewest));
-    round->worth_retrying |= round->status == SKY_NO_CAPACITY || round->status == SKY_QUOTA ||
-                             round->status == SKY_UNAVAILABLE;
+    note_prospects(round, offer->document, plan->limit_too_low);
     return SKY_IGNORE;
 }
 
@@ -179,8 +201,15 @@ static sky_status give_up(sky_call *call, const struct record *record, const str
         exhausted && too_dear > 0
             ? "\nDearer offers were not tried; a higher failover.price_factor allows them."
             : "";
-    if (round->count > 1 && round->status != SKY_CANCELLED) {
+    if (round->count > 1 && round->count > round->too_low.count && round->status != SKY_CANCELLED) {
         sky_say(call, "\n%s", sky_table_text(round->attempts));
+    }
+    if (exhausted && round->too_low.count > 0 && !round->may_pass_by_itself) {
+        return sky_fail(call, SKY_ERROR,
+                        "no offer could be had for %s in %zu attempt%s, and nothing is left of it. "
+                        "A quota must be raised: %s",
+                        record->name, round->count, round->count == 1 ? "" : "s",
+                        round->too_low.reason);
     }
     if (!exhausted || (round->count == 1 && !round->worth_retrying)) {
         return sky_fail(call, round->status, "%s%s", round->reason, ceiling);

@@ -56,12 +56,15 @@ const char *plan_describe(sky_call *call, const struct plan *plan, const json_t 
     if (plan->offers.count > 1) {
         sky_buffer_format(&text, "\nFailover  %s", describe_failover(call, &plan->offers, nodes));
     }
-    if (sky_get_number(plan->request, "ttl", 0) > 0) {
-        sky_buffer_format(&text, "\nLifetime  %s, and then its nodes halt",
-                          sky_format_duration(call, sky_get_number(plan->request, "ttl", 0)));
-    }
     const json_t *resources = json_array_get(json_object_get(plan->request, "resources"),
                                              plan->offers.items[0].alternative);
+    if (sky_get_number(plan->request, "ttl", 0) > 0) {
+        bool deleted = sky_get_flag(json_object_get(resources, "autostop"), "down") ||
+                       sky_get_flag(best, "spot");
+        sky_buffer_format(&text, "\nLifetime  %s, and then its nodes %s",
+                          sky_format_duration(call, sky_get_number(plan->request, "ttl", 0)),
+                          deleted ? "are deleted" : "halt");
+    }
     if (json_object_get(resources, "autostop") != NULL) {
         sky_buffer_format(&text, "\nAutostop  %s",
                           autostop_describe(call, json_object_get(resources, "autostop")));
@@ -92,7 +95,7 @@ static void move_forward(sky_call *call, struct offers *offers, const json_t *pl
     offers->items = sorted;
 }
 
-static sky_status choose_offers(sky_call *call, struct plan *plan, bool live)
+sky_status plan_choose_offers(sky_call *call, struct plan *plan, bool live)
 {
     struct offer_query query = {.live = live, .limit = MOST_OFFERS};
     SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
@@ -125,7 +128,7 @@ sky_status plan_make(sky_call *call, struct plan *plan, bool live)
     json_t *best = plan->offers.items[0].document;
     SKY_TRY(plan->prepare != NULL ? plan->prepare(call, plan, best)
                                   : request_prepare(call, plan->request, best));
-    return choose_offers(call, plan, live);
+    return plan_choose_offers(call, plan, live);
 }
 
 static bool has_offer(sky_call *call, const struct offers *offers, const struct offer *wanted)
@@ -147,7 +150,7 @@ sky_status plan_renew(sky_call *call, struct plan *plan, const struct offer *fai
     struct plan renewed = *plan;
     json_t *identity = NULL;
 
-    SKY_TRY(choose_offers(call, &renewed, true));
+    SKY_TRY(plan_choose_offers(call, &renewed, true));
     *replaced = !has_offer(call, &renewed.offers, failed);
     if (!*replaced) {
         return SKY_SUCCESS;

@@ -11,6 +11,7 @@ struct attempt {
     json_t *failed; /* the journal's entries whose create failed */
     const char *rule_out;
     bool select_again;
+    bool limit_too_low;
 };
 
 const char *chosen_provider(sky_call *call, const json_t *request, const json_t *offer)
@@ -122,6 +123,7 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
     } else if (status != SKY_SUCCESS && status != SKY_IGNORE) {
         json_array_append(attempt->failed, journal.entry);
         attempt->select_again |= sky_get_flag(invocation->output, "select_again");
+        attempt->limit_too_low |= sky_get_flag(invocation->output, "limit_too_low");
         if (attempt->rule_out == NULL) {
             attempt->rule_out = sky_get_text(invocation->output, "rule_out");
         }
@@ -223,6 +225,7 @@ sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *r
 {
     json_t *identity = NULL;
     *rule_out = NULL;
+    plan->limit_too_low = false;
     SKY_TRY(provision_identify(call, plan, offer->document, &identity));
     record_start(call, record, provision_describe(call, plan->request, offer, zone, identity));
 
@@ -230,5 +233,6 @@ sky_status provision_attempt(sky_call *call, struct plan *plan, struct record *r
     sky_status status = create(call, plan, &attempt);
     *rule_out = attempt.rule_out;
     plan->outdated = attempt.select_again;
+    plan->limit_too_low = attempt.limit_too_low;
     return status == SKY_SUCCESS ? SKY_SUCCESS : roll_back(call, record, status);
 }

@@ -13,11 +13,15 @@ struct plan {
     sky_status (*prepare)(sky_call *call, struct plan *plan, json_t *offer);
     bool retry_until_up;
     bool outdated;       /* a provider has learnt something that may change its offers */
+    bool limit_too_low;  /* the last attempt alone was more than its quota allows */
     bool worth_retrying; /* set when no offer could be had, for reasons that may pass */
 };
 
 /* Prepares the request and finds its offers. Only with `live` is the network used. */
 SKY_MUST_USE sky_status plan_make(sky_call *call, struct plan *plan, bool live);
+
+/* The last part of that: finds the offers of a request that is prepared. */
+SKY_MUST_USE sky_status plan_choose_offers(sky_call *call, struct plan *plan, bool live);
 
 /* For an outdated plan: finds its offers again. If `failed` is no longer among them, they become
  * the plan's, once the user has agreed, and `*replaced` is set. */

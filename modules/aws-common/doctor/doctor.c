@@ -2,6 +2,7 @@
 #include "aws-common/doctor/doctor.h"
 
 #include "aws-common/catalog/family.h"
+#include "aws-common/catalog/free-plan.h"
 #include "aws-common/doctor/exam.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/quota.h"
@@ -199,7 +200,7 @@ static void examine_efa(exam *self)
     }
 }
 
-static sky_status give_findings(exam *self, json_t *input)
+static sky_status give_findings(exam *self, json_t *input, json_t *output)
 {
     static void (*const parts[])(exam *) = {
         examine_quota, examine_image, exam_key, examine_network, examine_group, examine_efa,
@@ -208,12 +209,19 @@ static sky_status give_findings(exam *self, json_t *input)
     if (!examine_identity(self)) {
         return sky_check_interrupt(self->call);
     }
+    if (aws_free_plan_is_known()) {
+        exam_report(self, "Free plan", "warning",
+                    "the account may launch only " AWS_FREE_PLAN_TYPES
+                    ", so a launch turns to this offer after one refusal",
+                    "for other types, " AWS_FREE_PLAN_UPGRADE);
+    }
     sky_progress(self->call, "Looking at %s", self->cluster.client.region);
     for (size_t index = 0; index < SKY_COUNT(parts); index++) {
         parts[index](self);
         SKY_TRY(sky_check_interrupt(self->call));
     }
     exam_permissions(self, json_object_get(json_object_get(input, "policy"), "Statement"));
+    json_object_set(output, "select_again", json_boolean(self->select_again));
     return sky_check_interrupt(self->call);
 }
 
@@ -252,5 +260,5 @@ sky_status aws_answer_check(sky_call *call, json_t *input, json_t *output, aws_v
         return SKY_SUCCESS;
     }
     json_object_set(output, "findings", self.findings);
-    return sky_equal(question, "findings") ? give_findings(&self, own) : SKY_IGNORE;
+    return sky_equal(question, "findings") ? give_findings(&self, own, output) : SKY_IGNORE;
 }

@@ -12,6 +12,7 @@ typedef struct exam {
     aws_plan plan;   /* a part is set only if its look-up succeeded */
     const char *key; /* the ARN of the disks' key, if it is known to be a customer's */
     bool key_rests_on_iam;
+    bool select_again; /* the dry run has shown that the account is on the Free plan */
     json_t *findings;
     sky_list denials; /* the reasons of look-ups that were not allowed */
 } exam;

@@ -2,6 +2,7 @@
  * launch itself, in a dry run, which also meets an organisation's demands of its parameters. */
 #include "aws-common/doctor/exam.h"
 
+#include "aws-common/catalog/free-plan.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/role.h"
 #include "aws-common/launch/tags.h"
@@ -256,6 +257,9 @@ static sky_status try_launch(exam *self, aws_plan plan, bool *allowed)
     aws_request *request = aws_request_new(&client, &aws_ec2, "RunInstances", parameters);
     sky_status status = aws_send_accepting(request, "DryRunOperation");
     *allowed = aws_failed_with(request, "DryRunOperation");
+    if (sky_equal(client.rule_out, AWS_RULE_OUT_PAID_TYPES)) {
+        self->select_again = aws_free_plan_learn();
+    }
     return status;
 }
 

@@ -17,6 +17,8 @@ static void learn_from_refusal(sky_call *call, sky_status status, json_t *input,
         is_news = aws_free_plan_learn();
     } else if (status == SKY_QUOTA && aws_cluster_unpack(call, input, &cluster) == SKY_SUCCESS) {
         is_news = aws_quota_learn(&cluster, sky_reason(call));
+        json_object_set(output, "limit_too_low",
+                        json_boolean(aws_quota_is_too_low(&cluster, sky_reason(call))));
     }
     if (is_news) {
         json_object_set(output, "select_again", json_true());

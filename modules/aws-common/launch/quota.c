@@ -219,3 +219,14 @@ bool aws_quota_learn(const aws_cluster *cluster, const char *refusal)
     remember(cluster->call, name, limit);
     return true;
 }
+
+bool aws_quota_is_too_low(const aws_cluster *cluster, const char *refusal)
+{
+    const char *code = code_of(cluster);
+    const char *told = strstr(refusal, TOLD_LIMIT);
+    if (told != NULL) {
+        return strtod(told + strlen(TOLD_LIMIT), NULL) < vcpus_needed(cluster);
+    }
+    return code != NULL && recall(memo_name(cluster->call, "limit", cluster->client.region, code)) <
+                               vcpus_needed(cluster);
+}

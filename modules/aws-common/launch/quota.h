@@ -20,6 +20,9 @@ SKY_MUST_USE sky_status aws_quota_largest(sky_call *call, const sky_list *region
  * if that gives one that the cluster alone exceeds. Returns whether it did. */
 bool aws_quota_learn(const aws_cluster *cluster, const char *refusal);
 
+/* After a refusal: whether the cluster alone is known to exceed the limit. */
+bool aws_quota_is_too_low(const aws_cluster *cluster, const char *refusal);
+
 /* "8 vCPUs of on-demand G and VT instances (quota L-DB2E81BA)". */
 const char *aws_quota_need(const aws_cluster *cluster);
 

@@ -198,3 +198,14 @@ def test_callers_that_iam_cannot_simulate(bed, doctor, monkeypatch, caller, resu
     found = doctor(*HERE, code=0)
     assert words in found[result]["permissions"] and "dry run" in found["ok"]
     assert bed.requests("SimulatePrincipalPolicy") == []
+
+
+@pytest.mark.parametrize("module", ["aws-ec2", "aws-asg", "aws-cfn"])
+def test_on_the_free_plan_it_examines_what_a_launch_would_turn_to(aws, bed, doctor, module):
+    aws.use_conf(conf(module))
+    bed.configure(free_plan=True)
+    bed.inject("RunInstances", vcpu_quota=5)
+    found = doctor(code=0)
+    assert "m7i-flex.large" in found["ok"]["offer"] and "dry run" in found["ok"]
+    assert "Paid plan" in found["warning"]["Free plan"]
+    assert "Free plan" in doctor(*HERE)["blocker"]["dry run"]

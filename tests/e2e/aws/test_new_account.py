@@ -55,7 +55,27 @@ def test_a_region_that_has_the_quota_keeps_the_usual_size(aws, bed):
 def test_what_runs_already_does_not_shrink_the_default(aws, bed):
     bed.inject("RunInstances", vcpu_quota=12)
     aws.launch(*HOME, name="first")
-    assert "is 12, with 8 in use" in aws.launch(*HOME, code=1)
+    said = aws.launch(*HOME, code=1)
+    assert "is 12, with 8 in use" in said and "--retry-until-up" in said
+
+
+@pytest.mark.parametrize("home", ["us-east-1", "eu-west-1"])
+def test_without_any_gpu_quota_it_ends_by_naming_that_of_home(aws, bed, monkeypatch, home):
+    monkeypatch.setenv("AWS_DEFAULT_REGION", home)
+    bed.inject("RunInstances", vcpu_quota=0)
+    said = aws.launch("--gpus", "T4:1", code=1)
+    last = said.splitlines()[-1]
+    assert f"(quota L-DB2E81BA), but the limit in {home} is 0" in last and "be raised" in last
+    assert "the limit in us-west-2" in said and aws.writes() == []
+    assert not any(each in said for each in ("price_factor", "--retry-until-up", "CAUSE"))
+
+
+def test_the_quota_to_raise_is_named_without_the_right_to_ask(aws, bed):
+    aws.settings(regions=["us-east-1", "us-east-2"])
+    bed.inject("GetServiceQuota", error="AccessDeniedException")
+    bed.inject("RunInstances", vcpu_quota=0)
+    last = aws.launch("--gpus", "T4:1", code=1).splitlines()[-1]
+    assert "be raised" in last and "L-DB2E81BA" in last and "us-east-1" in last
 
 
 def test_a_pool_needs_room_for_one_machine(aws, bed):
@@ -120,3 +140,12 @@ def test_an_image_outside_the_free_plan_ends_the_launch(aws, bed):
     bed.inject("RunInstances", error="InvalidParameterCombination", message=message)
     assert "Name another image_id" in aws.launch(code=2)
     assert len(tried(bed)) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "end"),
+    [([], "halt"), (["-i", "45", "--down"], "are deleted"), (["--use-spot"], "are deleted")],
+)
+def test_the_plan_says_what_the_ttl_does_to_the_nodes(sky, bed, flags, end):
+    plan = sky.launch(*HOME, "--dryrun", "--ttl=30m", *flags)
+    assert f"Lifetime  30m, and then its nodes {end}\n" in plan
