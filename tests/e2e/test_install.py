@@ -131,7 +131,7 @@ def test_the_tarball_and_the_package_install_without_autotools(sky, build_dir, p
 def test_bootstrap_demo_needs_no_account_and_no_network(sky, bed, checkout, monkeypatch):
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.delenv(name)
-    output = shell("./bootstrap demo", checkout)
+    output = shell("CFLAGS=-O0 ./bootstrap demo", checkout)
     for text in ("g4dn.xlarge", "$0.526", "Hello from node 0 of 2", "Hello from node 1 of 2"):
         assert text in output
     assert bed.requests() == [] and not sky.state.exists()
