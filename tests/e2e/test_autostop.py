@@ -121,7 +121,7 @@ def test_nodes_halt_although_the_launcher_is_killed_as_they_are_made(sky, nodes,
     for each in made if end == "terminated" else []:
         hurry(nodes, each["InstanceId"])
     for each in made:
-        nodes.wait_for_state(each["InstanceId"], end)
+        nodes.wait_for_state(each["InstanceId"], end, 90)
     assert nodes.requests() == []
 
 

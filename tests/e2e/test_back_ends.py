@@ -89,6 +89,7 @@ def test_a_zone_without_capacity_is_left_for_the_next(sky, nodes, via):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("down", [False, True])
+@pytest.mark.real_nodes
 def test_idle_nodes_halt_and_none_takes_their_place(sky, nodes, via, down):
     sky.launch(*via, "--num-nodes", "2", "-i", "1", "true")
     if down:

@@ -345,6 +345,7 @@ def test_a_loss_long_ago_is_recovered_only_with_a_reason(sky, nodes, jobs, how, 
 
 @slow
 @pytest.mark.parametrize("market", ["--use-spot", "--no-use-spot"])
+@pytest.mark.real_nodes
 def test_nodes_that_power_off_end_the_job(sky, nodes, jobs, market):
     jobs.launch(market, *HERE, "trap '' TERM; sudo poweroff; sleep 600", code=100)
     assert jobs.show()["recoveries"] == 0 and len(launched(nodes)) == 1
@@ -352,6 +353,7 @@ def test_nodes_that_power_off_end_the_job(sky, nodes, jobs, market):
 
 
 @slow
+@pytest.mark.real_nodes
 def test_a_rebooted_node_runs_the_job_again(sky, nodes, jobs):
     run = "mkdir ~/booted || exit 0; trap '' TERM; sudo reboot; sleep 600"
     jobs.launch(*HERE, sky.task(setup="mkdir once", run=run))

@@ -271,6 +271,8 @@ def test_mpi_adds_up_across_two_nodes_that_log_in_to_each_other(sky, nodes, monk
     assert list(sky.state.glob("cluster-keys/*")) == []
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_lost_node_ends_the_job_and_a_reboot_leaves_none_running(sky, nodes, nap):
     sky.launch("-d", "--num-nodes", "2", nap)
     wait_until(lambda: len(processes_with(nap)) == 2)

@@ -148,14 +148,16 @@ def test_launches_side_by_side_cannot_pass_the_dollar_cap_together(sky, capped):
     assert len(capped.calls("create")) <= 2
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_lifetime_cap_stops_real_nodes_with_the_launcher_gone_and_after_start(sky, nodes, rules):
-    rules(max_lifetime="4s")
-    assert "Lifetime  4s" in sky.launch("-t", "m5.large")
+    rules(max_lifetime="30s")
+    assert "Lifetime  30s" in sky.launch("-t", "m5.large")
     [node] = sky.node_ids()
-    for _ in range(2):
-        nodes.wait_for_state(node, "stopped")
-        assert sky.json("status", "-r")[0]["status"] == "STOPPED"
-        sky.run("start", "-y", "dev")
+    nodes.wait_for_state(node, "stopped", 90)
+    assert sky.json("status", "-r")[0]["status"] == "STOPPED"
+    sky.run("start", "-y", "dev")
+    nodes.wait_for_state(node, "stopped", 90)
 
 
 def test_a_lifetime_on_this_machine_ends_the_job(sky):

@@ -20,6 +20,7 @@ echo "$total" >"$SKYPILOT_TASK_ID/result"
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_checkpointing_job_finishes_through_two_reclaims(sky, fuse, rclone_source, jobs):
     settings = {"storage": rclone_source, "aws": {"regions": ["us-east-1", "us-west-2"]}}
     sky.write(".sky.yaml", json.dumps(settings))

@@ -114,6 +114,7 @@ def test_a_job_ends_only_when_its_cached_writes_are_saved(cloud, fuse, s3):
 
 
 @pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_cluster_that_stops_during_an_upload_is_started_again(cloud, fuse, s3):
     cloud.launch("true")
     [head] = cloud.node_ids()
