@@ -9,6 +9,7 @@ import pytest
 from bed import layout
 from bed.api import Bed
 from bed.standins.downloads import Downloads
+from bed.standins.registry import Registry
 
 LOG_LINES_SHOWN = 40
 
@@ -76,6 +77,13 @@ def downloads(nodes):
     """Given a folder, starts a web server from which nodes that have a way out fetch its files."""
     with contextlib.ExitStack() as servers:
         yield lambda folder: servers.enter_context(Downloads(folder))
+
+
+@pytest.fixture
+def registry(nodes):
+    """The registry from which real nodes pull images."""
+    with Registry() as server:
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

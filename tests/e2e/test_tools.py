@@ -9,6 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from bed.standins.registry import LIMITS
+
 INSTALLING = "installing Python"
 
 
@@ -182,12 +184,19 @@ def test_a_profile_that_puts_the_system_first_does_not_hide_the_stubs(sky, nodes
 
 
 @pytest.mark.slow
-def test_a_container_keeps_its_python_and_gets_what_it_lacks(sky, mirror):
+@pytest.mark.real_nodes
+def test_a_container_keeps_its_python_and_gets_what_it_lacks(sky, mirror, registry):
     for name in ("bypip", "byuv"):
         write_wheel(sky, name)
     setup = "pip install --no-index ./bypip*; uv pip install --offline ./byuv*; conda env list"
     run = "python -c 'import sys, bypip, byuv; print(sys.prefix)'"
-    task = sky.task(resources={"image_id": "docker:python"}, workdir="wheels", setup=setup, run=run)
+    task = sky.task(
+        resources={"image_id": "docker:registry.test/python"},
+        config={"docker": {"run_options": LIMITS}},
+        workdir="wheels",
+        setup=setup,
+        run=run,
+    )
     assert said(long_job(sky, task))[0] == "/opt/image"
     assert sky.output("ssh", "dev", "readlink miniconda3") == ".sky-launch/tools/first-use\n"
 

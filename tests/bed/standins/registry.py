@@ -1,8 +1,8 @@
 """A container registry on the bed's internet, under every name that the nodes' resolver gives it.
 
 An image is a small Debian with $IMAGE set to its name, /opt/image/bin on its PATH, and a file in
-/workspace. Its repository says the rest: `mpi` has Open MPI, `user-ID` runs as that user, `missing`
-does not exist, and a pull of `endless` never ends.
+/workspace. Its repository says the rest: `mpi` has Open MPI, `python` a Python without pip in
+/opt/image, `user-ID` runs as that user, `missing` does not exist, and a pull of `endless` hangs.
 """
 
 import base64
@@ -23,6 +23,9 @@ from bed.standins.server import Handler, StandIn
 
 OCI = "application/vnd.oci.image."
 TYPES = {"manifests": OCI + "manifest.v1+json", "blobs": "application/octet-stream"}
+# Options for containers. sky-launch's own limits are higher, and on some hosts not even root may
+# raise a hard limit.
+LIMITS = ["--ulimit=memlock=65536", "--ulimit=nofile=4096"]
 
 
 def _digest(content):
@@ -30,9 +33,9 @@ def _digest(content):
 
 
 @functools.cache
-def _system(with_mpi):
-    """The lowest layer, after its digest."""
-    if with_mpi:
+def _system(large):
+    """The lowest layer, after its digest. The large one is the quick nodes' root."""
+    if large:
         command = ["tar", "-c", "--numeric-owner", "-C", os.environ["SKY_LAUNCH_BED_IMAGE"], "."]
         content = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     else:
@@ -40,9 +43,13 @@ def _system(with_mpi):
     return _digest(content), content
 
 
-def _own_files(user):
+def _own_files(repository, user):
+    """An entry is a text, None for a folder, or a Path for a link."""
     files = {"workspace/from-image": "image\n", "opt/image/bin": None}
     files["etc/apt/sources.list"] = layout.APT_SOURCE
+    if repository == "python":
+        files["opt/image/pyvenv.cfg"] = "home = /usr/bin\n"
+        files["opt/image/bin/python"] = files["opt/image/bin/python3"] = Path("/usr/bin/python3")
     if user:
         files["home/app"] = None
         files["etc/passwd"] = (
@@ -57,9 +64,11 @@ def _own_files(user):
             entry.uid = user if name == "home/app" else 0
             if text is None:
                 entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+            elif isinstance(text, Path):
+                entry.type, entry.linkname = tarfile.SYMTYPE, str(text)
             else:
                 entry.size = len(text)
-            tar.addfile(entry, io.BytesIO((text or "").encode()))
+            tar.addfile(entry, io.BytesIO(text.encode()) if entry.size else None)
     return archive.getvalue()
 
 
@@ -132,10 +141,10 @@ class Registry(StandIn):
     def _make(self, name, repository):
         """Returns the digest of an image's manifest."""
         user = int(repository.removeprefix("user-")) if repository.startswith("user-") else 0
-        digest, system = _system(repository == "mpi")
+        digest, system = _system(repository in ("mpi", "python"))
         layers = [
             self._add("layer.v1.tar", system, digest),
-            self._add("layer.v1.tar", _own_files(user)),
+            self._add("layer.v1.tar", _own_files(repository, user)),
         ]
         variables = [f"IMAGE={name}", f"PATH=/opt/image/bin:{layout.SYSTEM_PATH}"]
         config = {

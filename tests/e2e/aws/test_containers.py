@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bed.services import ecr
-from bed.standins.registry import Registry
+from bed.standins.registry import LIMITS
 from launcher import processes_with, wait_until
 
 pytestmark = pytest.mark.real_nodes
@@ -15,14 +15,6 @@ PASSWORD = "open 'sesame' $(now)"
 AWKWARD = 'it\'s "a" $(touch pwned) \\ $HOME\nnext é  line'
 ECR = "123456789012.dkr.ecr.us-east-1.amazonaws.com"
 APP = "registry.test/app:1"
-# Ours are higher, and root may not raise a hard limit on every host. The virtual machine has ours.
-LIMITS = ["--ulimit=memlock=65536", "--ulimit=nofile=4096"]
-
-
-@pytest.fixture
-def registry(nodes):
-    with Registry() as server:
-        yield server
 
 
 @pytest.fixture
