@@ -74,10 +74,10 @@ static sky_status judge_attempt(sky_call *call, void *context, size_t rank, doub
     if (waiting->next_news > 0 && sky_clock() >= waiting->next_news && waiting->count > 0) {
         waiting->next_news = sky_clock() + 1;
         size_t all = cluster->num_nodes;
-        sky_progress(call, "Waiting for SSH%s",
-                     all > 1
-                         ? sky_format(call, ": %zu of %zu nodes answer", all - waiting->count, all)
-                         : "");
+        sky_progress(
+            call, "Waiting for SSH and for the boot to end%s",
+            all > 1 ? sky_format(call, ": %zu of %zu nodes are ready", all - waiting->count, all)
+                    : "");
     }
     return SKY_SUCCESS;
 }

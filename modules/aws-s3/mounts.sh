@@ -65,6 +65,11 @@ unmount() {
     "$storage/bin/fusermount3" -u "$@" -- "$destination" 2>&1
 }
 
+# Undoes what bring_up does to the folder under the mount.
+unlock_folder() {
+    [ ! -d "$destination" ] || chmod u+w -- "$destination" 2>/dev/null || true
+}
+
 # Several jobs may find a mount down at once.
 bring_up() (
     exec 8>"$folder/up.lock"
@@ -72,6 +77,7 @@ bring_up() (
     ! is_up || return 0
     provide_fuse
     unmount -z >/dev/null || true
+    unlock_folder
     make_folder "$destination"
     [ -z "$(ls -A -- "$destination")" ] ||
         fail "cannot mount s3://$source at $destination, which is not empty"
@@ -82,17 +88,20 @@ bring_up() (
     flock -w 60 "$folder/life" true || fail "the earlier mount at $destination does not end"
     : >"$folder/log"
     put "$folder/shown" 0
+    exec 6<"$destination"
     # The server inherits the lock, so that it counts as running from the start.
     # shellcheck disable=SC2016 # for the inner shell
     (
         flock 7
         setsid -f sh -c '. "$0" && serve "$1"' "$storage/library.sh" "$folder" \
-            </dev/null >/dev/null 2>&1 8>&-
+            </dev/null >/dev/null 2>&1 6<&- 8>&-
     ) 7>"$folder/life"
     until is_up; do
         is_served || fail "cannot mount s3://$source at $destination: $(last_error <"$folder/log")"
         sleep 0.05
     done
+    # While the bucket is not mounted, as just after a boot, a write must fail, not stay on the disk.
+    chmod a-w /proc/self/fd/6 2>/dev/null || true
 )
 
 # Mounts, or makes a mount forget its listings, so that a job sees all that was there at its start.
@@ -204,6 +213,7 @@ take_down() {
     fi
     flock -w 60 "$folder/life" true || fail "the mount at $destination does not end"
     unmount -z >/dev/null || true
+    unlock_folder
     rm -rf "$folder"
 }
 

@@ -136,6 +136,8 @@ start() {
     if [ ! -f "$folder/user" ] || ! running=$(is_running); then
         [ -n "$image" ] || fail "the launch did not get as far as the container; launch again"
         await_docker
+        # One that has never run holds nothing, or else it came with the node's image.
+        [ -f "$folder/user" ] || docker rm --force "$name" >/dev/null 2>&1
         if ! running=$(is_running); then
             pull || exit
             rm -f "$folder/user"
@@ -143,8 +145,6 @@ start() {
         fi
     fi
     if [ "$running" != true ] && ! docker start "$name" >/dev/null; then
-        # One that has never run holds nothing, and the next job may have better options.
-        [ -f "$folder/user" ] || docker rm --force "$name" >/dev/null
         fail "cannot start the container of $image"
     fi
     [ -f "$folder/user" ] || choose_user || fail "cannot run sh in $image"

@@ -79,6 +79,7 @@ static void limits_user_data(sky_call *call)
         ASSERT_STATUS(call, aws_user_data(call, larger, &text), SKY_INVALID);
         ASSERT_CONTAINS(sky_reason(call), "AWS takes 16384");
     }
+    ASSERT_CONTAINS(sky_reason(call), "outside ASCII");
 }
 
 static void refuses_labels_that_cannot_be_tags(sky_call *call)

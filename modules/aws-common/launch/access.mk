@@ -33,6 +33,7 @@ modules/aws-common/launch/ssm-role.json.inc: modules/aws-common/launch/ssm-role.
 	$(EMBED) $(srcdir)/modules/aws-common/launch/ssm-role.json $@
 
 aws_boot_hooks = \
+	modules/aws-common/launch/boot-commands.sh \
 	modules/aws-common/launch/node-proxy.sh \
 	modules/aws-common/launch/node-system.sh \
 	modules/aws-common/launch/ttl.sh \

@@ -12,6 +12,10 @@
 
 #define HALT "halt='[ ! -x " AWS_BEFORE_HALT " ] || " AWS_BEFORE_HALT "; " AWS_POWER_OFF "'\n"
 
+static const char boot_commands[] = {
+#include "modules/aws-common/launch/boot-commands.sh.inc"
+};
+
 static const char node_system[] = {
 #include "modules/aws-common/launch/node-system.sh.inc"
 };
@@ -94,12 +98,9 @@ sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges
     }
     SKY_LIST_ADD(scripts, driver_script);
 
-    /* As in cloud-init's runcmd, they are the lines of one script. That script may have been
-     * started before the proxy was set. */
     sky_list commands = sky_json_texts(call, sky_setting_value(call, "aws.post_provision_runcmd"));
     if (commands.count > 0) {
-        sky_list_add(scripts, sky_format(call, "set -a; . /etc/environment; set +a\n%s\n",
-                                         sky_join(&commands, "\n")));
+        sky_list_add(scripts, sky_format(call, "%s%s\n", boot_commands, sky_join(&commands, "\n")));
     }
     sky_list_add_all(scripts, sky_json_texts(call, requested).items);
     return SKY_SUCCESS;

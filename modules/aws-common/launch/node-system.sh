@@ -3,8 +3,6 @@
 # timers and logind start.
 set -eu
 umask 022
-done=/var/lib/sky-launch/prepared
-[ ! -e $done ] || exit 0
 
 # put FILE LINE...
 put() {
@@ -13,12 +11,38 @@ put() {
     printf '%s\n' "$@" >"$file"
 }
 
+# This comes first, so that no failure below makes a later boot take its own cluster for another.
+mark=/var/lib/sky-launch/booted.${INSTANCE_ID:?}
+[ ! -e "$mark" ] || exit 0
+put "$mark"
+
+# An image that was made of a node keeps its tools, but not that cluster's jobs, mounts and timers.
+rm -f /var/lib/sky-launch/before-halt /var/lib/cloud/scripts/per-boot/sky-launch-* \
+    /var/lib/cloud/scripts/per-boot/deeplearning
+for old in /home/*/.sky-launch/* /root/.sky-launch/*; do
+    case ${old##*/} in
+    tools* | fetch.sh | packages.sh) ;;
+    *) rm -rf --one-file-system "$old" ;;
+    esac
+done
+
 # Unattended upgrades hold apt's locks, and needrestart restarts services with the jobs in them.
 # shellcheck disable=SC2016 # Perl
 if [ -d /etc/apt ]; then
     put /etc/apt/apt.conf.d/99sky-launch 'APT::Periodic::Enable "0";' 'DPkg::Lock::Timeout "600";'
     put /etc/needrestart/conf.d/sky-launch.conf '$nrconf{restart} = "l";'
 fi
+
+# A new node has no lists of packages, and many tasks install without fetching them first.
+# shellcheck disable=SC2016 # for that script
+for name in apt apt-get; do
+    [ -x /usr/bin/$name ] || continue
+    put /usr/local/sbin/$name '#!/bin/sh' '[ -w /run ] && [ ! -e /run/sky-launch-apt ] && case " $* " in' \
+        '*" update "*) : >/run/sky-launch-apt ;;' \
+        '*" install "*) /usr/bin/apt-get -qq update </dev/null >&2 && : >/run/sky-launch-apt ;;' 'esac' \
+        "exec /usr/bin/$name"' "$@"'
+    chmod +x "$file"
+done
 
 # When a user's last login ends, logind may end that user's jobs, and delete their shared memory.
 put /etc/systemd/logind.conf.d/sky-launch.conf [Login] RemoveIPC=no KillUserProcesses=no
@@ -31,7 +55,7 @@ fi
 # EFA, Open MPI and the NCCL plugin stay, and so does whatever the variable held before.
 profile=/etc/profile.d/dlami.sh
 # shellcheck disable=SC2016 # for the shells that read the profile
-if [ -f $profile ]; then
+if [ -f $profile ] && ! grep -q sky_libraries $profile; then
     folders=$(bash -c '. $0 >&2; echo "$LD_LIBRARY_PATH"' $profile | tr : '\n')
     kept=$(echo "$folders" | awk '/./ && (!/^\/usr\// || /\/efa\//)' | paste -sd :)
     echo "$folders" | grep ^/usr/ >/etc/ld.so.conf.d/00-sky-launch.conf || true
@@ -49,4 +73,3 @@ if command -v nv-fabricmanager >/dev/null; then
         'echo "The GPUs are not ready; see: journalctl -u nvidia-fabricmanager"; exit 1'
     chmod +x "$file"
 fi
-put $done

@@ -118,9 +118,12 @@ sky_status aws_user_data(sky_call *call, const json_t *scripts, const char **tex
         *text = join_parts(call, &texts, true);
     }
     if (strlen(*text) > LARGEST) {
-        return sky_fail(call, SKY_INVALID,
-                        "the boot scripts come to %zu bytes when compressed, and AWS takes %d",
-                        strlen(*text), LARGEST);
+        return sky_fail(call, SKY_INVALID, "the boot scripts come to %zu bytes, and AWS takes %d%s",
+                        strlen(*text), LARGEST,
+                        user_data_is_plain(sky_join(&texts, ""))
+                            ? ""
+                            : ". A script that has a character outside ASCII, or a carriage "
+                              "return, cannot be compressed");
     }
     return SKY_SUCCESS;
 }

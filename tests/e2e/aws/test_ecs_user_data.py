@@ -55,7 +55,7 @@ def plan(sky, user_data, code):
         ("#cloud-config\nbootcmd: []\nruncmd: echo\n", "data.txt:3: runcmd must be a list"),
         ("\n# cloud-config\nruncmd: [a]\n", "data.txt:2: a cloud-config must start"),
         (base64.b64encode(b"#!/bin/sh\n").decode(), "looks like base64"),
-        (secrets.token_hex(17 * 1024), "when compressed, and AWS takes 16384"),
+        (secrets.token_hex(17 * 1024), "bytes, and AWS takes 16384"),
     ],
     ids=range(14),
 )

@@ -300,10 +300,16 @@ def test_the_proxy_comes_before_boot_commands_and_they_before_the_task(sky, node
 
 def test_a_failed_boot_command_shows_the_nodes_own_error(sky, nodes):
     task = sky.task(
-        config={"aws": {"post_provision_runcmd": [["ls", "/no/such $thing"]]}}, run="true"
+        config={
+            "aws": {
+                "post_provision_runcmd": [["ls", "/no/such $thing"], "! true", "touch /went-on"]
+            }
+        },
+        run="ls /went-on",
     )
     said = sky.launch(*ZONE, task)
-    assert "a boot script failed on node 0" in said and "/no/such $thing" in said
+    assert "a boot script failed on node 0" in said and "cannot access '/no/such $thing'" in said
+    assert said.count("This failed: ") == 1
 
 
 def test_a_narrow_route_to_the_internet_gateway_makes_no_subnet_public(aws, bed):

@@ -1,10 +1,12 @@
 """Clusters on nodes that run systemd, cloud-init and logind, with the habits of stock images."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
+from bed import layout
 from launcher import lines_of, wait_until
 
 pytestmark = pytest.mark.real_nodes
@@ -60,9 +62,7 @@ def test_two_gpu_nodes_install_a_package_write_a_bucket_and_halt_on_time(sky, no
 
 
 def test_setup_starts_once_apt_has_its_sources_and_nobody_else_takes_its_lock(sky, nodes):
-    said = sky.launch(
-        sky.task(setup="sudo apt-get update && sudo apt-get install -y hello", run="hello")
-    )
+    said = sky.launch(sky.task(setup="sudo apt install -y hello", run="hello"))
     assert "(rank 0) Hello, world!\n" in said and "warning" not in said
     assert "Started apt-daily-upgrade.service" in nodes.journal(sky.node_ids()[0])
 
@@ -101,6 +101,24 @@ def test_the_head_prepares_workers_and_jobs_outlive_logins_a_reboot_and_a_stop(s
     sky.run("stop", "-y", "dev")
     assert "warning" not in sky.run("start", "-y", "dev")
     assert sky.output(*both).count(") running\n") == 2
+
+
+@pytest.mark.slow
+def test_an_image_of_a_node_brings_its_tools_and_nothing_of_its_cluster(sky, nodes, rclone_source):
+    sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
+    run = "touch ~/mine ~/.sky-launch/tools/installed"
+    sky.launch("-i", "1", sky.task(file_mounts={"/out": {"name": "results"}}, run=run))
+    image = sky.home / "image"
+    folders = "/home/ubuntu /var/lib/sky-launch /var/lib/cloud/scripts"
+    copy = f"rsync -rlpR --exclude=control {folders} /run/portal/image"
+    nodes.run_on_node(sky.node_ids()[0], copy + " || [ $? = 24 ]")  # 24: a file has gone meanwhile
+    shutil.move(layout.PORTAL / "image", image)
+    sky.write(image / "etc/tmpfiles.d/owner.conf", "Z /home/ubuntu - 1000 1000\n")
+
+    nodes.configure(image_files=image)
+    run = "ls ~/mine ~/.sky-launch/tools/installed && ! ls /out && ! pgrep -f [w]atchdog.sh"
+    assert "Job 1 SUCCEEDED" in sky.launch(run, name="copy")
+    assert len(sky.json("queue", "copy")) == 1
 
 
 def build_libraries(sky):

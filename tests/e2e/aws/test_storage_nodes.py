@@ -180,6 +180,8 @@ def test_mounts_come_back_and_copies_are_not_made_again(cloud, fuse, s3):
     wait_until(lambda: seen(worker) == "oldmine", "the mount", 90)
 
     fuse.run_on_node(head, "kill -9 $(cat /home/*/.sky-launch/storage/mounts/*/pid)")
+    wait_until(lambda: "/data" not in fuse.run_on_node(head, "cat /proc/mounts").stdout, "its end")
+    assert "Permission denied" in cloud.run("ssh", "dev", "touch /data/lost", code=1)
     s3.put_object(Bucket="data", Key="file", Body="newer")
     wait_until(lambda: seen(worker) == "newermine", "the worker's listing to expire")
     assert (

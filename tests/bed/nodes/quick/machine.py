@@ -28,6 +28,7 @@ class QuickMachine(Machine):
 
     def _boot_command(self, gpus):
         facts = {
+            "id": self.instance.id,
             "host_name": self.instance.private_dns_name.split(".")[0],
             "full_name": self.instance.private_dns_name,
             "address": self.instance.private_ip,
