@@ -45,29 +45,33 @@ await_services() {
     [ "$state" = degraded ]
 }
 
-# What boot scripts printed before cloud-init's first complaint of this boot. Other programs print
-# in its log too, both earlier and later.
+# read_log hook|words: from cloud-init's log of this boot, its complaint about a boot hook, or what
+# was printed before its first complaint. Other programs print there too, both earlier and later.
 # shellcheck disable=SC2016 # for awk
-last_words() {
-    sudo -n awk '
-        /^Cloud-init v.* running .init/ { said = ""; found = 0 }
+read_log() {
+    sudo -n awk -v wanted="$1" '
+        /^Cloud-init v.* running .init/ { words = hook = ""; found = 0 }
+        /\[WARNING\]: Boothooks/ { hook = substr($0, index($0, "Boothooks")) }
         found || /^ci-info:/ { next }
-        /^Cloud-init v/ { said = ""; next }
+        /^Cloud-init v/ { words = ""; next }
         /\[WARNING\]: (Failed to run|Boothooks)/ { found = 1; next }
-        { said = said $0 "\n" }
-        END { printf "%s", said }' /var/log/cloud-init-output.log | tail -n 4
+        { words = words $0 "\n" }
+        END { printf "%s", wanted == "hook" ? hook : words }' /var/log/cloud-init-output.log 2>/dev/null
 }
 
-# Says which of cloud-init's modules have failed. It counts a failed boot hook only as a warning.
+# Says which of cloud-init's modules have failed. It counts a failed boot hook only as a warning,
+# and its status lists warnings only from release 23.4 on.
 report_boot() {
-    errors=$(sed -n -e 's/^ *"\(.*Boothooks script.*\)",\{0,1\}$/\1/p' "$cloud/status.json" &&
-        sed -n -e '/"errors": \[$/,/^ *\]/s/^ *"\(.*\)",\{0,1\}$/\1/p' "$cloud/result.json")
+    errors=$(sed -n '/"errors": \[$/,/^ *\]/s/^ *"\(.*\)",\{0,1\}$/\1/p' "$cloud/result.json")
+    if grep -q Boothooks "$cloud/status.json" || ! grep -q recoverable_errors "$cloud/status.json"; then
+        errors=$(printf '%s\n' "$(read_log hook)" "$errors" | grep . || true)
+    fi
     case $errors in
     '') ;;
     *Boothooks* | *"('scripts"[-_]* | *"('bootcmd'"*)
         echo 'sky-launch: a boot script failed'
         echo "$errors"
-        last_words
+        read_log words | tail -n 4
         ;;
     *) printf 'sky-launch: cloud-init failed in part\n%s\n' "$errors" ;;
     esac
