@@ -36,7 +36,7 @@ fi
 # A new node has no lists of packages, and many tasks install without fetching them first.
 # shellcheck disable=SC2016 # for that script
 for name in apt apt-get; do
-    [ -x /usr/bin/$name ] || continue
+    [ "$(command -v $name)" = /usr/bin/$name ] || continue # the image may have its own
     put /usr/local/sbin/$name '#!/bin/sh' '[ -w /run ] && [ ! -e /run/sky-launch-apt ] && case " $* " in' \
         '*" update "*) : >/run/sky-launch-apt ;;' \
         '*" install "*) /usr/bin/apt-get -qq update </dev/null >&2 && : >/run/sky-launch-apt ;;' 'esac' \
@@ -45,7 +45,7 @@ for name in apt apt-get; do
 done
 
 # When a user's last login ends, logind may end that user's jobs, and delete their shared memory.
-put /etc/systemd/logind.conf.d/sky-launch.conf [Login] RemoveIPC=no KillUserProcesses=no
+put /etc/systemd/logind.conf.d/sky-launch.conf '[Login]' RemoveIPC=no KillUserProcesses=no
 if [ -e /run/systemd/seats/seat0 ]; then # on Amazon Linux it has started already
     systemctl kill --signal=HUP systemd-logind || true
 fi
