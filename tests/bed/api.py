@@ -14,6 +14,10 @@ from botocore.config import Config
 from bed import layout
 from bed.records import Order
 
+# nsenter's own fork would stop when its child is stopped, as all processes are late in a shutdown,
+# and would then keep the node from ending.
+FORK = ("--no-fork", "setsid", "--fork", "--wait")
+
 
 def _ask(method, *arguments, **keywords):
     with Client(layout.CONTROL, "AF_UNIX") as connection:
@@ -190,11 +194,18 @@ class Bed:
         wait_until(done, f"{instance_id} to finish booting", timeout)
         return _ask("instance", instance_id)
 
+    def reboot(self, instance_id, timeout=120):
+        """Has a node reboot itself, and waits until it has booted again."""
+        before = self._node_pid(instance_id, timeout)
+        self.run_on_node(instance_id, "reboot", check=False)
+        wait_until(lambda: self._node_pid(instance_id, timeout) != before, "the reboot", timeout)
+        self.wait_for_boot(instance_id, timeout)
+
     def run_on_node(self, instance_id, command, check=True, timeout=30, input=""):
         """Runs a shell command as root on a node, past its sshd and its firewall."""
         target = f"--target={self._node_pid(instance_id, timeout)}"
         spaces = ("mount", "net", "pid", "uts", "ipc", "cgroup", "time", "root", "wd")
-        way_in = [*(f"--{space}" for space in spaces), "/bin/bash", "-c"]
+        way_in = [*(f"--{space}" for space in spaces), *FORK, "/bin/bash", "-c"]
         if (layout.DISKS / instance_id / "disk").exists():
             way_in = [
                 "--net",

@@ -236,7 +236,6 @@ def test_a_job_that_upgrades_a_library_is_not_restarted_and_a_reboot_brings_the_
         in nodes.run_on_node(job["worker"], "needrestart -b -r l", timeout=90).stdout
     )
 
-    nodes.run_on_node(job["worker"], "touch /run/before; setsid -f reboot")
-    wait_until(lambda: nodes.run_on_node(job["worker"], "ls /run/before", check=False).returncode)
-    batch.submit({"two": "test ! -e /run/before"})
+    nodes.reboot(job["worker"])
+    batch.submit({"two": "true"})
     assert batch.await_row("two/run.sh", state="SUCCEEDED")["worker"] == job["worker"]

@@ -93,9 +93,7 @@ def test_the_head_prepares_workers_and_jobs_outlive_logins_a_reboot_and_a_stop(s
         nodes.run_on_node(node, "touch ~ubuntu/go")
     assert sky.output("logs", "dev").count("tensor\n") == 2
 
-    nodes.run_on_node(worker, "touch /run/before; setsid -f reboot")
-    wait_until(lambda: nodes.run_on_node(worker, "ls /run/before", check=False).returncode)
-    nodes.wait_for_boot(worker)
+    nodes.reboot(worker)
     both = ("exec", "dev", "--num-nodes", "2", "ls ~/go; systemctl is-system-running")
     assert sky.output(*both).count(") running\n") == 2
     sky.run("stop", "-y", "dev")
