@@ -123,6 +123,7 @@ def test_a_pair_that_exists_but_may_not_be_used_is_left_out(aws, bed, monkeypatc
     assert sorted("KeyName" in each for each in bed.instances()) == [False, True]
 
 
+@pytest.mark.real_nodes
 def test_a_task_runs_on_two_nodes_that_have_no_key_pair(sky, nodes, monkeypatch):
     act_as(nodes, monkeypatch, SKYPILOT)
     said = sky.launch(*HOME, "--num-nodes", "2", "echo rank $SKYPILOT_NODE_RANK is in")
