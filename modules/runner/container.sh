@@ -136,8 +136,9 @@ start() {
     if [ ! -f "$folder/user" ] || ! running=$(is_running); then
         [ -n "$image" ] || fail "the launch did not get as far as the container; launch again"
         await_docker
-        # One that has never run holds nothing, or else it came with the node's image.
-        [ -f "$folder/user" ] || docker rm --force "$name" >/dev/null 2>&1
+        # One that has never run holds nothing, or else it came with the node's image. One that
+        # is running may hold a user's work, and Docker refuses to remove that.
+        [ -f "$folder/user" ] || docker rm "$name" >/dev/null 2>&1
         if ! running=$(is_running); then
             pull || exit
             rm -f "$folder/user"
