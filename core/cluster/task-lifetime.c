@@ -8,6 +8,7 @@
 #define DEFAULT_IDLE_MINUTES 5
 #define WAIT_CHOICES "jobs_and_ssh jobs none"
 #define MOST_MINUTES (366L * 24 * 60)
+#define DEFAULT_HOOK_SECONDS 3600
 
 static sky_status read_minutes(sky_call *call, const struct value *value, const char *key,
                                long *minutes)
@@ -29,6 +30,30 @@ static sky_status read_minutes(sky_call *call, const struct value *value, const 
     return SKY_SUCCESS;
 }
 
+/* Adds `hook` and `hook_timeout` to `autostop`, both or neither. */
+static sky_status read_hook(sky_call *call, const struct value *map, json_t *autostop)
+{
+    const struct value *hook = value_get(map, "hook");
+    const struct value *timeout = value_get(map, "hook_timeout");
+    long seconds = DEFAULT_HOOK_SECONDS;
+    if (timeout != NULL) {
+        SKY_TRY(value_integer(call, timeout, "hook_timeout, in seconds,", 1, MOST_MINUTES * 60,
+                              &seconds));
+    }
+    if (hook == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (hook->kind != VALUE_TEXT) {
+        return value_fail(call, hook,
+                          "hook must be one script; write 'hook: |' and indent its lines below");
+    }
+    if (*sky_trim(call, hook->text) != '\0') {
+        sky_set_text(autostop, "hook", hook->text);
+        json_object_set_new(autostop, "hook_timeout", json_integer(seconds));
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status read_autostop(sky_call *call, const struct value *value, const char *key,
                          json_t **result)
 {
@@ -38,7 +63,7 @@ sky_status read_autostop(sky_call *call, const struct value *value, const char *
     const char *wait_for = "jobs_and_ssh";
 
     if (value->kind == VALUE_MAP) {
-        sky_list keys = sky_split(call, "idle_minutes down wait_for", " ");
+        sky_list keys = sky_split(call, "idle_minutes down wait_for hook hook_timeout", " ");
         SKY_TRY(value_check_keys(call, value, key, &keys));
         if (value_get(value, "idle_minutes") != NULL) {
             SKY_TRY(read_minutes(call, value_get(value, "idle_minutes"), "idle_minutes", &minutes));
@@ -56,7 +81,7 @@ sky_status read_autostop(sky_call *call, const struct value *value, const char *
     *result = !enabled ? json_null()
                        : sky_pack(call, "{s:I, s:b, s:s}", "idle_minutes", (json_int_t)minutes,
                                   "down", down, "wait_for", wait_for);
-    return SKY_SUCCESS;
+    return value->kind == VALUE_MAP ? read_hook(call, value, *result) : SKY_SUCCESS;
 }
 
 /* --down alone keeps the limit that there is, and else means as soon as the cluster is idle. */
@@ -79,8 +104,10 @@ sky_status autostop_apply_flags(sky_call *call, const json_t *flags, json_t **au
     if (wait != NULL) {
         SKY_TRY(value_choice(call, wait, "it", WAIT_CHOICES, &wait_for));
     }
+    json_t *earlier = *autostop;
     *autostop = sky_pack(call, "{s:I, s:b, s:s}", "idle_minutes", (json_int_t)minutes, "down",
-                         down || sky_get_flag(*autostop, "down"), "wait_for", wait_for);
+                         down || sky_get_flag(earlier, "down"), "wait_for", wait_for);
+    json_object_update_missing(*autostop, earlier); /* the hook */
     return SKY_SUCCESS;
 }
 

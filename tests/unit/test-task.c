@@ -82,6 +82,11 @@ static void each_form_of_resources(sky_call *call)
          "{'autostop':{'idle_minutes':5,'down':false,'wait_for':'jobs_and_ssh'}}"},
         {"autostop: {idle_minutes: 2h, down: true, wait_for: jobs}",
          "{'autostop':{'idle_minutes':120,'down':true,'wait_for':'jobs'}}"},
+        {"autostop: {hook: sync}", "{'autostop':{'idle_minutes':5,'down':false,"
+                                   "'wait_for':'jobs_and_ssh','hook':'sync','hook_timeout':3600}}"},
+        {"autostop: {hook: sync, hook_timeout: 9}",
+         "{'autostop':{'idle_minutes':5,'down':false,'wait_for':'jobs_and_ssh','hook':'sync',"
+         "'hook_timeout':9}}"},
         {"spot_recovery: failover", "{'job_recovery':{'strategy':'FAILOVER',"
                                     "'max_restarts_on_errors':0,'recover_on_exit_codes':[]}}"},
         {"job_recovery: {max_restarts_on_errors: 2, recover_on_exit_codes: 33}",
