@@ -63,8 +63,9 @@ halt() {
 
 expire() {
     # shellcheck disable=SC2016 # for the inner shell
-    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" && exec sh "$2" retire "$3"' \
-        sh "$1" "$0" "$home" </dev/null >/dev/null 2>&1
+    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" || exit
+        [ ! -f .sky-launch/wind-down.sh ] || HOME=$3 timeout -k 5 135 sh .sky-launch/wind-down.sh 120 ttl
+        exec sh "$2" retire "$3"' sh "$1" "$0" "$home" </dev/null >/dev/null 2>&1
 }
 
 watch() {

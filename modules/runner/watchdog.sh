@@ -9,6 +9,8 @@ root=$HOME/.sky-launch
 TICK=5
 GRACE=600     # after a boot, for the launcher to get here
 ORPHANED=300  # how long a node does without its head
+WIND_DOWN='[ ! -f .sky-launch/wind-down.sh ] ||
+    timeout -k 5 7500 sh .sky-launch/wind-down.sh 3600 idle >>.sky-launch/hooks.log 2>&1 # .sky-launch/watchdog.'
 
 # Prints the id of each login's first process.
 sessions() {
@@ -46,16 +48,20 @@ is_busy() {
     return 1
 }
 
-# ask NODE COMMAND
+# ask NODE COMMAND [SECONDS]
 ask() {
-    timeout 30 sh "$root/peer.sh" "$1" "$2" </dev/null 2>/dev/null 8>&- 9>&-
+    timeout "${3:-30}" sh "$root/peer.sh" "$1" "$2" </dev/null 2>/dev/null 8>&- 9>&-
 }
 
 ask_workers() {
     for worker in $(seq "$(($(wc -l <"$root/peers") - 1))"); do
-        ask "$worker" "$1" &
+        ask "$worker" "$@" &
     done
     wait
+}
+
+wind_down() {
+    (cd && sh -c "$WIND_DOWN") </dev/null 9>&- || true
 }
 
 head_may_halt() {
@@ -69,6 +75,10 @@ head_may_halt() {
         return 1
     fi
     true >"$root/halting"
+    exec 8>&-
+    wind_down &
+    ask_workers "$WIND_DOWN" 7600
+    [ -e "$root/halting" ] || return 1 # a launcher has come meanwhile
     [ "$(wc -l <"$root/peers")" -gt 1 ] || return 0
     ask_workers "setsid -f sh -c 'sleep 1; sh .sky-launch/halt.sh' >/dev/null 2>&1"
     sleep 3
@@ -90,15 +100,7 @@ may_halt() {
     if [ "$node" = 0 ]; then
         head_may_halt
     else
-        worker_may_halt
-    fi
-}
-
-# A login may have left writes in a mount's cache. Until this ends, the node is short of its limit.
-finish_hooks() {
-    if [ "$limit" != off ] && [ "$wait_for" != none ] && [ -d "$root/hooks" ] &&
-        [ "$idle" -ge "$limit" ] && [ $((idle - TICK)) -lt "$limit" ]; then
-        timeout 3600 sh "$root/hooks.sh" after >>"$root/hooks.log" 2>&1 9>&-
+        worker_may_halt && wind_down
     fi
 }
 
@@ -124,5 +126,4 @@ while :; do
     fi
     sleep "$TICK" 9>&-
     idle=$((idle + TICK))
-    finish_hooks
 done

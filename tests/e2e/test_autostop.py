@@ -74,11 +74,12 @@ def test_a_login_on_any_node_is_busy_unless_only_jobs_count(sky, clock, nap, wai
 def test_a_cluster_halts_only_once_every_node_has_saved_what_logins_wrote(sky, clock):
     sky.launch("--infra", "local", "--num-nodes", "2", "-i", "1")
     [worker] = sky.state.glob("local/*/node-1")
-    (worker / ".sky-launch/hooks").mkdir()
-    save = "touch saving; until [ -e saved ]; do /bin/sleep 0.05; done"
-    (worker / ".sky-launch/hooks/cache.after").write_text(save)
-    clock.run(4)
-    assert (worker / "saving").exists() and state(sky) == "UP"
+    save = 'echo "$*" >saving; until [ -e saved ]; do /bin/sleep 0.05; done'
+    (worker / ".sky-launch/wind-down.sh").write_text(save)
+    clock.gate.touch()
+    wait_until((worker / "saving").exists)
+    assert "is halting" in sky.run("exec", "dev", "true", code=1) and state(sky) == "UP"
+    assert (worker / "saving").read_text() == "3600 idle\n"
     (worker / "saved").touch()
     clock.run_until("STOPPED")
 
