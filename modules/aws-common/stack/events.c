@@ -55,18 +55,29 @@ sky_status aws_stack_events(aws_stack *stack, const char *after, json_t **events
     return SKY_SUCCESS;
 }
 
-sky_status stack_latest_event(aws_stack *stack, const char **id)
+/* Finds the newest event of one resource, or of any where that is NULL. */
+static sky_status find_latest_event(aws_stack *stack, const char *resource, const char **id)
 {
     aws_request *request = stack_request(stack, "DescribeStackEvents");
     aws_pager pager = aws_pager_begin(stack->client->call);
 
     *id = NULL;
-    for (bool more = true; more && *id == NULL;) {
+    for (bool more = true; more;) {
         aws_xml *page = NULL;
         SKY_TRY(stack_next_page(&pager, &request, &page, &more));
-        *id = aws_xml_text(aws_xml_items(page, "StackEvents"), "EventId");
+        for (const aws_xml *item = aws_xml_items(page, "StackEvents"); item; item = item->next) {
+            if (resource == NULL || sky_equal(aws_xml_text(item, "PhysicalResourceId"), resource)) {
+                *id = aws_xml_text(item, "EventId");
+                return SKY_SUCCESS;
+            }
+        }
     }
     return SKY_SUCCESS;
+}
+
+sky_status stack_latest_event(aws_stack *stack, const char **id)
+{
+    return find_latest_event(stack, NULL, id);
 }
 
 sky_status stack_unmade(aws_stack *stack, json_t **reasons)
@@ -329,7 +340,8 @@ sky_status aws_stack_settle(aws_stack *stack)
     if (!aws_stack_is_busy(stack)) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(stack_latest_event(stack, &mark));
+    /* The events since the stack's own latest tell which groups it is waiting for already. */
+    SKY_TRY(find_latest_event(stack, stack->id, &mark));
     SKY_TRY(aws_stack_describe(stack)); /* its last event may be the mark */
     return aws_stack_is_busy(stack) ? stack_follow_as(stack, STACK_MAKES_DO, mark, &events)
                                     : SKY_SUCCESS;

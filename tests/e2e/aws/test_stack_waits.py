@@ -53,6 +53,8 @@ def test_an_update_waits_for_no_worker_that_cannot_be_had(aws, bed):
     assert "DEGRADED 2/3" in cluster(aws, "create", workers=2, min_workers=1)
     assert "not all 3 workers" in cluster(aws, "update", workers=3, min_workers=1)
     assert workers(bed) == [1, 3, 3]
+    # The rollback is then waiting for the group before the launcher first looks.
+    bed.inject("DescribeStackEvents", delay=0.4)
     said = cluster(aws, "update", code=1, workers=3, min_workers=2)
     assert "sufficient g4dn.xlarge capacity" in said and "UPDATE_ROLLBACK_COMPLETE" in said
     assert workers(bed) == [1, 3, 3] and len(bed.instances()) == 2
