@@ -1,6 +1,8 @@
 /* The ports facility. */
 #include "core/cluster/cluster-ports.h"
 
+#include "core/cluster/lifecycle.h"
+
 /* Of the modules of the cluster's cloud, only the one that made it is asked. */
 static struct walk walk_for(sky_call *call, const struct record *record, enum operation operation,
                             json_t *ports)
@@ -38,6 +40,9 @@ sky_status cluster_open_ports(sky_call *call, struct record *record, json_t *por
 {
     if (json_array_size(ports) == 0) {
         return SKY_SUCCESS;
+    }
+    if (record_is_usable(record)) {
+        SKY_TRY(cluster_check_permitted(call, record, OPERATION_OPEN_PORTS));
     }
     const char *provider = sky_get_text(journal_provider(record), "module");
     struct walk walk = walk_for(call, record, OPERATION_OPEN_PORTS, ports);

@@ -135,6 +135,20 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
     return cluster_open_ports(call, record, ports);
 }
 
+/* A launch finishes an earlier deletion only if that costs no node. */
+static sky_status check_deleted(sky_call *call, struct record *record)
+{
+    size_t living = 0;
+    SKY_TRY(cluster_look_after_deletion(call, record, &living));
+    if (living == 0 || record_is_usable(record)) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(call, SKY_ERROR,
+                    "%s was left half deleted, and %zu of its nodes and their disks remain. "
+                    "`sky-launch down %s` deletes them; or choose another name with -c",
+                    record->name, living, record->name);
+}
+
 /* Ends with the cluster up, and gives the alternative that it meets. */
 static sky_status get_cluster(sky_call *call, struct record *record, struct plan *plan,
                               json_t **resources, bool *changed)
@@ -142,6 +156,8 @@ static sky_status get_cluster(sky_call *call, struct record *record, struct plan
     SKY_TRY(record_read(call, record));
     if (record_is_usable(record)) {
         SKY_TRY(cluster_refresh(call, record));
+    } else if (sky_get_text(record->cluster, "keeper") == NULL) {
+        SKY_TRY(check_deleted(call, record));
     }
     if (!record_is_usable(record)) {
         SKY_TRY(launch_new(call, record, plan));

@@ -38,7 +38,23 @@ static void try_to_set_status(sky_call *call, struct record *record, const char 
     }
 }
 
-sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *kept)
+sky_status cluster_check_permitted(sky_call *call, struct record *record, enum operation operation)
+{
+    json_t *provider = journal_provider(record);
+    if (provider == NULL) {
+        return SKY_SUCCESS;
+    }
+    sky_status status =
+        journal_invoke_with(call, record, provider, OPERATION_PERMIT,
+                            sky_pack(call, "{s:s}", "operation", operation_name(operation)), NULL);
+    if (status == SKY_SUCCESS || status == SKY_IGNORE) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(call, status, "%s\n%s is left as it was%s.", sky_reason(call), record->name,
+                    operation != OPERATION_OPEN_PORTS ? ", and may still cost money" : "");
+}
+
+static sky_status undo_journal(sky_call *call, struct record *record, sky_list *kept)
 {
     if (json_array_size(record->journal) > 0) {
         try_to_set_status(call, record, "TERMINATING");
@@ -54,14 +70,9 @@ sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *ke
         }
     }
     if (reasons.count > 0) {
-        try_to_set_status(call, record, "TERMINATING");
-        return sky_fail(call, SKY_ERROR,
-                        "%s\n%s may still cost money; to try again: sky-launch down %s",
-                        sky_join(&reasons, "\n"), record->name, record->name);
+        return sky_fail(call, SKY_ERROR, "%s", sky_join(&reasons, "\n"));
     }
-    transport_forget(call, record->cluster);
-    session_release(call, record);
-    return record_remove(call, record);
+    return SKY_SUCCESS;
 }
 
 /* Ranks never change, and a node that the provider leaves out is unknown, not gone. But an elastic
@@ -140,6 +151,82 @@ static sky_status observe(sky_call *call, struct record *record, json_t *seen)
     return json_equal(before, record->cluster) ? SKY_SUCCESS : record_save(call, record);
 }
 
+size_t cluster_count_living(const struct record *record)
+{
+    const json_t *nodes = json_object_get(record->cluster, "nodes");
+    return json_array_size(nodes) - count_nodes(nodes, "gone");
+}
+
+sky_status cluster_look_after_deletion(sky_call *call, struct record *record, size_t *living)
+{
+    *living = 0;
+    if (!record_is_committed(record) || journal_provider(record) == NULL) {
+        return SKY_SUCCESS;
+    }
+    /* The record keeps the nodes as they were before the deletion, to compare with next time. */
+    struct record now = *record;
+    now.cluster = sky_keep(call, json_copy(record->cluster));
+    json_t *output = NULL;
+    SKY_TRY(ask_provider(call, record, OPERATION_QUERY, NULL, &output));
+    SKY_TRY(adopt_nodes(call, &now, output));
+    *living = cluster_count_living(&now);
+    if (*living > 0 && *living >= cluster_count_living(record)) {
+        SKY_TRY(adopt_nodes(call, record, output));
+        try_to_set_status(call, record, observed_status(record));
+    }
+    return SKY_SUCCESS;
+}
+
+/* A provider that has `permit` leaves the closing of ports to its `destroy`. */
+static void restore_ports(sky_call *call, struct record *record, json_t *journal)
+{
+    const char *provider = sky_get_text(journal_provider(record), "module");
+    bool closed = host_module(call, provider)->entry.permit == NULL;
+    json_array_clear(record->journal);
+    for (size_t index = 0; index < json_array_size(journal); index++) {
+        json_t *entry = json_array_get(journal, index);
+        json_array_append(record->journal, entry);
+        if (closed && json_array_size(json_object_get(entry, "ports")) > 0 &&
+            journal_invoke(call, record, entry, OPERATION_OPEN_PORTS, NULL) != SKY_SUCCESS) {
+            sky_warn(call, "%s", sky_reason(call));
+        }
+    }
+}
+
+/* Not every refusal can be foreseen. One that has cost no node leaves the cluster in use. */
+static sky_status fail_to_delete(sky_call *call, struct record *record, json_t *journal_in_use)
+{
+    const char *reason = sky_copy(call, sky_reason(call));
+    size_t living = 0;
+    if (journal_in_use != NULL && sky_check_interrupt(call) == SKY_SUCCESS &&
+        cluster_look_after_deletion(call, record, &living) == SKY_SUCCESS &&
+        record_is_usable(record)) {
+        restore_ports(call, record, journal_in_use);
+    }
+    try_to_set_status(call, record, sky_copy(call, record_status(record)));
+    return sky_fail(call, SKY_ERROR, "%s\n%s %s; to try again: sky-launch down %s", reason,
+                    record->name,
+                    record_is_usable(record) ? "still has its nodes, and may still cost money"
+                                             : "may still cost money",
+                    record->name);
+}
+
+sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *kept)
+{
+    bool in_use = record_is_usable(record) && cluster_count_living(record) > 0;
+    if (in_use) {
+        SKY_TRY(cluster_check_permitted(call, record, OPERATION_DESTROY));
+        /* The provider has confirmed that we may. Nothing has been changed before this point. */
+    }
+    json_t *journal = sky_keep(call, json_copy(record->journal));
+    if (undo_journal(call, record, kept) != SKY_SUCCESS) {
+        return fail_to_delete(call, record, in_use ? journal : NULL);
+    }
+    transport_forget(call, record->cluster);
+    session_release(call, record);
+    return record_remove(call, record);
+}
+
 sky_status cluster_refresh(sky_call *call, struct record *record)
 {
     return cluster_refresh_as_seen(call, record, NULL);
@@ -148,7 +235,10 @@ sky_status cluster_refresh(sky_call *call, struct record *record)
 sky_status cluster_refresh_as_seen(sky_call *call, struct record *record, json_t *seen)
 {
     if (!record_is_usable(record)) {
-        return SKY_SUCCESS;
+        size_t living = 0;
+        return sky_get_text(record->cluster, "keeper") == NULL
+                   ? cluster_look_after_deletion(call, record, &living)
+                   : SKY_SUCCESS;
     }
     SKY_TRY(observe(call, record, seen));
     /* A keeper must learn how the nodes went. */
@@ -214,6 +304,10 @@ static sky_status change_state(sky_call *call, struct record *record, enum opera
 
 sky_status cluster_stop(sky_call *call, struct record *record)
 {
+    if (record_is_usable(record)) {
+        SKY_TRY(cluster_check_permitted(call, record, OPERATION_STOP));
+        /* The provider has confirmed that we may. Nothing has been changed before this point. */
+    }
     transport_disconnect(call, record->cluster);
     SKY_TRY(change_state(call, record, OPERATION_STOP, NULL));
     return observe(call, record, NULL);

@@ -5,8 +5,20 @@
 
 #include "core/cluster/record.h"
 
+/* Asks the provider whether it would refuse this operation, and changes nothing. */
+SKY_MUST_USE sky_status cluster_check_permitted(sky_call *call, struct record *record,
+                                                enum operation operation);
+
+/* How many of the nodes on record are not gone. */
+size_t cluster_count_living(const struct record *record);
+
+/* For a record that is not usable: counts the nodes that have outlived an attempt to delete it. If
+ * all have, the record becomes usable again. */
+SKY_MUST_USE sky_status cluster_look_after_deletion(sky_call *call, struct record *record,
+                                                    size_t *living);
+
 /* Undoes the journal, newest first, and removes the record once nothing is left in it. Adds what
- * is kept on purpose to `kept`, which may be NULL. */
+ * is kept on purpose to `kept`, which may be NULL. If it is refused, the cluster stays usable. */
 SKY_MUST_USE sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *kept);
 
 /* Undoes one entry of the journal and takes it out, in memory alone. */

@@ -71,7 +71,8 @@ static sky_status refresh_some(sky_call *call, const char **names, size_t count,
     struct member *end = members;
     for (size_t index = 0; index < count; index++) {
         struct record *record = record_new(scratch, names[index]);
-        if (lock_and_read(scratch, record, stale) && record_is_usable(record)) {
+        if (lock_and_read(scratch, record, stale) && record_is_committed(record) &&
+            journal_provider(record) != NULL) {
             *end++ = (struct member){record, journal_provider(record)};
         } else {
             record_unlock(record);

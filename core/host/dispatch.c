@@ -36,6 +36,7 @@ static const struct {
     [OPERATION_JOBS] = OPERATION(jobs, FACILITY_SESSION),
     [OPERATION_SURVEY] = OPERATION(survey, FACILITY_PROVISION),
     [OPERATION_RECOVER] = OPERATION(recover, FACILITY_PROVISION),
+    [OPERATION_PERMIT] = OPERATION(permit, FACILITY_PROVISION),
 };
 
 const char *operation_name(enum operation operation)

@@ -97,6 +97,7 @@ typedef struct sky_module {
 
     sky_operation *survey; /* the provision facility */
     sky_operation *recover;
+    sky_operation *permit;
 } sky_module;
 
 /* Defines the one symbol that a module exports: SKY_MODULE(.name = "example", .create = ...); */

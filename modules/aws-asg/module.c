@@ -61,4 +61,5 @@ SKY_MODULE(.name = "aws-asg", .version = MODULE_VERSION, .summary = "Auto Scalin
            .identify = aws_identify, .create = create, .query = aws_query, .stop = asg_stop,
            .start = aws_start, .replace = asg_replace, .destroy = asg_destroy,
            .open_ports = open_ports, .close_ports = aws_close_ports, .judge_ports = aws_judge_ports,
-           .update = update, .survey = aws_survey, .recover = recover, .features = features);
+           .update = update, .survey = aws_survey, .recover = recover, .permit = aws_permit,
+           .features = features);

@@ -192,17 +192,42 @@ static sky_status change_power(cfn_stack *self, const cfn_kind *kind, cfn_report
                 : change(self, output);
 }
 
+static sky_status check_stoppable(const cfn_stack *self, const cfn_kind *kind)
+{
+    if (kind->stop != NULL) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(self->call, SKY_UNSUPPORTED,
+                    "a %s stack cannot be stopped; `sky-launch down %s` ends it", kind->name,
+                    self->cluster.record.name);
+}
+
+sky_status cfn_permit(sky_call *call, json_t *input, json_t *output)
+{
+    const char *operation = sky_get_text(input, "operation");
+    cfn_stack self;
+    const cfn_kind *kind = NULL;
+
+    SKY_TRY(cfn_stack_load(call, input, &self, &kind));
+    if (sky_equal(operation, "stop")) {
+        SKY_TRY(check_stoppable(&self, kind));
+    }
+    if (!sky_equal(operation, "destroy")) {
+        return aws_permit(call, input, output);
+    }
+    SKY_TRY(cfn_stack_find(&self));
+    SKY_TRY(aws_stack_check_deletable(&self.stack));
+    /* Under a service role, CloudFormation terminates instances with that role's rights. */
+    return aws_instances_permit(&self.cluster, false, self.stack.role == NULL);
+}
+
 sky_status cfn_stop(sky_call *call, json_t *input, json_t *output)
 {
     cfn_stack self;
     const cfn_kind *kind = NULL;
 
     SKY_TRY(cfn_stack_load(call, input, &self, &kind));
-    if (kind->stop == NULL) {
-        return sky_fail(call, SKY_UNSUPPORTED,
-                        "a %s stack cannot be stopped; `sky-launch down %s` ends it", kind->name,
-                        self.cluster.record.name);
-    }
+    SKY_TRY(check_stoppable(&self, kind));
     return change_power(&self, kind, kind->stop, output);
 }
 

@@ -49,6 +49,7 @@ SKY_MUST_USE sky_status cfn_stack_end_dependents(cfn_stack *self);
 
 sky_operation cfn_create;
 sky_operation cfn_query;
+sky_operation cfn_permit;
 sky_operation cfn_stop;
 sky_operation cfn_start;
 sky_operation cfn_update;

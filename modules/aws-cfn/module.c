@@ -107,4 +107,5 @@ SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormat
            .identify = aws_identify, .create = create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
-           .replace = cfn_replace, .survey = aws_survey, .recover = recover, .features = features);
+           .replace = cfn_replace, .survey = aws_survey, .recover = recover, .permit = cfn_permit,
+           .features = features);

@@ -49,4 +49,5 @@ SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instanc
            .identify = aws_identify, .create = create, .query = aws_query, .stop = aws_stop,
            .start = aws_start, .destroy = aws_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = update,
-           .replace = ec2_replace, .survey = aws_survey, .recover = recover, .features = features);
+           .replace = ec2_replace, .survey = aws_survey, .recover = recover, .permit = aws_permit,
+           .features = features);

@@ -103,7 +103,7 @@ const char *claim_text(sky_call *call, const sky_cluster *cluster);
 /* "down" or "stop". */
 const char *halting_word(const json_t *autostop);
 
-sky_operation hosts_query, hosts_stop, hosts_start, hosts_update, hosts_destroy;
+sky_operation hosts_query, hosts_permit, hosts_stop, hosts_start, hosts_update, hosts_destroy;
 
 /* create.c */
 

@@ -101,5 +101,6 @@ SKY_MODULE(.name = "ssh-hosts", .version = MODULE_VERSION,
            .summary = "runs clusters on machines that you already have", .cloud = CLOUD,
            .verbs = verbs, .settings = settings, .features = features, .check = check,
            .select = hosts_select, .list_accelerators = hosts_list_accelerators,
-           .create = hosts_create, .query = hosts_query, .stop = hosts_stop, .start = hosts_start,
-           .update = hosts_update, .destroy = hosts_destroy, .open_ports = open_ports);
+           .create = hosts_create, .query = hosts_query, .permit = hosts_permit, .stop = hosts_stop,
+           .start = hosts_start, .update = hosts_update, .destroy = hosts_destroy,
+           .open_ports = open_ports);

@@ -119,6 +119,22 @@ sky_status hosts_query(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
+/* While one host answers, its node can be stopped or deleted whatever the others do. */
+sky_status hosts_permit(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    struct placed_cluster placed;
+    SKY_TRY(placed_unpack(call, input, &placed));
+    struct errand *queries = placed_errands(call, &placed, "query");
+    SKY_TRY(errands_run(call, queries, placed.cluster.num_nodes, SECONDS_TO_ANSWER));
+    for (size_t rank = 0; rank < placed.cluster.num_nodes; rank++) {
+        if (!queries[rank].unreached) {
+            return SKY_SUCCESS;
+        }
+    }
+    return errands_result(call, queries, placed.cluster.num_nodes, "reach");
+}
+
 static sky_status stop_nodes(sky_call *call, const struct placed_cluster *placed)
 {
     struct errand *stops = placed_errands(call, placed, "stop");

@@ -195,7 +195,7 @@ def test_killed_at_each_call_that_changes_the_cloud_it_leaks_nothing(sky, nodes,
     jobs.wait_for_output("up\n", 4)
     assert len(launched(nodes) - before) == 1
 
-    held = nodes.inject("TerminateInstances", hold=moment)
+    held = nodes.inject("TerminateInstances", params={"DryRun": None}, hold=moment)
     let_finish(nodes, jobs.nodes())
     kill_at(held)
     assert jobs.follow().count("up\n") == 4 and jobs.show()["recoveries"] == 1

@@ -205,8 +205,8 @@ def test_hosts_that_cannot_be_used_are_explained_and_passed_over(sky, lab):
     assert f"two has {lab.address(0)}." in lab.launch("true", name="two")
     lab.ec2.terminate_instances(InstanceIds=lab.ids[:1])
     lab.nodes.wait_for_state(lab.ids[0], "terminated")
-    assert "cannot delete the node on" in sky.down("two", code=1)
-    assert sky.clusters()["two"]["status"] == "TERMINATING"
+    assert "two is left as it was" in sky.down("two", code=1)
+    assert sky.clusters()["two"]["status"] == "UP"
 
 
 @pytest.mark.slow

@@ -23,13 +23,32 @@ static sky_status erase_journal(const pool *self)
     return sky_journal_erase(self->call, POOL_STEP);
 }
 
+/* A deletion that AWS has refused leaves the pool in use. */
+static sky_status restore_if_untouched(pool *self)
+{
+    SKY_TRY(pool_look(self));
+    if (self->group.arn == NULL || self->group.deleting) {
+        return SKY_SUCCESS;
+    }
+    json_object_set(self->record, "made", json_true());
+    return sky_journal_write(self->call, POOL_STEP, self->record);
+}
+
 sky_status pool_remove(pool *self, sky_list *kept)
 {
+    bool made = sky_get_flag(self->record, "made");
     json_object_del(self->record, "made");
     if (sky_journal_write(self->call, POOL_STEP, self->record) != SKY_SUCCESS) {
         sky_warn(self->call, "%s", sky_reason(self->call)); /* no reason to keep machines alive */
     }
-    SKY_TRY(asg_remove(&self->cluster));
+    sky_status status = asg_remove(&self->cluster);
+    if (status != SKY_SUCCESS) {
+        const char *reason = sky_copy(self->call, sky_reason(self->call));
+        if (made && restore_if_untouched(self) != SKY_SUCCESS) {
+            sky_trace(self->call, "%s", sky_reason(self->call));
+        }
+        return sky_fail(self->call, status, "%s", reason);
+    }
     SKY_TRY(aws_fleet_release(self->call, self->cluster.record.document, kept));
     return erase_journal(self);
 }

@@ -10,6 +10,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/nodes.c \
 	modules/aws-common/launch/once.c \
 	modules/aws-common/launch/owned.c modules/aws-common/launch/owned.h \
+	modules/aws-common/launch/permit.c \
 	modules/aws-common/launch/placement.c modules/aws-common/launch/placement.h \
 	modules/aws-common/launch/plan.c modules/aws-common/launch/plan.h \
 	modules/aws-common/launch/power.c \

@@ -84,11 +84,19 @@ SKY_MUST_USE sky_status aws_instances_terminate(aws_cluster *cluster);
 SKY_MUST_USE sky_status aws_create_once(sky_call *call, json_t *input, json_t *output,
                                         sky_operation *create, sky_operation *query);
 
+/* Fails if EC2 would refuse to stop them, or else to terminate them, and changes nothing. The
+ * caller's rights count only with `by_caller`. */
+SKY_MUST_USE sky_status aws_instances_permit(aws_cluster *cluster, bool stop, bool by_caller);
+
+/* Fails for spot instances. It calls nothing. */
+SKY_MUST_USE sky_status aws_check_stoppable(const aws_cluster *cluster);
+
 aws_regroup aws_instances_regroup;
 
 /* The operations of these names. Before `destroy`, a back end removes whatever would launch more
  * instances, and whatever else it has made that refers to the cluster's groups. */
 sky_operation aws_query;
+sky_operation aws_permit;
 sky_operation aws_stop;
 sky_operation aws_start;
 sky_operation aws_destroy;

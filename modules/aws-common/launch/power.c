@@ -33,19 +33,24 @@ static sky_status await_stopped(aws_cluster *cluster, bool stop)
     }
 }
 
+sky_status aws_check_stoppable(const aws_cluster *cluster)
+{
+    if (!cluster->spot) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(cluster->call, SKY_UNSUPPORTED,
+                    "'%s' runs on spot instances, which cannot be stopped; `sky-launch down %s` "
+                    "ends it",
+                    cluster->record.name, cluster->record.name);
+}
+
 sky_status aws_stop(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     aws_cluster cluster;
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
-    if (cluster.spot) {
-        return sky_fail(
-            call, SKY_UNSUPPORTED,
-            "'%s' runs on spot instances, which cannot be stopped; `sky-launch down %s` "
-            "ends it",
-            cluster.record.name, cluster.record.name);
-    }
+    SKY_TRY(aws_check_stoppable(&cluster));
     SKY_TRY(aws_cluster_connect(&cluster));
     if (aws_address_journaled(&cluster)) {
         sky_note(call, "the head's Elastic IP is billed while '%s' is stopped too",

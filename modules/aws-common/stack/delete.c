@@ -328,16 +328,37 @@ static sky_status check_exports(aws_stack *stack)
     return SKY_SUCCESS;
 }
 
-/* Only an update must end before a stack can be deleted. */
-static sky_status make_deletable(aws_stack *stack)
+/* DeleteStack has no dry run. But IAM judges it first, and CloudFormation then refuses
+ * RetainResources for any stack that has not failed to be deleted. */
+static sky_status check_right_to_delete(aws_stack *stack)
 {
-    SKY_TRY(aws_stack_describe(stack));
-    if (stack->status != NULL && stack->protected) {
+    if (!sky_ends_with(stack->status, "_COMPLETE")) {
+        return SKY_SUCCESS;
+    }
+    aws_request *request = stack_request(stack, "DeleteStack");
+    stack_set_role(stack, request->parameters);
+    json_object_set(request->parameters, "RetainResources",
+                    sky_pack(stack->client->call, "[s]", "SkyLaunchDryRun"));
+    return aws_send_accepting(request, "ValidationError");
+}
+
+sky_status aws_stack_check_deletable(aws_stack *stack)
+{
+    if (stack->status == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (stack->protected) {
         return sky_fail(stack->client->call, SKY_DENIED,
                         "the stack %s has termination protection; turn that off to delete it",
                         stack->name);
     }
     SKY_TRY(check_exports(stack));
+    return check_right_to_delete(stack);
+}
+
+/* Only an update must end before a stack can be deleted. */
+static sky_status make_deletable(aws_stack *stack)
+{
     if (sky_equal(stack->status, "UPDATE_IN_PROGRESS")) {
         SKY_TRY(aws_send_accepting(stack_request(stack, "CancelUpdateStack"), "ValidationError"));
     }
@@ -373,6 +394,9 @@ sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion)
     order.purge = order.unused || (order.purge && (stack->status != NULL || purging));
     if (stack->status == NULL) {
         return stack->created != NULL ? account_for_rest(&self) : SKY_SUCCESS;
+    }
+    if (!order.unused) {
+        SKY_TRY(aws_stack_check_deletable(stack));
     }
     note_deletion(&self);
     SKY_TRY(read_definitions(&self));

@@ -159,4 +159,7 @@ SKY_MUST_USE sky_status aws_stack_data_at_stake(aws_stack *stack, bool purge, sk
  * known by its id, it still names what is kept. */
 SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *deletion);
 
+/* Fails if AWS would refuse to delete a stack that has been described, and changes nothing. */
+SKY_MUST_USE sky_status aws_stack_check_deletable(aws_stack *stack);
+
 #endif

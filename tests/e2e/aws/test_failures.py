@@ -225,7 +225,9 @@ def test_a_start_that_fails_late_says_that_machines_may_be_running(aws, bed):
 def test_a_list_that_is_ahead_of_the_rest_of_ec2_spoils_no_stop_start_or_down(aws, bed):
     aws.launch("--ports", "80")
     early = [
-        bed.inject("StopInstances", error="IncorrectInstanceState", count=1),
+        bed.inject(
+            "StopInstances", params={"DryRun": None}, error="IncorrectInstanceState", count=1
+        ),
         bed.inject("StartInstances", error="IncorrectInstanceState", count=1),
         bed.inject("DeleteSecurityGroup", error="InvalidGroup.InUse", count=1),
     ]

@@ -69,7 +69,7 @@ def test_a_record_that_arrives_after_the_purge_does_not_block_the_deletion(lab, 
     lab.add_records(zone, [f"cpu-dy-c-{number}.lab.pcluster" for number in range(1200)])
     lab.launch_compute()
     # The function makes the last listing before the zone is deleted.
-    stack_deletion = bed.inject("DeleteStack", hold="before")
+    stack_deletion = bed.inject("DeleteStack", params={"RetainResources": None}, hold="before")
     with ThreadPoolExecutor() as pool:
         deleted = pool.submit(lab.delete)
         stack_deletion.wait(120)

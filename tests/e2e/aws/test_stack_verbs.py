@@ -319,6 +319,13 @@ def test_what_is_not_ours_is_only_looked_at(bed, aws, stack, monkeypatch):
     assert (bed.requests("DeleteStack"), len(stack.json("status"))) == ([], 1)
 
 
+DRY_RUN = {"RetainResources": ["SkyLaunchDryRun"]}
+
+
+def deletions(bed):
+    return sum(line.error is None for line in bed.requests("DeleteStack"))
+
+
 def fill(bed, count):
     s3 = bed.client("s3")
     for number in range(count):
@@ -328,7 +335,7 @@ def fill(bed, count):
 
 def test_a_bucket_with_data_is_kept_and_named_even_if_the_data_comes_late(bed, aws, stack):
     stack("create", stack.file(Data=BUCKET, Writer=instance()))
-    held = bed.inject("DeleteStack", hold="before")
+    held = bed.inject("DeleteStack", unless=DRY_RUN, hold="before")
     with aws.started("stack", "delete", "-y", "app", "-o", "json", stdout=-1) as process:
         held.wait()
         assert bed.instances() == []
@@ -345,7 +352,7 @@ def test_a_bucket_with_data_is_kept_and_named_even_if_the_data_comes_late(bed, a
 def test_a_purge_removes_versions_markers_and_a_late_write(bed, aws, stack, count, policy):
     stack("create", stack.file(Data=BUCKET | {"DeletionPolicy": policy}))
     fill(bed, count)
-    held = bed.inject("DeleteStack", hold="before")
+    held = bed.inject("DeleteStack", unless=DRY_RUN, hold="before")
     with aws.started("stack", "delete", "-y", "--purge", "app") as process:
         held.wait(120)
         fill(bed, 1)
@@ -370,13 +377,13 @@ def test_a_zone_is_emptied_again_after_a_late_record(bed, aws, stack):
     assert "goes with the stack: hosted zone Zone" in aws.run("stack", "delete", "app", code=2)
     add(*range(600))
     add(*range(600, 1200))
-    held = bed.inject("DeleteStack", hold="before")
+    held = bed.inject("DeleteStack", unless=DRY_RUN, hold="before")
     with aws.started("stack", "delete", "-y", "app") as process:
         held.wait(120)
         add(1200)
         held.release()
         assert process.wait() == 0
-    assert (len(bed.requests("DeleteStack")), bed.inventory()) == (2, {})
+    assert (deletions(bed), bed.inventory()) == (2, {})
 
 
 def test_a_stack_that_others_import_from_is_left_whole(bed, aws, stack):
@@ -401,7 +408,7 @@ def test_protected_instances_do_not_block_a_deletion(bed, stack):
     stack("create", stack.file(**resources))
     assert len(bed.instances()) == 1
     stack("delete", "app")
-    assert (len(bed.requests("DeleteStack")), bed.inventory()) == (1, {})
+    assert (deletions(bed), bed.inventory()) == (1, {})
 
 
 def test_a_retained_instance_is_not_taken_for_a_writer(bed, stack):

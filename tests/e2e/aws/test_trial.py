@@ -234,8 +234,8 @@ def test_each_check_notices_a_command_that_only_seemed_to_work(sky, fuse, rclone
     ec2 = fuse.client("ec2")
     opening = fuse.inject("ModifyInstanceAttribute", hold="after")
     reading = fuse.inject("GetObject", params={"Key": "copy"}, hold="before", sender="*:user/*")
-    stopping = fuse.inject("StopInstances", hold="before")
-    ending = fuse.inject("TerminateInstances", hold="before")
+    stopping = fuse.inject("StopInstances", params={"DryRun": None}, hold="before")
+    ending = fuse.inject("TerminateInstances", params={"DryRun": None}, hold="before")
 
     with sky.started(*EC2, "-o", "json", env=os.environ | clock.env, **PIPES) as process:
         with meanwhile(opening):

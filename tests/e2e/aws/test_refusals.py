@@ -1,0 +1,130 @@
+"""A command that is refused changes nothing, and no launch then deletes a healthy machine."""
+
+import json
+
+import pytest
+
+from scripted import answer, nodes
+from sweep.scenarios import CONF
+
+LAUNCH = ("--infra", "aws/us-east-1", "-t", "m5.large")
+COMMANDS = (
+    "down -y dev",
+    "stop -y dev",
+    "start -y dev",
+    "launch -y -c dev",
+    "ports open dev 9000",
+    "ports close dev 8080",
+)
+BACK_ENDS = ("aws-ec2", "aws-asg", "aws-cfn")
+
+
+def launched(aws, module="aws-ec2", *flags):
+    aws.use_conf(CONF.format(module))
+    aws.launch(*LAUNCH, *flags)
+    return aws.node_ids()
+
+
+def refused(aws, bed, command, reason):
+    before = aws.record(), bed.inventory()
+    assert reason in aws.run(*command.split(), code=1)
+    assert (aws.record(), bed.inventory()) == before, command
+
+
+@pytest.mark.parametrize("module", BACK_ENDS)
+def test_with_the_wrong_keys_or_rights_or_no_network(aws, bed, clock, monkeypatch, module):
+    ids = launched(aws, module, "--ports", "8080")
+    expired = bed.add_key()
+    bed.expire_key(expired.access_key)
+    for reason, variables in {
+        "210987654321": bed.add_key("210987654321").env,
+        "credentials": {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""},
+        "xpired": expired.env,
+        "GetCallerIdentity": clock.env | {"AWS_ENDPOINT_URL": "http://127.0.0.1:9"},
+    }.items():
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            for command in COMMANDS:
+                refused(aws, bed, command, reason)
+
+    denials = [("stop", "StopInstances"), ("down", "TerminateInstances")]
+    for verb, action in denials + [("down", "DeleteStack")] * (module == "aws-cfn"):
+        denial = bed.inject(action, error="AccessDenied")
+        refused(aws, bed, f"{verb} -y dev", "dev is left as it was")
+        denial.remove()
+
+    for attribute, verb in ("DisableApiStop", "stop"), ("DisableApiTermination", "down"):
+        change = bed.client("ec2").modify_instance_attribute
+        change(InstanceId=ids[0], **{attribute: {"Value": True}})
+        refused(aws, bed, f"{verb} -y dev", " protection. To turn that off")
+        change(InstanceId=ids[0], **{attribute: {"Value": False}})
+    aws.launch()
+    assert aws.node_ids() == ids
+
+
+def test_a_refusal_that_no_check_foresaw_leaves_the_cluster_in_use(aws, bed):
+    [node] = launched(aws, "aws-ec2", "--ports", "8080")
+    bed.client("ec2").modify_instance_attribute(
+        InstanceId=node, DisableApiTermination={"Value": True}
+    )
+    bed.inject("DescribeInstanceAttribute", error="UnauthorizedOperation")
+    refused(aws, bed, "down -y dev", "still has its nodes")
+
+
+def test_a_protected_stack(aws, bed):
+    launched(aws, "aws-cfn")
+    bed.client("cloudformation").update_termination_protection(
+        StackName=aws.record()["cluster"]["cloud_name"], EnableTerminationProtection=True
+    )
+    refused(aws, bed, "down -y dev", "termination protection")
+
+
+def test_launch_deletes_no_node_of_a_cluster_that_was_left_terminating(aws, bed):
+    def leave_terminating():
+        record = aws.record()
+        record["cluster"]["status"] = "TERMINATING"
+        aws.record_path().write_text(json.dumps(record))
+
+    ids = launched(aws, "aws-ec2", "--num-nodes", "2")
+    for command in ("launch -y -c dev", "status -r", "start -y dev"):
+        leave_terminating()
+        aws.run(*command.split())
+        assert (aws.clusters()["dev"]["status"], aws.node_ids()) == ("UP", ids)
+
+    leave_terminating()
+    bed.client("ec2").terminate_instances(InstanceIds=ids[1:])
+    assert "1 of its nodes" in aws.launch(*LAUNCH, code=1)
+    assert [each["InstanceId"] for each in bed.instances(state="running")] == ids[:1]
+
+    bed.client("ec2").terminate_instances(InstanceIds=ids[:1])
+    aws.launch(*LAUNCH)
+    assert aws.node_ids() != ids[:1]
+
+
+def test_a_provider_without_permit_gets_its_ports_opened_again(sky, cloud):
+    sky.launch("--ports", "80")
+    before = sky.record()
+    cloud.answers(destroy=answer("denied", "not yours"), query=answer(output=nodes("running")))
+    assert "not yours" in sky.down(code=1)
+    assert cloud.operations()[2:] == ["close_ports", "destroy", "query", "open_ports"]
+    assert sky.record() == before
+
+
+def test_a_pool_that_may_not_be_deleted_stays_in_use(aws, bed):
+    aws.use_conf(CONF.format("aws-asg"))
+    aws.run("pool", "create", "-y", "render", *LAUNCH, "--size", "1")
+    bed.inject("DeleteAutoScalingGroup", error="AccessDenied")
+    aws.run("pool", "delete", "-y", "render", code=1)
+    aws.run("pool", "scale", "-y", "render", "1")
+
+
+def test_a_stack_that_may_not_be_deleted_is_not_purged(aws, bed):
+    aws.use_conf(CONF.format("aws-cfn"))
+    bucket = {"Type": "AWS::S3::Bucket", "Properties": {"BucketName": "results"}}
+    file = aws.write("lab.json", json.dumps({"Resources": {"Results": bucket}}))
+    aws.run("stack", "create", "-y", file)
+    bed.client("s3").put_object(Bucket="results", Key="model", Body=b"weights")
+    bed.inject("DeleteStack", error="AccessDenied")
+    aws.run("stack", "delete", "-y", "--purge", "lab", code=1)
+    assert bed.client("s3").get_object(Bucket="results", Key="model")["Body"].read() == b"weights"
