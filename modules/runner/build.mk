@@ -12,6 +12,7 @@ modules_runner_runner_la_SOURCES = \
 	modules/runner/runner.c \
 	modules/runner/runner.h \
 	modules/runner/script.c \
+	modules/runner/secrets.c \
 	modules/runner/submit.c \
 	modules/runner/sync.c \
 	modules/runner/verbs.c
@@ -23,6 +24,10 @@ BUILT_SOURCES += modules/runner/boot.sh.inc
 EXTRA_DIST += modules/runner/boot.sh
 modules/runner/boot.sh.inc: modules/runner/boot.sh
 	$(EMBED) $(srcdir)/modules/runner/boot.sh $@
+BUILT_SOURCES += modules/runner/disk.sh.inc
+EXTRA_DIST += modules/runner/disk.sh
+modules/runner/disk.sh.inc: modules/runner/disk.sh
+	$(EMBED) $(srcdir)/modules/runner/disk.sh $@
 BUILT_SOURCES += modules/runner/drive.sh.inc
 EXTRA_DIST += modules/runner/drive.sh
 modules/runner/drive.sh.inc: modules/runner/drive.sh
@@ -35,6 +40,10 @@ BUILT_SOURCES += modules/runner/gpus.sh.inc
 EXTRA_DIST += modules/runner/gpus.sh
 modules/runner/gpus.sh.inc: modules/runner/gpus.sh
 	$(EMBED) $(srcdir)/modules/runner/gpus.sh $@
+BUILT_SOURCES += modules/runner/halting.sh.inc
+EXTRA_DIST += modules/runner/halting.sh
+modules/runner/halting.sh.inc: modules/runner/halting.sh
+	$(EMBED) $(srcdir)/modules/runner/halting.sh $@
 BUILT_SOURCES += modules/runner/hooks.sh.inc
 EXTRA_DIST += modules/runner/hooks.sh
 modules/runner/hooks.sh.inc: modules/runner/hooks.sh
@@ -43,6 +52,10 @@ BUILT_SOURCES += modules/runner/jobs.sh.inc
 EXTRA_DIST += modules/runner/jobs.sh
 modules/runner/jobs.sh.inc: modules/runner/jobs.sh
 	$(EMBED) $(srcdir)/modules/runner/jobs.sh $@
+BUILT_SOURCES += modules/runner/mask.sh.inc
+EXTRA_DIST += modules/runner/mask.sh
+modules/runner/mask.sh.inc: modules/runner/mask.sh
+	$(EMBED) $(srcdir)/modules/runner/mask.sh $@
 BUILT_SOURCES += modules/runner/node.sh.inc
 EXTRA_DIST += modules/runner/node.sh
 modules/runner/node.sh.inc: modules/runner/node.sh

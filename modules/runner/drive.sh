@@ -3,15 +3,23 @@
 #
 # jobs.sh starts it with the job's lock on descriptor 9, the cluster's `busy` lock on 4, and on 6 the
 # pipe `events`. Its own lines there start with "@"; any other is what ssh or a node has to say.
+#
+# If the job has secrets, standard input is an empty line and then assignments to `secrets` and to
+# `masks`, for mask.sh. They stay in memory, so they go with this process however it ends.
 set -u
 root=$HOME/.sky-launch
 id=$1
 job=$root/jobs/$id
 read -r mark nodes share _ <"$job/facts"
-started=- outcome='' code=- lost=0 cause=''
+started=- outcome='' code=- lost=0 cause='' phase='' dropped='' secrets='' masks=''
+! read -r _ || eval "$(cat)"
+exec </dev/null
+# shellcheck source=modules/runner/disk.sh
+. "$root/disk.sh"
 
 set_status() {
-    echo "$1 $started ${2--} $code $lost $cause" >>"$job/status"
+    append "$job/status" "$1 $started ${2--} $code $lost $cause
+"
 }
 
 # Jobs that could never get a place would keep the cluster busy for ever. They wait five minutes.
@@ -51,7 +59,7 @@ all_of() {
     done
 }
 
-# describe_nodes PHASE PLACE: adds the addresses of the place's nodes to the phase's variables.
+# describe_nodes PHASE PLACE: adds the addresses of the place's nodes to `variables`.
 describe_nodes() {
     node=0 addresses=
     while read -r address; do
@@ -62,7 +70,8 @@ describe_nodes() {
         node=$((node + 1))
     done <"$root/addresses"
     [ "$1" = run ] && name=SKYPILOT_NODE_IPS || name=SKYPILOT_SETUP_NODE_IPS
-    echo "export $name='$addresses'" >>"$job/$1.variables"
+    variables="$variables
+export $name='$addresses'"
 }
 
 # feed PHASE: a rank's standard input. Once the gate opens it gets the task, and then a heartbeat
@@ -71,8 +80,9 @@ feed() {
     exec 3>&- 4>&- 6>&- 8>&- 9>&-
     read -r _ <&5
     [ -e "$job/$1.go" ] || return
-    printf '%s\n' "$size" "$variables"
-    LC_ALL=C exec bash --norc -p -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
+    export LC_ALL=C # for a length in bytes
+    printf '%s\n' "$((${#variables} + 1))" "$variables"
+    exec bash --norc -p -c 'while read -r -t 10 -u 7; [ $? -gt 128 ]; do echo; done'
 }
 
 # peer NODE COMMAND
@@ -87,7 +97,7 @@ reach() {
     exec 3>&- 4>&- 8>&-
     for pause in 0.2 0.5 1 2 4 -; do
         peer "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
-            >>"$job/$mark.$1.$2.log" 2>"$job/events" 5<&- 6>&- 7<&- 9>&-
+            2>"$job/events" 5<&- 6>&- 7<&- 9>&-
         result=$?
         if [ "$result" -ne 255 ] || [ "$pause" = - ] || [ -e "$job/$1.go" ] ||
             [ -e "$job/$1.over" ]; then
@@ -98,9 +108,36 @@ reach() {
     printf '\n@ end %s\n' "$2 $result $3" >&6
 }
 
+# keep LOG: while the log cannot be written, the output is discarded and the job goes on.
+keep() {
+    cat >>"$1" && return
+    printf '\n@ dropped\n' >&6
+    until timeout 1 cat >/dev/null ||
+        { printf '\nsky-launch: output is missing here, as the disk was full\n' && cat; } >>"$1"; do
+        :
+    done
+}
+
+# store LOG: takes a rank's output.
+store() {
+    exec 3>&- 4>&- 5<&- 7<&- 8>&-
+    if [ -z "$masks" ]; then
+        keep "$1"
+    else
+        {
+            printf %s "$masks" | bash --norc -p "$root/mask.sh" || printf '\n@ dropped\n' >&6
+        } 5<&0 | keep "$1"
+    fi
+    printf '\n@ stored\n' >&6
+}
+
 # blame PHASE RANK CODE NODE
 blame() {
     [ "$1" = run ] && outcome=FAILED || outcome=FAILED_SETUP
+    if [ "${halting%% *}" = "$2" ]; then
+        outcome=FAILED lost=1 cause="node $4 ${halting#* } during $1"
+        return
+    fi
     case "$3 $answered " in
     "255 "*" $2 "*) ;;
     255*)
@@ -113,12 +150,15 @@ blame() {
     *" $2 "*) ;;
     *) cause="node $4 could not be made ready for $1" ;;
     esac
+    case "$full " in
+    *" $2 "*) cause="$cause; the disk of node $4 is full" ;;
+    esac
 }
 
 # Ranks start together once all are ready. The first to fail, or a cancellation, ends all the others.
 supervise() {
-    waiting=$left ready='' answered='' heard=''
-    while [ "$left" -gt 0 ] && read -r sign event rank result node <&6; do
+    waiting=$left storing=$left ready='' answered='' heard='' full='' halting=''
+    while [ $((left + storing)) -gt 0 ] && read -r sign event rank result node <&6; do
         case "$sign $event" in
         "@ ready")
             case "$ready " in
@@ -126,11 +166,15 @@ supervise() {
             *) ready="$ready $rank" waiting=$((waiting - 1)) ;;
             esac
             if [ "$waiting" -eq 0 ] && [ -z "$outcome" ]; then
-                true >"$job/$1.go"
+                append "$job/$1.go" ''
                 exec 3>&-
             fi
             ;;
         "@ answered") answered="$answered $rank" ;;
+        "@ full") full="$full $rank" ;;
+        "@ halting") halting=${halting:-$rank $result $node} ;;
+        "@ dropped") dropped=yes ;;
+        "@ stored") storing=$((storing - 1)) ;;
         "@ cancel") outcome=${outcome:-CANCELLED} ;;
         "@ end")
             left=$((left - 1))
@@ -140,7 +184,7 @@ supervise() {
         *) heard=$(echo "$sign $event $rank $result $node" | tr -cd '[:print:]' | sed 's/ *$//') ;;
         esac
         if [ -n "$outcome" ]; then
-            true >"$job/$1.over"
+            append "$job/$1.over" ''
             exec 3>&- 8>&-
         fi
     done
@@ -149,20 +193,37 @@ supervise() {
 
 # run_phase PHASE PLACE
 run_phase() {
+    phase=$1 variables="$(cat "$job/$1.variables")
+$secrets"
     describe_nodes "$1" "$2"
-    size=$(wc -c <"$job/$1.variables") variables=$(cat "$job/$1.variables")
     IFS= read -r options <"$job/$1.options"
     # shellcheck disable=SC2094 # both ends of each pipe
     exec 3<>"$job/$1.gate" 5<"$job/$1.gate" 8<>"$job/$1.lifeline" 7<"$job/$1.lifeline"
     left=0
     for each in $2; do
-        feed "$1" | reach "$1" "$left" "${each%:*}" "${each#*:}" &
+        log=$job/$mark.$1.$left.log
+        append "$log" ''
+        feed "$1" | reach "$1" "$left" "${each%:*}" "${each#*:}" | store "$log" &
         left=$((left + 1))
     done
     supervise "$1"
     exec 3>&- 5<&- 7<&- 8>&-
 }
 
+# Whoever halts the head signals all that runs there.
+# shellcheck disable=SC2317 # the trap calls it
+cut_off() {
+    trap '' TERM
+    why=$(sh "$root/halting.sh") && why="node 0 $why" || why="node 0 halted, or ended the job's driver,"
+    [ -n "$phase" ] && when="during $phase" || when="before the job started"
+    if [ -z "$outcome" ] || [ "$code" = 143 ]; then
+        outcome=FAILED code=- lost=1 cause="$why $when"
+    fi
+    set_status "$outcome" "$(date +%s)"
+    exit
+}
+
+trap cut_off TERM
 await_place
 [ -n "$outcome" ] || started=$(date +%s)
 if [ -z "$outcome" ] && [ -f "$job/setup.variables" ]; then
@@ -174,7 +235,12 @@ if [ -z "$outcome" ] && [ -f "$job/run.variables" ]; then
     set_status RUNNING
     run_phase run "$place"
 fi
+trap : TERM
 [ -n "$outcome" ] || code=0
+if [ -n "$dropped" ]; then
+    outcome=${outcome:-FAILED}
+    cause="${cause:+$cause; }some output was lost, as the disk of node 0 was full or failed"
+fi
 true >"$root/active"
 set_status "${outcome:-SUCCEEDED}" "$(date +%s)"
 rm -f "$job"/*.variables "$job"/*.gate "$job"/*.lifeline "$job"/*.go "$job"/*.over

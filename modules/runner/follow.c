@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-#define LONGEST_LINE 65536 /* a longer one is broken up */
+#define DISK_IS_FULL "sky-launch: the disk is full\n" /* see disk.sh */
+#define LONGEST_LINE 65536                            /* a longer one is broken up */
 
 struct stream {
     const char *prefix;
@@ -123,6 +124,8 @@ static size_t take_mark(struct follower *follower, const char *text, size_t size
     } else if (words.count == 3 && sky_equal(last[0], "submitted") &&
                sky_parse_integer(last[1], &follower->id)) {
         announce(follower, sky_equal(last[2], "yes"));
+    } else if (sky_starts_with(text, DISK_IS_FULL)) {
+        sky_warn(follower->call, "the disk is full on node 0 of %s", follower->cluster->name);
     }
     return (size_t)(end - text) + 1;
 }

@@ -20,11 +20,17 @@ static const char fetch_script[] = {
 static const char gpus_script[] = {
 #include "gpus.sh.inc"
 };
+static const char halting_script[] = {
+#include "halting.sh.inc"
+};
 static const char hooks_script[] = {
 #include "hooks.sh.inc"
 };
 static const char jobs_script[] = {
 #include "jobs.sh.inc"
+};
+static const char mask_script[] = {
+#include "mask.sh.inc"
 };
 static const char peer_script[] = {
 #include "peer.sh.inc"
@@ -45,10 +51,13 @@ static const struct {
     const char *text;
     bool head_only;
 } scripts[] = {
-    {"boot.sh", boot_script}, {"drive.sh", drive_script, true}, {"fetch.sh", fetch_script},
-    {"gpus.sh", gpus_script}, {"hooks.sh", hooks_script},       {"jobs.sh", jobs_script, true},
-    {"peer.sh", peer_script}, {"queue.sh", queue_script, true}, {"rank.sh", rank_script},
-    {"step.sh", step_script},
+    {"boot.sh", boot_script},       {"drive.sh", drive_script, true},
+    {"fetch.sh", fetch_script},     {"gpus.sh", gpus_script},
+    {"hooks.sh", hooks_script},     {"jobs.sh", jobs_script, true},
+    {"peer.sh", peer_script},       {"queue.sh", queue_script, true},
+    {"rank.sh", rank_script},       {"step.sh", step_script},
+    {"disk.sh", disk_functions},    {"halting.sh", halting_script},
+    {"mask.sh", mask_script, true},
 };
 
 const char *runner_stamp(sky_call *call, const sky_cluster *cluster)
@@ -77,6 +86,7 @@ static sky_status add_common(sky_buffer *script, const sky_cluster *cluster)
         SCRIPT_ADD(script, "await_boot");
     }
     SCRIPT_ADD(script, "export", "LC_ALL=C"); /* spares each program the loading of a locale */
+    SCRIPT_ADD(script, "make_room", "48");
     tools_install(script, cluster);
     add_scripts(script, false);
     SKY_TRY(peers_install(script, cluster));

@@ -7,12 +7,14 @@
 #   facts                 "MARK NODES SHARE SUBMITTED", where SHARE is as in queue.sh
 #   name, key, resources  one line each, for listings
 #   status                its last line is "STATUS STARTED ENDED CODE LOST CAUSE"
-#   PHASE.variables       for setup and run; they hold secrets, and go at the end
+#   PHASE.variables       for setup and run, without the secrets; they go at the end
 #   PHASE.options         for rank.sh
 #   MARK.PHASE.RANK.log   each rank's output
 #   events                the driver's pipe
 set -u
 root=$HOME/.sky-launch
+# shellcheck source=modules/runner/disk.sh
+. "$root/disk.sh"
 
 last_id() {
     id=0
@@ -30,6 +32,7 @@ find_mark() {
 
 # submit FOLDER MARK NODES SHARE: turns a staged folder into the next job, and starts its driver. It
 # prints the id, and whether the job waits. Sent again with the same mark it only prints that.
+# Standard input is for the driver.
 submit() {
     job=$root/$1
     echo "$2 $3 $4 $(date +%s)" >"$job/facts" && echo "PENDING - - - 0" >"$job/status" &&
@@ -50,7 +53,7 @@ submit() {
         echo "$id" >"$root/last"
         [ "$4" -eq 0 ] || sh "$root/queue.sh" join "$id" "$3" "$4" || exit
         true >"$root/ready"
-        setsid -f sh "$root/drive.sh" "$id" </dev/null >"$root/jobs/$id/driver.log" 2>&1 5>&-
+        setsid -f sh "$root/drive.sh" "$id" >"$root/jobs/$id/driver.log" 2>&1 5>&-
     fi
     exec 4>&- 5>&- 6>&- 9>&-
     [ "$4" -eq 0 ] || [ -s "$root/jobs/$id/place" ] && waits=no || waits=yes
@@ -86,15 +89,27 @@ read_status() {
     esac
 }
 
+# Says why a driver has gone without a word.
+explain_loss() {
+    while read -r key booted _ && [ "$key" != btime ]; do :; done </proc/stat
+    if [ "${booted:-0}" -gt "$submitted" ]; then
+        echo "node 0 was rebooted, stopped or lost power before the job ended"
+    elif why=$(sh "$root/halting.sh"); then
+        echo "node 0 $why before the job ended"
+    else
+        echo "the job's driver was killed"
+    fi
+}
+
 # A job without a driver has ended, whatever its folder says.
 describe() {
+    read -r _ _ _ submitted <"$job/facts"
     if ! read_status && flock -s -n "$job/lock" true && ! read_status; then
         rm -f "$job"/*.variables
         started=${status#* }
-        status="FAILED ${started%% *} - - 1 the head node was stopped, or the job's driver was killed"
-        echo "$status" >>"$job/status"
+        status="FAILED ${started%% *} - - 1 $(explain_loss)"
+        echo "$status" 2>/dev/null >>"$job/status"
     fi
-    read -r _ _ _ submitted <"$job/facts"
     IFS= read -r name <"$job/name"
     IFS= read -r key <"$job/key"
     IFS= read -r resources <"$job/resources"
@@ -130,7 +145,7 @@ name_logs() {
         rank=0
         [ "$phase" = run ] && count=$nodes || count=$all
         while [ -f "$phase.options" ] && [ "$rank" -lt "$count" ]; do
-            true >>"$mark.$phase.$rank.log"
+            append "$mark.$phase.$rank.log" ''
             echo "$mark.$phase.$rank.log"
             rank=$((rank + 1))
         done

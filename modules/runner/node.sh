@@ -4,6 +4,7 @@
 set -eu
 root=$HOME/.sky-launch
 usual_umask=$(umask)
+trap '[ $? -eq 0 ] || ! disk_is_full || echo "the disk is full" >&2' EXIT # see disk.sh
 
 # put NAME CONTENT: replaces a file of ours, leaving the old one to any shell that is reading it.
 put() {

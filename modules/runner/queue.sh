@@ -60,20 +60,29 @@ assign() {
     ' queue
 }
 
-# A job whose driver was killed, or was lost to a reboot, cannot leave by itself.
-gone=
-[ "${1-}" != leave ] || gone=$2
-while assign "$gone" >queue.new && mv queue.new queue; do
-    gone=
-    while read -r id _ _ place; do
-        [ -n "$place" ] || break
-        if [ ! -d "jobs/$id" ] || flock -s -n "jobs/$id/lock" true; then
-            gone="$gone $id"
-        elif [ ! -s "jobs/$id/place" ]; then
-            echo "$place" >"jobs/$id/place" || exit
-            echo "@ wake" 1<>"jobs/$id/events"
-        fi
-    done <queue
-    [ -n "$gone" ] || exit 0
-done
-exit 1
+# hand_out GONE. A job whose driver was killed, or was lost to a reboot, cannot leave by itself.
+hand_out() {
+    gone=$1
+    while assign "$gone" >queue.new && mv queue.new queue; do
+        gone=
+        while read -r id _ _ place; do
+            [ -n "$place" ] || break
+            if [ ! -d "jobs/$id" ] || flock -s -n "jobs/$id/lock" true; then
+                gone="$gone $id"
+            elif [ ! -s "jobs/$id/place" ]; then
+                echo "$place" >"jobs/$id/place" || return
+                echo "@ wake" 1<>"jobs/$id/events"
+            fi
+        done <queue
+        [ -n "$gone" ] || return 0
+    done
+    return 1
+}
+
+leaving=
+[ "${1-}" != leave ] || leaving=$2
+hand_out "$leaving" 2>/dev/null && exit
+# shellcheck source=modules/runner/disk.sh
+. ./disk.sh
+make_room 16 >/dev/null
+hand_out "$leaving"

@@ -55,6 +55,17 @@ check_neurons() {
     fi
 }
 
+# The driver is told what is wrong with the node, since that may be why the rank has failed.
+# shellcheck disable=SC2317 # the trap calls it
+explain() {
+    ! disk_is_full || printf '\n@ full %s\n' "$rank" >&3
+    ! why=$(sh "$root/halting.sh" 3>&-) || printf '\n@ halting %s %s\n' "$rank" "$why" >&3
+}
+
+# shellcheck source=modules/runner/disk.sh
+. "$root/disk.sh"
+trap '[ $? -eq 0 ] || explain' EXIT
+make_room 16
 if has_hooks before; then
     sh "$root/hooks.sh" before 3>&- || exit 1
 fi

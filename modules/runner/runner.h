@@ -14,7 +14,9 @@
 
 /* script.c */
 
-/* A script for a node's `sh -s`: the functions of node.sh, to which calls are added. */
+extern const char disk_functions[];
+
+/* A script for a node's `sh -s`: the functions of disk.sh and node.sh, to which calls are added. */
 sky_buffer script_new(sky_call *call);
 void script_add(sky_buffer *script, const char *const *words);
 #define SCRIPT_ADD(script, ...) script_add(script, (const char *const[]){__VA_ARGS__, NULL})
@@ -100,6 +102,11 @@ bool sync_is_wanted(sky_call *call, const sky_cluster *cluster, const json_t *ta
  * all nodes. */
 SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
                                    bool launching);
+
+/* secrets.c */
+
+/* The standard input of drive.sh, or NULL if there are no secrets. */
+const char *secrets_for_driver(sky_call *call, json_t *secrets);
 
 /* submit.c */
 

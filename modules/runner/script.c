@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+const char disk_functions[] = {
+#include "disk.sh.inc"
+};
 static const char node_functions[] = {
 #include "node.sh.inc"
 };
@@ -28,6 +31,7 @@ const char *short_hash(sky_call *call, const char *text)
 sky_buffer script_new(sky_call *call)
 {
     sky_buffer script = sky_buffer_new(call);
+    sky_buffer_add(&script, disk_functions);
     sky_buffer_add(&script, node_functions);
     return script;
 }

@@ -41,7 +41,7 @@ send_signal() {
 }
 
 end_processes() {
-    true >"$folder/ending"
+    true >"$folder/ending" || mv "$folder/variables" "$folder/ending" # which needs no inode
     echo >&6
     send_signal TERM
     tries=100
@@ -52,25 +52,51 @@ end_processes() {
     send_signal KILL
 }
 
-# The copier sleeps only when the pipe is empty. A daemon that never stops talking is not waited for.
-await_copier() {
-    tries=500
-    while [ "$tries" -gt 0 ] && read -r _ _ state _ <"/proc/$copier/stat"; do
-        [ "$state" = R ] || [ "$state" = D ] || break
-        tries=$((tries - 1))
-        sleep 0.01
-    done
+is_copying() {
+    read -r _ _ state _ <"/proc/$copier/stat" && [ "$state" != Z ]
 }
 
-# Takes the task, opens the gate, and lasts as long as the heartbeat.
+count_copied() {
+    copied=0
+    { read -r _ && read -r _ copied; } <"/proc/$copier/io"
+}
+
+# end_copier HUNDREDTHS: waits for the last of the output, and fails if that takes longer than so
+# many hundredths of a second. Where a daemon keeps the pipe open, the copier is made to stop when it
+# next finds it empty, or has sent more than a pipe can hold. The daemon's later output is discarded.
+end_copier() {
+    tries=0
+    while is_copying && [ "$tries" -lt "$1" ]; do
+        tries=$((tries + 1))
+        count_copied
+        if [ "$tries" -eq 15 ]; then
+            enough=$((copied + 4194304))
+            dd iflag=nonblock count=0 <&5 # the copier shares this descriptor
+            kill -s STOP "$copier" && kill -s CONT "$copier"
+        elif [ "$tries" -gt 15 ] && [ "$copied" -gt "$enough" ]; then
+            break
+        fi
+        sleep 0.01
+    done
+    ! is_copying || kill -s KILL "$copier"
+    if ! wait "$copier"; then
+        (trap '' TERM && exec cat) <&7 >/dev/null 2>&1 3<&- 5<&- 6>&- 7<&- &
+    fi
+    [ "$tries" -lt "$1" ]
+}
+
+# Takes the task, opens the gate, and lasts as long as the heartbeat. The variables hold secrets, so
+# they go through a pipe and never to a disk.
 receive() {
     # shellcheck disable=SC2016 # bash expands these
     LC_ALL=C bash --norc -p -c '
         unset TMOUT
-        read -r size && read -r -N "$size" variables && printf %s "$variables" >"$1" || exit
+        read -r size && read -r -N "$size" variables || exit
         exec >/dev/null 2>&1
+        printf %s "$variables" >"$1" &
         echo >&6
         while read -r -t "$2"; do :; done
+        kill -s KILL %1
     ' sky-launch "$folder/variables" "$SECONDS_OF_SILENCE" <&3
 }
 
@@ -94,18 +120,19 @@ run_script() {
         done
         [ ! -e "$SKY_LAUNCH_STEP/ending" ] || sky_quit 143
         sky_variables=$(<"$SKY_LAUNCH_STEP/variables")
-        true >|"$SKY_LAUNCH_STEP/variables" >|"$SKY_LAUNCH_STEP/begun"
+        true >|"$SKY_LAUNCH_STEP/waiting"
+        [ -n "$sky_variables" ] || sky_quit 143
         cd "$HOME/sky_workdir" || sky_quit 1
         eval "$sky_variables"
-        printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase"
+        printf %s "$sky_script" >|"$SKY_LAUNCH_STEP/$sky_phase" || sky_quit 1
         exec "$BASH" "$SKY_LAUNCH_STEP/$sky_phase"
-    ' >/dev/null 2>&1 3<&- 4>&- 6>&-
+    ' >/dev/null 2>&1 3<&- 4>&- 5<&- 6>&- 7<&-
 }
 
 rank=$2
 # shellcheck disable=SC2174 # the workdir, being made on the way to its ".", gets the usual mode
-mkdir -p -m 700 "$folder" "$HOME/sky_workdir/." && mkfifo "$folder/pipe" "$folder/gate" &&
-    true >"$folder/output" || exit
+mkdir -p -m 700 "$folder" "$HOME/sky_workdir/." &&
+    mkfifo "$folder/pipe" "$folder/gate" "$folder/variables" && echo >"$folder/waiting" || exit
 exec 3<&0 </dev/null
 trap : TERM
 
@@ -116,55 +143,48 @@ trap heed_signals= INT
 kill -s INT $$
 trap - INT
 
-# Output goes through a file, so that a daemon which the script leaves behind neither holds the
-# connection open nor dies with it; and first through a pipe, as `>/dev/stderr` would empty a file.
+# Output goes through a pipe of our own, so that a daemon which the script leaves behind neither
+# holds the connection open nor dies with it. Unlike cat, tee reads on when the connection is lost.
 # shellcheck disable=SC2094 # both ends of the pipe
-exec 4<>"$folder/pipe" 5<"$folder/pipe" 4>"$folder/pipe"
+exec 4<>"$folder/pipe" 5<"$folder/pipe" 7<"$folder/pipe" 4>"$folder/pipe"
 (
-    trap '' TERM
-    exec tee -a "$folder/output"
-) <&5 >/dev/null 2>&1 3<&- 4>&- 5<&- &
+    trap '' PIPE TERM
+    exec tee /dev/null
+) <&5 2>/dev/null 3<&- 4>&- 5<&- 7<&- &
 copier=$!
-exec 5<&- 6<>"$folder/gate"
+exec 6<>"$folder/gate"
 
 (
     trap '' TERM
     receive
     exec >/dev/null 2>&1
     end_processes
-    await_copier
-) 4>&- &
+) 4>&- 5<&- 7<&- &
 watcher=$!
-
-(
-    trap '' TERM
-    exec tail -c +1 -s 0.02 --pid="$watcher" -f "$folder/output"
-) 2>/dev/null 3<&- 4>&- 6>&- &
-sender=$!
 
 # Stock .bashrc files do nothing unless the shell is interactive. But some then exit, or become
 # another shell, and the script has not run.
 run_script --login -i +m +H
 code=$?
-if [ "$code" -eq 125 ] && [ ! -e "$folder/begun" ]; then # an env from before 2019
+if [ "$code" -eq 125 ] && [ -s "$folder/waiting" ]; then # an env from before 2019
     heed_signals=
     run_script --login -i +m +H
     code=$?
 fi
-if [ ! -e "$folder/begun" ] && [ ! -e "$folder/ending" ]; then
-    echo "sky-launch: the profile or ~/.bashrc ends an interactive bash; going on without them" \
-        >>"$folder/output"
+if [ -s "$folder/waiting" ] && [ ! -e "$folder/ending" ]; then
+    echo "sky-launch: the profile or ~/.bashrc ends an interactive bash; going on without them" >&4
     run_script --noprofile --norc
     code=$?
 fi
+exec 4>&-
 if [ -e "$folder/ending" ]; then
-    code=$((code == 0 ? 143 : code))
+    code=$((code == 0 ? 143 : code)) patience=500
+    while ! wait "$watcher" && kill -s 0 "$watcher"; do :; done 2>/dev/null
 else
+    patience=$((SECONDS_OF_SILENCE * 100))
     [ "$code" -eq 0 ] || end_processes 2>/dev/null
-    await_copier 2>/dev/null
     kill -s KILL "$watcher"
 fi
-while ! wait "$sender" && kill -s 0 "$sender"; do :; done 2>/dev/null # for the last of the output
-[ ! -e "$folder/ending" ] || wait "$watcher" 2>/dev/null
 rm -rf "$folder"
+end_copier "$patience" 2>/dev/null || code=$((code == 0 ? 1 : code))
 exit "$code"

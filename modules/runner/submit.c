@@ -58,7 +58,6 @@ static void add_phase(sky_call *call, struct submission *submission, const char 
     add_variable(&text, "SKYPILOT_CLUSTER_INFO", sky_json_dump(call, info, false));
     add_variable(&text, "SKYPILOT_USER", sky_login_name(call));
     add_variables(&text, json_object_get(submission->task, "envs"));
-    add_variables(&text, json_object_get(submission->task, "secrets"));
     sky_buffer_format(&text, "export %sNODE_RANK=\"$SKY_LAUNCH_RANK\"\n", prefix);
     add_variable(&text, sky_format(call, "%sNUM_GPUS_PER_NODE", prefix),
                  sky_format(call, "%ld", accelerators_count(submission->share)));
@@ -114,6 +113,7 @@ static sky_buffer write_script(sky_call *call, const sky_cluster *cluster, const
         .script = script_new(call),
     };
     SCRIPT_ADD(&submission.script, "expect_stamp", runner_stamp(call, cluster));
+    SCRIPT_ADD(&submission.script, "make_room", "48");
     if (has_setup(request)) {
         add_phase(call, &submission, "setup", cluster->num_nodes);
     }
@@ -124,9 +124,16 @@ static sky_buffer write_script(sky_call *call, const sky_cluster *cluster, const
     add_line(&submission, "name", sky_get_text(request, "name"));
     add_line(&submission, "key", key);
     add_line(&submission, "resources", accelerators_describe(call, cluster, nodes, reserved));
-    SCRIPT_ADD(&submission.script, "exec", "sh", ".sky-launch/jobs.sh", follow ? "start" : "submit",
-               submission.folder, mark, sky_format(call, "%zu", nodes),
-               sky_format(call, "%ld", reserved));
+    const char *command =
+        sky_format(call, "exec sh .sky-launch/jobs.sh %s %s %s %zu %ld",
+                   follow ? "start" : "submit", submission.folder, mark, nodes, reserved);
+    const char *secrets = secrets_for_driver(call, json_object_get(task, "secrets"));
+    if (secrets != NULL) {
+        sky_buffer_format(&submission.script, "printf %%s %s | %s\n",
+                          sky_shell_quote(call, secrets), command);
+    } else {
+        sky_buffer_format(&submission.script, "%s </dev/null\n", command);
+    }
     return submission.script;
 }
 

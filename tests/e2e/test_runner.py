@@ -11,7 +11,7 @@ from launcher import AWKWARD, lines_of, processes_with, wait_until
 
 def test_every_node_gets_skypilots_variables_and_the_tasks_own(sky, launch, infra):
     show = "python3 -c 'import json, os; print(json.dumps(dict(os.environ, PWD=os.getcwd())))'"
-    secret = "s3cr3t " + AWKWARD
+    secret = "s3cr3t " + AWKWARD.upper()
     flags = ["--env", f"FLAG={AWKWARD}", "--secret", f"TOKEN={secret}", "--trace"]
     done = launch(*flags, num_nodes=2, envs={"FILE": AWKWARD}, setup=show, run=show)
 
@@ -24,14 +24,14 @@ def test_every_node_gets_skypilots_variables_and_the_tasks_own(sky, launch, infr
             assert seen[prefix + "NODE_IPS"] == addresses
             assert seen[prefix + "NUM_GPUS_PER_NODE"] == "0"
             assert (seen["SKYPILOT_NUM_NODES"], seen["PYTHONUNBUFFERED"]) == ("2", "1")
-            assert (seen["FILE"], seen["FLAG"], seen["TOKEN"]) == (AWKWARD, AWKWARD, secret)
+            assert (seen["FILE"], seen["FLAG"], seen["TOKEN"]) == (AWKWARD, AWKWARD, "***\n")
             assert seen["PWD"] == seen["HOME"] + "/sky_workdir" and seen["SKYPILOT_USER"]
             info = json.loads(seen["SKYPILOT_CLUSTER_INFO"])
             assert (info["cluster_name"], info["cloud"]) == ("dev", infra)
             task_ids.add(seen["SKYPILOT_TASK_ID"])
     assert len(task_ids) == 1
     assert "s3cr3t" not in done.stderr + sky.record_path().read_text()
-    assert sky.output("ssh", "dev", "grep -rl --exclude='*.log' s3cr3t .; true") == ""
+    assert sky.output("ssh", "dev", "grep -rl s3cr3t .; true") == ""
 
 
 def test_run_sees_what_setup_left_and_waits_for_every_setup(launch, nap):
@@ -189,3 +189,16 @@ def test_cancel_ends_what_the_script_runs_as_root(sky, nodes, nap):
     wait_until(lambda: len(processes_with(nap)) >= 4)
     sky.run("cancel", "-y", "dev", "--all")
     wait_until(lambda: not processes_with(nap), seconds=20)
+
+
+def test_a_daemon_that_never_stops_talking_holds_no_job_up_and_lives_on(launch):
+    done = launch(
+        setup="seq 50000; (sleep 0.1; exec yes $(printf %09999d)) & echo $! >pid",
+        run="kill $(cat pid)",
+    )
+    assert lines_of(done, "(setup, rank 0) ")[49999] == "50000"
+
+
+def test_output_that_a_script_passes_through_tee_is_all_there(launch):
+    done = launch(run="exec > >(tee log); seq 30000")
+    assert lines_of(done, "(rank 0) ")[-1] == "30000"
