@@ -41,7 +41,7 @@ static sky_status await_end(sky_call *call, long id)
         struct job job;
         SKY_TRY(job_await_change(scratch, id, &checked, &job));
         if (job_has_ended(&job)) {
-            sky_say(call, "Managed job %ld %s.", id, job_status(&job));
+            sky_print(call, "Managed job %ld %s.\n", id, job_status(&job));
             return SKY_SUCCESS;
         }
         if (job_is_decided(&job) && sky_get_text(job.record, "trouble") != NULL &&

@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 #include <time.h>
+#include <unistd.h>
 
 #define DEFAULT_POLL_SECONDS 15
 #define DEFAULT_IDLE_MINUTES 10
@@ -229,6 +230,8 @@ sky_status run_launch(sky_call *call, json_t *input, json_t *output)
     sky_say(call, "Managed job %ld is submitted. Follow: sky-launch jobs logs %ld", job.id, job.id);
     if (sky_wants_json(call)) {
         sky_print_json(call, job_describe(&job));
+    } else if (!isatty(STDOUT_FILENO)) { /* SkyPilot's line, which scripts look for */
+        sky_print(call, "Managed Job ID: %ld\n", job.id);
     }
     return SKY_SUCCESS;
 }

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,18 +27,69 @@ static off_t start_of(const struct job *job, size_t task)
     return (off_t)sky_get_number(entry, "log_start", task == 0 ? 0 : -1);
 }
 
-static off_t start_of_last_lines(int file, off_t start, off_t end, long lines, char *block)
+static sky_status print_range(const struct job *job, int file, off_t *offset, off_t end)
 {
-    for (off_t high = end - 1; high > start;) { /* the last byte ends a line, and starts none */
-        off_t low = high - start > BLOCK ? high - BLOCK : start;
-        for (ssize_t index = pread(file, block, (size_t)(high - low), low); index > 0; index--) {
-            if (block[index - 1] == '\n' && --lines == 0) {
-                return low + index;
+    static char block[BLOCK];
+    while (*offset < end) {
+        size_t wanted = end - *offset > BLOCK ? BLOCK : (size_t)(end - *offset);
+        ssize_t size = pread(file, block, wanted, *offset);
+        if (size <= 0) {
+            break;
+        }
+        sky_print_bytes(job->call, block, (size_t)size);
+        *offset += size;
+        SKY_TRY(sky_check_interrupt(job->call));
+    }
+    return SKY_SUCCESS;
+}
+
+struct range {
+    off_t start, end;
+};
+
+/* Gives the ranges of the last lines, last first. Of a progress bar, that is its last state. */
+static sky_buffer find_last_lines(sky_call *call, int file, struct range all, long lines)
+{
+    sky_buffer found = sky_buffer_new(call);
+    char *block = SKY_NEW(call, char, BLOCK);
+    struct range line = {all.start, all.end};
+    bool has_text = false;
+    bool is_cut = false;
+    for (off_t high = all.end; high > all.start && lines > 0;) {
+        off_t low = high - all.start > BLOCK ? high - BLOCK : all.start;
+        for (ssize_t size = pread(file, block, (size_t)(high - low), low); size > 0 && lines > 0;
+             size--) {
+            char byte = block[size - 1];
+            bool ends_line = byte == '\n' && low + size < line.end;
+            if (!is_cut && (ends_line || (byte == '\r' && has_text))) {
+                line.start = low + size;
+                is_cut = true;
+            }
+            has_text |= byte != '\r' && byte != '\n';
+            if (ends_line) {
+                sky_buffer_add_bytes(&found, &line, sizeof line);
+                line = (struct range){all.start, low + size};
+                has_text = is_cut = false;
+                lines--;
             }
         }
         high = low;
     }
-    return start;
+    if (lines > 0) {
+        sky_buffer_add_bytes(&found, &line, sizeof line);
+    }
+    return found;
+}
+
+static sky_status print_last_lines(const struct job *job, int file, struct range all, long lines)
+{
+    sky_buffer found = find_last_lines(job->call, file, all, lines);
+    for (size_t left = found.size; left > 0; left -= sizeof(struct range)) {
+        struct range line;
+        memcpy(&line, found.data + left - sizeof line, sizeof line);
+        SKY_TRY(print_range(job, file, &line.start, line.end));
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status print_news(const struct job *job, struct view *view)
@@ -46,27 +98,21 @@ static sky_status print_news(const struct job *job, struct view *view)
     bool whole = view->task == WHOLE_JOB;
     off_t start = whole ? 0 : start_of(job, view->task);
     off_t end = whole ? -1 : start_of(job, view->task + 1);
-    static char block[BLOCK];
+    long lines = view->lines;
 
+    view->lines = 0;
+    if (start < 0) {
+        return SKY_SUCCESS;
+    }
     end = end >= 0 ? end : lseek(file, 0, SEEK_END);
-    if (start >= 0 && view->offset < start) {
+    if (lines > 0) {
+        view->offset = end;
+        return print_last_lines(job, file, (struct range){start, end}, lines);
+    }
+    if (view->offset < start) {
         view->offset = start;
     }
-    if (start >= 0 && view->lines > 0) {
-        view->offset = start_of_last_lines(file, start, end, view->lines, block);
-    }
-    view->lines = 0;
-    while (start >= 0 && view->offset < end) {
-        size_t wanted = end - view->offset > BLOCK ? BLOCK : (size_t)(end - view->offset);
-        ssize_t size = pread(file, block, wanted, view->offset);
-        if (size <= 0) {
-            break;
-        }
-        sky_print_bytes(job->call, block, (size_t)size);
-        view->offset += size;
-        SKY_TRY(sky_check_interrupt(job->call));
-    }
-    return SKY_SUCCESS;
+    return print_range(job, file, &view->offset, end);
 }
 
 static void tell_state(const struct job *job, struct view *view)
@@ -104,6 +150,9 @@ static sky_status follow_to_end(const struct job *first, struct view *view)
         }
         tell_state(&job, view);
         if (job_has_ended(&job)) {
+            if (!isatty(STDOUT_FILENO)) { /* SkyPilot's line, which scripts look for */
+                sky_print(scratch, "Job finished (status: %s).\n", job_status(&job));
+            }
             sky_set_exit_code(scratch, job_exit_code(&job));
             return SKY_SUCCESS;
         }
@@ -152,7 +201,8 @@ static sky_status sync_down(const struct job *job, const char *file)
     sky_call *call = job->call;
     const char *folder = sky_format(call, "%s/sky_logs/managed_jobs/%s", sky_home(call),
                                     sky_get_text(job->record, "keeper"));
-    const char *target = sky_format(call, "%s/%s", folder, file);
+    const char *target =
+        sky_format(call, "%s/%s", folder, sky_equal(file, JOB_OUTPUT) ? "run.log" : file);
     if (access(job_path(job, file), F_OK) != 0) {
         return sky_fail(call, SKY_ERROR, "job %ld has had no output", job->id);
     }

@@ -2,12 +2,14 @@ module_LTLIBRARIES += modules/runner/runner.la
 modules_runner_runner_la_SOURCES = \
 	modules/runner/accelerators.c \
 	modules/runner/autostop.c \
+	modules/runner/cut-off.c \
 	modules/runner/download.c \
 	modules/runner/follow.c \
 	modules/runner/hooks.c \
 	modules/runner/install.c \
 	modules/runner/job.c \
 	modules/runner/peers.c \
+	modules/runner/printer.c \
 	modules/runner/relay.c \
 	modules/runner/runner.c \
 	modules/runner/runner.h \

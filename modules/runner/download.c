@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#define BLOCK 65536
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789."
 
 struct download {
@@ -19,7 +21,17 @@ struct download {
     int file;
     long left;
     int error;
+    sky_list names; /* of the logs that have come */
 };
+
+static void begin_file(struct download *download, const char *name)
+{
+    sky_call *call = download->call;
+    download->path = sky_format(call, "%s/%s", download->folder, name);
+    download->draft = sky_format(call, "%s.%s", download->path, sky_random_hex(call, 8));
+    download->file = open(download->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    download->error = download->file < 0 ? errno : 0;
+}
 
 static void end_file(struct download *download)
 {
@@ -40,10 +52,8 @@ static void take_line(struct download *download)
         !sky_parse_integer(words.items[1], &download->left)) {
         return;
     }
-    download->path = sky_format(call, "%s/%s", download->folder, words.items[2]);
-    download->draft = sky_format(call, "%s.%s", download->path, sky_random_hex(call, 8));
-    download->file = open(download->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    download->error = download->file < 0 ? errno : 0;
+    sky_list_add(&download->names, words.items[2]);
+    begin_file(download, words.items[2]);
     if (download->left <= 0) {
         end_file(download);
     }
@@ -81,15 +91,46 @@ static void take(void *context, const char *bytes, size_t size)
     }
 }
 
+/* Writes run.log from the logs that have come. */
+static void merge(struct download *download, size_t nodes)
+{
+    SKY_SCRATCH(scratch, download->call);
+    struct printer *printer = printer_new(scratch, nodes);
+    char *block = SKY_NEW(scratch, char, BLOCK);
+    begin_file(download, "run.log");
+    download->left = LONG_MAX;
+    sky_capture_output(scratch, take, download);
+    for (const char **name = download->names.items; *name != NULL; name++) {
+        SKY_AUTO_CLOSE int log =
+            open(sky_format(scratch, "%s/%s", download->folder, *name), O_RDONLY | O_CLOEXEC);
+        ssize_t size = 0;
+        printer_choose(printer, *name);
+        while ((size = read(log, block, BLOCK)) > 0) {
+            printer_take(printer, block, (size_t)size);
+            printer_flush(printer);
+        }
+        if (size < 0) {
+            download->error = errno;
+        }
+        printer_finish(printer);
+    }
+    end_file(download);
+}
+
 sky_status job_download(sky_call *call, const sky_cluster *cluster, const char *id,
                         const char *folder)
 {
     SKY_TRY(sky_make_folder(call, folder));
-    struct download download = {call, folder, sky_buffer_new(call), .file = -1};
+    struct download download = {call, folder, sky_buffer_new(call), .file = -1,
+                                .names = sky_list_new(call)};
     sky_list words = sky_list_new(call);
     SKY_LIST_ADD(&words, "fetch", id);
     sky_process process = {.on_output = take, .context = &download};
     sky_status status = jobs_command(call, cluster, &words, &process);
+    if (status == SKY_SUCCESS && process.exit_code == 0 && download.error == 0 &&
+        download.left == 0) {
+        merge(&download, cluster->num_nodes);
+    }
     sky_close(&download.file);
     if (download.draft != NULL) {
         unlink(download.draft);

@@ -210,20 +210,20 @@ $secrets"
     exec 3>&- 5<&- 7<&- 8>&-
 }
 
-# Whoever halts the head signals all that runs there.
+# Whoever halts the head signals all that runs there. If it is not known why, jobs.sh judges later.
 # shellcheck disable=SC2317 # the trap calls it
 cut_off() {
-    trap '' TERM
-    why=$(sh "$root/halting.sh") && why="node 0 $why" || why="node 0 halted, or ended the job's driver,"
+    trap '' HUP TERM
+    why=$(sh "$root/halting.sh") || exit
     [ -n "$phase" ] && when="during $phase" || when="before the job started"
     if [ -z "$outcome" ] || [ "$code" = 143 ]; then
-        outcome=FAILED code=- lost=1 cause="$why $when"
+        outcome=FAILED code=- lost=1 cause="node 0 $why $when"
     fi
     set_status "$outcome" "$(date +%s)"
     exit
 }
 
-trap cut_off TERM
+trap cut_off HUP TERM
 await_place
 [ -n "$outcome" ] || started=$(date +%s)
 if [ -z "$outcome" ] && [ -f "$job/setup.variables" ]; then
@@ -235,7 +235,7 @@ if [ -z "$outcome" ] && [ -f "$job/run.variables" ]; then
     set_status RUNNING
     run_phase run "$place"
 fi
-trap : TERM
+trap : HUP TERM
 [ -n "$outcome" ] || code=0
 if [ -n "$dropped" ]; then
     outcome=${outcome:-FAILED}

@@ -1,76 +1,34 @@
-/* Printing a job's output, each line under its phase and rank, in constant memory.
+/* Following a job: reading what the head sends, and reporting the job's end.
  *
  * The head sends "submitted ID WAITS" for a new job, the line "mark MARK ID", and then what `tail
  * -v` makes of the nodes' logs: pieces of them, each after the header "\n==> MARK.PHASE.RANK.log
- * <==\n". The last, of the phase "end", lists the job. */
+ * <==\n". The last, of the phase "end", lists the job. After a line "last lines", all up to the
+ * phase "live" was printed before we asked. */
 #include "runner.h"
 
 #include <string.h>
 
 #define DISK_IS_FULL "sky-launch: the disk is full\n" /* see disk.sh */
-#define LONGEST_LINE 65536                            /* a longer one is broken up */
-
-struct stream {
-    const char *prefix;
-    sky_buffer line;   /* what has come of a line that has not ended */
-    bool after_return; /* its last line ended in a carriage return, as a progress bar's do */
-};
 
 struct follower {
     sky_call *call;
     const sky_cluster *cluster;
-    bool follows; /* to the job's end */
-    size_t nodes;
-    struct stream *streams; /* setup's, then run's */
-    struct stream *current;
+    bool follows;  /* to the job's end */
+    bool for_user; /* and not for another module */
+    struct printer *printer;
     const char *header; /* up to the phase; NULL until the mark has come */
     long id;
     bool at_end;
     sky_buffer listing;
     sky_buffer pending; /* what may be the start of a header */
-    sky_buffer ready;
 };
-
-static void clear(sky_buffer *buffer)
-{
-    buffer->size = 0;
-    buffer->data[0] = '\0';
-}
-
-static void end_line(struct follower *follower, struct stream *stream, char ending)
-{
-    bool empty = stream->line.size == 0;
-    if (!empty || (ending == '\n' && !stream->after_return)) {
-        sky_buffer_add(&follower->ready, stream->prefix);
-        sky_buffer_add_bytes(&follower->ready, stream->line.data, stream->line.size);
-    }
-    if (!empty || ending == '\n') {
-        sky_buffer_add_bytes(&follower->ready, &ending, 1);
-        stream->after_return = ending == '\r';
-    }
-    clear(&stream->line);
-}
 
 static void take_output(struct follower *follower, const char *bytes, const char *end)
 {
     if (follower->at_end) {
         sky_buffer_add_bytes(&follower->listing, bytes, (size_t)(end - bytes));
-        return;
-    }
-    struct stream *stream = follower->current;
-    while (stream != NULL && bytes < end) {
-        const char *stop = memchr(bytes, '\n', (size_t)(end - bytes));
-        stop = stop != NULL ? stop : end;
-        const char *carriage_return = memchr(bytes, '\r', (size_t)(stop - bytes));
-        stop = carriage_return != NULL ? carriage_return : stop;
-
-        sky_buffer_add_bytes(&stream->line, bytes, (size_t)(stop - bytes));
-        if (stop < end) {
-            end_line(follower, stream, *stop);
-        } else if (stream->line.size >= LONGEST_LINE) {
-            end_line(follower, stream, '\n');
-        }
-        bytes = stop < end ? stop + 1 : end;
+    } else {
+        printer_take(follower->printer, bytes, (size_t)(end - bytes));
     }
 }
 
@@ -78,21 +36,12 @@ static void take_output(struct follower *follower, const char *bytes, const char
 static void switch_stream(struct follower *follower, const char *name, size_t length)
 {
     SKY_SCRATCH(scratch, follower->call);
-    sky_list parts = sky_split(scratch, sky_copy_bytes(scratch, name, length), ".");
-    long rank = 0;
-    follower->at_end = sky_equal(parts.items[0], "end");
-    if (follower->at_end || parts.count < 2 || !sky_parse_integer(parts.items[1], &rank) ||
-        rank < 0 || (size_t)rank >= follower->nodes) {
-        follower->current = NULL;
-        return;
+    name = sky_copy_bytes(scratch, name, length);
+    follower->at_end = sky_starts_with(name, "end.");
+    if (sky_starts_with(name, "live.")) {
+        printer_skip_updates(follower->printer, false);
     }
-    bool setup = sky_equal(parts.items[0], "setup");
-    struct stream *stream = &follower->streams[(setup ? 0 : follower->nodes) + (size_t)rank];
-    if (stream->prefix == NULL) {
-        stream->prefix = sky_format(follower->call, "(%srank %ld) ", setup ? "setup, " : "", rank);
-        stream->line = sky_buffer_new(follower->call);
-    }
-    follower->current = stream;
+    printer_choose(follower->printer, name);
 }
 
 static void announce(const struct follower *follower, bool waits)
@@ -105,6 +54,10 @@ static void announce(const struct follower *follower, bool waits)
     } else {
         sky_say(call, "Job %ld %s. Follow: sky-launch logs %s %ld", follower->id, fate,
                 follower->cluster->name, follower->id);
+        if (follower->for_user) {
+            print_for_scripts(call, sky_format(call, "Job submitted, ID: %ld\nJob ID: %ld",
+                                               follower->id, follower->id));
+        }
     }
 }
 
@@ -124,6 +77,8 @@ static size_t take_mark(struct follower *follower, const char *text, size_t size
     } else if (words.count == 3 && sky_equal(last[0], "submitted") &&
                sky_parse_integer(last[1], &follower->id)) {
         announce(follower, sky_equal(last[2], "yes"));
+    } else if (sky_starts_with(text, "last lines\n")) {
+        printer_skip_updates(follower->printer, true);
     } else if (sky_starts_with(text, DISK_IS_FULL)) {
         sky_warn(follower->call, "the disk is full on node 0 of %s", follower->cluster->name);
     }
@@ -165,12 +120,6 @@ static size_t take_pieces(struct follower *follower, const char *text, size_t si
     }
 }
 
-static void flush(struct follower *follower)
-{
-    sky_print_bytes(follower->call, follower->ready.data, follower->ready.size);
-    clear(&follower->ready);
-}
-
 void follower_take(void *context, const char *bytes, size_t size)
 {
     struct follower *follower = context;
@@ -186,32 +135,20 @@ void follower_take(void *context, const char *bytes, size_t size)
     }
     pending->size -= used;
     memmove(pending->data, pending->data + used, pending->size + 1);
-    flush(follower);
+    printer_flush(follower->printer);
 }
 
-static void finish(struct follower *follower)
-{
-    take_output(follower, follower->pending.data, follower->pending.data + follower->pending.size);
-    for (size_t index = 0; index < 2 * follower->nodes; index++) {
-        struct stream *stream = &follower->streams[index];
-        if (stream->line.size > 0 || stream->after_return) {
-            end_line(follower, stream, '\n');
-        }
-    }
-    flush(follower);
-}
-
-struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows)
+struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows,
+                              bool for_user)
 {
     struct follower *follower = SKY_NEW(call, struct follower, 1);
     *follower = (struct follower){
         .call = call,
         .cluster = cluster,
         .follows = follows,
-        .nodes = cluster->num_nodes,
-        .streams = SKY_NEW(call, struct stream, 2 * cluster->num_nodes),
+        .for_user = for_user,
+        .printer = printer_new(call, cluster->num_nodes),
         .pending = sky_buffer_new(call),
-        .ready = sky_buffer_new(call),
         .listing = sky_buffer_new(call),
     };
     return follower;
@@ -222,11 +159,46 @@ long follower_job(const struct follower *follower)
     return follower->id;
 }
 
+static sky_status report(const struct follower *follower, const json_t *jobs)
+{
+    sky_call *call = follower->call;
+    SKY_TRY(job_report(call, follower->cluster, jobs));
+    if (follower->for_user) {
+        print_for_scripts(call, sky_format(call, "Job finished (status: %s).",
+                                           sky_get_text(json_array_get(jobs, 0), "status")));
+    }
+    return SKY_SUCCESS;
+}
+
+/* The call's reason says how the connection ended. */
+static sky_status report_cut_off(const struct follower *follower, sky_status failure)
+{
+    sky_call *call = follower->call;
+    const char *name = follower->cluster->name;
+    const char *reason = sky_copy(call, sky_reason(call));
+    json_t *jobs = NULL;
+    sky_status status = SKY_IGNORE;
+    if (follower->follows && follower->for_user) {
+        status = job_after_cut_off(call, follower->cluster, follower->id, &jobs);
+    }
+    if (status == SKY_IGNORE) {
+        return sky_fail(call, failure,
+                        "%s\nThe job may be going on; to see: sky-launch logs %s %ld", reason, name,
+                        follower->id);
+    }
+    SKY_TRY(status);
+    sky_warn(call,
+             "the last of the output may be missing above; to see all: sky-launch logs %s %ld",
+             name, follower->id);
+    return report(follower, jobs);
+}
+
 sky_status follower_finish(struct follower *follower, sky_status status, const sky_process *process)
 {
     sky_call *call = follower->call;
     const char *name = follower->cluster->name;
-    finish(follower);
+    take_output(follower, follower->pending.data, follower->pending.data + follower->pending.size);
+    printer_finish(follower->printer);
     if (status == SKY_CANCELLED && follower->follows && follower->id != 0) {
         sky_say(call,
                 "\nDetached: the job goes on. Follow: sky-launch logs %s %ld   Cancel: sky-launch "
@@ -236,21 +208,22 @@ sky_status follower_finish(struct follower *follower, sky_status status, const s
         return SKY_SUCCESS;
     }
     SKY_TRY(status);
-    status = jobs_result(call, follower->cluster, process, "follow");
-    if (status == SKY_UNAVAILABLE && follower->id != 0) {
-        return sky_fail(call, status, "%s\nThe job may be going on; to see: sky-launch logs %s %ld",
-                        sky_reason(call), name, follower->id);
+    json_t *jobs = jobs_parse(call, follower->listing.data);
+    if (json_array_size(jobs) == 0) {
+        status = jobs_result(call, follower->cluster, process, "follow");
+        /* A node that is no machine halts by signalling its processes. */
+        if (follower->id != 0 && (status == SKY_UNAVAILABLE || process->exit_code > 128)) {
+            return report_cut_off(follower, status);
+        }
+        SKY_TRY(status);
     }
-    SKY_TRY(status);
-    return follower->follows
-               ? job_report(call, follower->cluster, jobs_parse(call, follower->listing.data))
-               : SKY_SUCCESS;
+    return follower->follows ? report(follower, jobs) : SKY_SUCCESS;
 }
 
 sky_status job_show_logs(sky_call *call, const sky_cluster *cluster, const char *id, long lines,
-                         bool follow)
+                         bool follow, bool for_user)
 {
-    struct follower *follower = follower_new(call, cluster, follow);
+    struct follower *follower = follower_new(call, cluster, follow, for_user);
     sky_list words = sky_list_new(call);
     SKY_LIST_ADD(&words, "follow", id, lines > 0 ? sky_format(call, "%ld", lines) : "+1",
                  follow ? "yes" : "no");

@@ -6,7 +6,7 @@ reason=
 if [ -n "${SKY_LAUNCH_NODE-}" ]; then # a node that is a part of somebody's machine
     [ ! -e "$SKY_LAUNCH_NODE.stopped" ] || reason=${reason:-stop}
 elif [ -z "$reason" ] && [ -d /run/systemd/system ]; then
-    case $(timeout 2 systemctl list-jobs --no-legend 2>/dev/null) in
+    case $(systemctl list-jobs --no-legend 2>/dev/null) in
     *' reboot.target '*) reason=reboot ;;
     *' shutdown.target '*) reason=poweroff ;;
     esac

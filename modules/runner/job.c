@@ -2,6 +2,7 @@
 #include "runner.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     ID,
@@ -120,6 +121,13 @@ bool job_has_ended(const json_t *job)
     return exit_code_of(job) != EXIT_JOB_NOT_FINISHED;
 }
 
+void print_for_scripts(sky_call *call, const char *text)
+{
+    if (!isatty(STDOUT_FILENO) && !sky_wants_json(call)) {
+        sky_print(call, "%s\n", text);
+    }
+}
+
 sky_status job_report(sky_call *call, const sky_cluster *cluster, const json_t *jobs)
 {
     if (json_array_size(jobs) != 1) {
@@ -142,7 +150,7 @@ sky_status runner_jobs(sky_call *call, json_t *input, json_t *output)
     const char *id = sky_format(call, "%.0f", sky_get_number(input, "id", 0));
     if (sky_equal(action, "logs")) {
         return job_show_logs(call, &cluster, id, (long)sky_get_number(input, "tail", 0),
-                             sky_get_flag(input, "follow"));
+                             sky_get_flag(input, "follow"), false);
     }
     if (sky_equal(action, "fetch") && sky_get_text(input, "folder") != NULL) {
         return job_download(call, &cluster, id, sky_get_text(input, "folder"));

@@ -92,7 +92,7 @@ read_status() {
 # Says why a driver has gone without a word.
 explain_loss() {
     while read -r key booted _ && [ "$key" != btime ]; do :; done </proc/stat
-    if [ "${booted:-0}" -gt "$submitted" ]; then
+    if [ "${booted:-0}" -ge "$submitted" ]; then
         echo "node 0 was rebooted, stopped or lost power before the job ended"
     elif why=$(sh "$root/halting.sh"); then
         echo "node 0 $why before the job ended"
@@ -153,15 +153,20 @@ name_logs() {
 }
 
 # follow ID|last LINES yes|no: the job's mark; its logs, each piece under tail's header; and the job
-# itself, under a header like those.
+# itself, under a header like those. After the last lines of each, the header of an empty log shows
+# where new output starts.
 follow() {
     choose "$1"
     lines=$2 waits=$3
     cd "$job" || exit
     read -r mark _ <facts
-    echo "mark $mark $id"
     # shellcheck disable=SC2046 # the names are our own
     set -- $(name_logs)
+    if [ "$lines" != +1 ] && append "$mark.live.0.log" ''; then
+        set -- "$@" "$mark.live.0.log"
+        printf '\nlast lines\n'
+    fi
+    echo "mark $mark $id"
     if [ "$waits" = yes ]; then
         flock -s lock true </dev/null >/dev/null 2>&1 &
         tail -v -n "$lines" -s 0.01 --pid=$! -f "$@" &

@@ -135,6 +135,10 @@ SKY_MUST_USE sky_status jobs_ask(sky_call *call, const sky_cluster *cluster, con
 
 bool job_has_ended(const json_t *job);
 
+/* Prints a line of SkyPilot's that scripts look for, unless standard output is a terminal or JSON.
+ */
+void print_for_scripts(sky_call *call, const char *text);
+
 /* Says how the one job in `jobs` stands, and sets the exit code that goes with that. */
 SKY_MUST_USE sky_status job_report(sky_call *call, const sky_cluster *cluster, const json_t *jobs);
 
@@ -142,14 +146,39 @@ sky_operation runner_jobs;
 
 /* download.c */
 
-/* Copies a job's logs into a folder, as PHASE.RANK.log. */
+/* Copies a job's logs into a folder, as PHASE.RANK.log, and as `logs` prints them in run.log. */
 SKY_MUST_USE sky_status job_download(sky_call *call, const sky_cluster *cluster, const char *id,
                                      const char *folder);
+
+/* printer.c */
+
+struct printer;
+struct printer *printer_new(sky_call *call, size_t nodes);
+
+/* Says whose output comes next, by a name that starts with "PHASE.RANK.". Any other's is dropped.
+ */
+void printer_choose(struct printer *self, const char *name);
+void printer_take(struct printer *self, const char *bytes, size_t size);
+
+/* While `skip` holds, only the last state of each progress bar is printed. */
+void printer_skip_updates(struct printer *self, bool skip);
+
+/* Nothing is printed but by these two. The second also ends the lines that are unfinished. */
+void printer_flush(struct printer *self);
+void printer_finish(struct printer *self);
+
+/* cut-off.c */
+
+/* Asks the provider and the head what has become of a job. Gives the job if it has ended, fails
+ * with the reason if the head has halted, and else gives SKY_IGNORE. */
+SKY_MUST_USE sky_status job_after_cut_off(sky_call *call, const sky_cluster *followed, long id,
+                                          json_t **jobs);
 
 /* follow.c */
 
 struct follower;
-struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows);
+struct follower *follower_new(sky_call *call, const sky_cluster *cluster, bool follows,
+                              bool for_user);
 
 /* The `on_output` of a process that submits or follows a job. */
 void follower_take(void *context, const char *bytes, size_t size);
@@ -164,7 +193,7 @@ SKY_MUST_USE sky_status follower_finish(struct follower *follower, sky_status st
 /* Prints a job's output, each line under its phase and rank: the last `lines` of each node's, or
  * all for 0. With `follow` it goes on to the job's end, or to Ctrl-C, and then reports the job. */
 SKY_MUST_USE sky_status job_show_logs(sky_call *call, const sky_cluster *cluster, const char *id,
-                                      long lines, bool follow);
+                                      long lines, bool follow, bool for_user);
 
 /* verbs.c */
 

@@ -150,7 +150,8 @@ sky_status job_submit(sky_call *call, const sky_cluster *cluster, const json_t *
 {
     bool follow = !sky_get_flag(json_object_get(request, "options"), "detach");
     sky_buffer script = write_script(call, cluster, request, resources, follow);
-    struct follower *follower = follower_new(call, cluster, follow);
+    bool for_user = sky_get_text(json_object_get(request, "options"), "job_key") == NULL;
+    struct follower *follower = follower_new(call, cluster, follow, for_user);
     sky_process process;
     sky_status status = send_script(call, cluster, &script, follower, &process);
     if (status == SKY_SUCCESS && process.exit_code == EXIT_STALE) {

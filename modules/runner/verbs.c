@@ -3,6 +3,8 @@
 
 #include <time.h>
 
+#define HOOK_LOG ".sky-launch/hook.log"
+
 /* Gives the cluster that the first operand names, and the job ids after it. */
 static sky_status read_operands(sky_call *call, const json_t *input, sky_cluster *cluster,
                                 sky_list *ids)
@@ -130,6 +132,50 @@ static sky_status sync_down(sky_call *call, const sky_cluster *cluster, const js
     return SKY_SUCCESS;
 }
 
+static void print_output(void *call, const char *bytes, size_t size)
+{
+    sky_print_bytes(call, bytes, size);
+}
+
+/* SkyPilot's `--hook` may name an event. Ours have one log. */
+static sky_status show_hook_log(sky_call *call, const json_t *input, long lines)
+{
+    sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
+    sky_list events = sky_split(call, "stop preemption down", " ");
+    if (operands.count > 2 || (operands.count == 2 && !sky_list_has(&events, operands.items[1]))) {
+        return sky_fail(call, SKY_INVALID,
+                        "--hook shows the output of autostop's hook, and takes no job");
+    }
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_find_up(call, operands.items[0], &cluster));
+    const char *worker = sky_get_text(json_object_get(input, "flags"), "worker");
+    long rank = 0;
+    if (worker != NULL &&
+        (!sky_parse_integer(worker, &rank) || rank < 0 || (size_t)rank >= cluster.num_nodes)) {
+        return sky_fail(call, SKY_INVALID, "--worker cannot be '%s'; the ranks of %s are 0 to %zu",
+                        worker, cluster.name, cluster.num_nodes - 1);
+    }
+    const char *command =
+        sky_format(call, "[ -e " HOOK_LOG " ] || exit %d; exec tail -n %s " HOOK_LOG,
+                   EXIT_JOB_NOT_FOUND, lines > 0 ? sky_format(call, "%ld", lines) : "+1");
+    sky_process process = {.on_output = print_output, .context = call};
+    SKY_TRY(sky_node_command(call, &cluster, (size_t)rank, command, &process));
+    SKY_TRY(sky_run_on_nodes(call, &process, 1));
+    if (process.exit_code == EXIT_JOB_NOT_FOUND) {
+        return sky_fail(call, SKY_ERROR, "no hook has run on node %ld of %s", rank, cluster.name);
+    }
+    return sky_node_result(call, &cluster, (size_t)rank, &process, "read the hook's output");
+}
+
+static sky_status show_status(sky_call *call, const sky_cluster *cluster, const json_t *jobs)
+{
+    SKY_TRY(job_report(call, cluster, jobs));
+    const json_t *job = json_array_get(jobs, 0);
+    print_for_scripts(call, sky_format(call, "Job %.0f: %s", sky_get_number(job, "id", 0),
+                                       sky_get_text(job, "status")));
+    return SKY_SUCCESS;
+}
+
 static sky_status run_logs(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -138,6 +184,20 @@ static sky_status run_logs(sky_call *call, json_t *input, json_t *output)
     long lines = 0;
     if (tail != NULL && (!sky_parse_integer(tail, &lines) || lines < 0)) {
         return sky_fail(call, SKY_INVALID, "--tail cannot be '%s'; write a number of lines", tail);
+    }
+    if (sky_get_flag(flags, "provision")) {
+        return sky_fail(
+            call, SKY_INVALID,
+            "--provision is not supported, as no log of a launch is kept. `launch --trace` shows "
+            "its steps, and a node's boot is in its /var/log/cloud-init-output.log");
+    }
+    if (sky_get_flag(flags, "hook")) {
+        return show_hook_log(call, input, lines);
+    }
+    if (sky_get_text(flags, "worker") != NULL) {
+        return sky_fail(
+            call, SKY_INVALID,
+            "--worker goes with --hook; a job's log has all ranks, each under its prefix");
     }
     sky_cluster cluster;
     sky_list ids;
@@ -150,14 +210,36 @@ static sky_status run_logs(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_INVALID, "name one job; only --sync-down takes several");
     }
     if (!sky_get_flag(flags, "status") && !sky_get_flag(flags, "sync-down")) {
-        return job_show_logs(call, &cluster, ids.items[0], lines,
-                             !sky_get_flag(flags, "no-follow"));
+        return job_show_logs(call, &cluster, ids.items[0], lines, !sky_get_flag(flags, "no-follow"),
+                             true);
     }
     json_t *jobs = NULL;
     ids = all ? sky_list_new(call) : ids;
     SKY_TRY(jobs_ask(call, &cluster, "list", &ids, &jobs));
     return sky_get_flag(flags, "sync-down") ? sync_down(call, &cluster, jobs)
-                                            : job_report(call, &cluster, jobs);
+                                            : show_status(call, &cluster, jobs);
+}
+
+/* Adds the latest job that has started and not ended, or else the latest that waits. */
+static sky_status choose_latest(sky_call *call, const sky_cluster *cluster, sky_list *ids)
+{
+    json_t *jobs = NULL;
+    SKY_TRY(jobs_ask(call, cluster, "list", ids, &jobs));
+    double started = 0;
+    double waiting = 0;
+    size_t index = 0;
+    json_t *job = NULL;
+    json_array_foreach(jobs, index, job) {
+        if (sky_equal(sky_get_text(job, "status"), "PENDING")) {
+            waiting = sky_get_number(job, "id", 0);
+        } else if (!job_has_ended(job)) {
+            started = sky_get_number(job, "id", 0);
+        }
+    }
+    if (started > 0 || waiting > 0) {
+        sky_list_add(ids, sky_format(call, "%.0f", started > 0 ? started : waiting));
+    }
+    return SKY_SUCCESS;
 }
 
 static sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
@@ -166,17 +248,25 @@ static sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
     sky_cluster cluster;
     sky_list ids;
     SKY_TRY(read_operands(call, input, &cluster, &ids));
-    if (sky_get_flag(json_object_get(input, "flags"), "all") == (ids.count > 0)) {
+    const json_t *flags = json_object_get(input, "flags");
+    bool all = sky_get_flag(flags, "all") || sky_get_flag(flags, "all-users");
+    if (all && ids.count > 0) {
         return sky_fail(call, SKY_INVALID, "name the jobs to cancel, or pass --all, but not both");
     }
-    SKY_TRY(sky_confirm(call, "Cancel %s%s on %s?", ids.count > 0 ? "job " : "every job",
-                        sky_join(&ids, ", "), cluster.name));
+    if (!all && ids.count == 0) {
+        SKY_TRY(choose_latest(call, &cluster, &ids));
+    }
     json_t *jobs = NULL;
-    SKY_TRY(jobs_ask(call, &cluster, "cancel", &ids, &jobs));
+    if (all || ids.count > 0) {
+        SKY_TRY(sky_confirm(call, "Cancel %s%s on %s?", all ? "every job" : "job ",
+                            sky_join(&ids, ", "), cluster.name));
+        SKY_TRY(jobs_ask(call, &cluster, "cancel", &ids, &jobs));
+    }
     size_t index = 0;
     json_t *job = NULL;
     json_array_foreach(jobs, index, job) {
-        sky_say(call, "Job %.0f %s.", sky_get_number(job, "id", 0), sky_get_text(job, "status"));
+        sky_print(call, "Job %.0f %s.\n", sky_get_number(job, "id", 0),
+                  sky_get_text(job, "status"));
     }
     if (json_array_size(jobs) == 0) {
         sky_say(call, "No job was left to cancel.");
@@ -196,11 +286,15 @@ static const sky_flag logs_flags[] = {
     {"tail", 0, "LINES", "start with the last lines of each node's output"},
     {"status", 0, NULL, "print no output: say how the job stands, also by the exit code"},
     {"sync-down", 's', NULL, "copy the logs to ~/sky_logs; takes several jobs, or '*'"},
+    {"hook", 0, NULL, "the output of autostop's hook, in place of a job's"},
+    {"worker", 'w', "RANK", "with --hook: the node, in place of the head"},
+    {"provision", 0, NULL, "refused: no log of a launch is kept"},
     {0},
 };
 
 static const sky_flag cancel_flags[] = {
     {"all", 'a', NULL, "every job that has not ended"},
+    {"all-users", 'u', NULL, "the same as --all"},
     {0},
 };
 
@@ -225,7 +319,7 @@ const sky_verb runner_verbs[] = {
      .operands = "CLUSTER [JOB...]",
      .min_operands = 1,
      .max_operands = SKY_ANY_NUMBER,
-     .summary = "end jobs",
+     .summary = "end jobs; by default the latest that is running",
      .example = "dev 1",
      .flags = cancel_flags,
      .asks = true,

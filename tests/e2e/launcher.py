@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import textwrap
 import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
+FINISHED = re.compile(r"^Job finished \(status: (\w+)\)\.\n\Z", re.MULTILINE)
 AWKWARD = 'it\'s "a" $(touch pwned) `id` \\ $HOME\nnext é  line\n'
 
 
@@ -79,7 +81,10 @@ class Launcher:
         self._monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
 
     def call(self, *arguments, code=0, **options):
-        """Returns the finished process. A `code` of None allows any but a crash."""
+        """Returns the finished process. A `code` of None allows any but a crash.
+
+        The line that ends a followed job's output is not in `stdout`; its status is `finished`.
+        """
         options = {"stdin": None if "input" in options else subprocess.DEVNULL} | options
         done = subprocess.run(
             [self.program, *arguments],
@@ -89,6 +94,8 @@ class Launcher:
             **options,
         )
         done.stdout, done.stderr = (s.decode(errors="replace") for s in (done.stdout, done.stderr))
+        done.stdout, *rest = FINISHED.split(done.stdout)
+        done.finished = rest[0] if rest else None
         assert code in (None, done.returncode) and done.returncode >= 0, done.stdout + done.stderr
         assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
         return done

@@ -169,7 +169,7 @@ def test_logs_are_copied_down_exactly(sky):
     sky.run("exec", "dev", "true")
     first, second = map(Path, sky.output("logs", "dev", "--sync-down", "*").splitlines())
     numbers = b"".join(b"%d\n" % number for number in range(1, 100001)) + b"file 1 x.log\n"
-    assert {path.name: path.read_bytes() for path in first.iterdir()} == {
+    assert {path.name: path.read_bytes() for path in first.glob("*.*.log")} == {
         "setup.0.log": b"a\r\0",
         "setup.1.log": b"a\r\0",
         "run.0.log": numbers,
