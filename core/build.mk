@@ -25,6 +25,7 @@ libcore_la_SOURCES = \
 	core/base/ports.c \
 	core/base/process.c \
 	core/base/process.h \
+	core/base/reserve.c \
 	core/base/suggest.c \
 	core/base/table.c \
 	core/base/text-file.c \

@@ -85,9 +85,11 @@ sky_status sky_make_folder(sky_call *call, const char *path)
         SKY_TRY(sky_make_folder(call, parent));
     }
     /* Another launcher may have made it meanwhile. */
-    if (mkdir(path, 0700) != 0 &&
-        !(errno == EEXIST && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))) {
-        return fail_on(call, "make the folder", path);
+    while (mkdir(path, 0700) != 0 &&
+           !(errno == EEXIST && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))) {
+        if (!reserve_spend(call, path)) {
+            return fail_on(call, "make the folder", path);
+        }
     }
     return sync_entry(call, path);
 }
@@ -107,20 +109,34 @@ static bool write_all(int file, const char *bytes, size_t size)
     return true;
 }
 
+/* Leaves the reason for a failure in errno. */
+static bool replace_file(sky_call *call, const char *path, const void *bytes, size_t size,
+                         mode_t mode)
+{
+    char *draft = sky_format(call, "%s.XXXXXX", path);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0) {
+        return false;
+    }
+    bool done = fchmod(file, mode) == 0 && write_all(file, bytes, size) && fsync(file) == 0 &&
+                rename(draft, path) == 0;
+    int error = errno;
+    close(file);
+    if (!done) {
+        unlink(draft);
+    }
+    errno = error;
+    return done;
+}
+
 sky_status sky_write_file(sky_call *call, const char *path, const void *bytes, size_t size,
                           mode_t mode)
 {
     SKY_TRY(sky_make_folder(call, parent_folder(call, path)));
-    char *draft = sky_format(call, "%s.XXXXXX", path);
-    SKY_AUTO_CLOSE int file = mkostemp(draft, O_CLOEXEC);
-    if (file < 0) {
-        return fail_on(call, "write", path);
-    }
-    if (fchmod(file, mode) != 0 || !write_all(file, bytes, size) || fsync(file) != 0 ||
-        rename(draft, path) != 0) {
-        sky_status status = fail_on(call, "write", path);
-        unlink(draft);
-        return status;
+    while (!replace_file(call, path, bytes, size, mode)) {
+        if (!reserve_spend(call, path)) {
+            return fail_on(call, "write", path);
+        }
     }
     return sync_entry(call, path);
 }

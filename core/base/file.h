@@ -27,4 +27,11 @@ struct lock *lock_new(sky_call *call, const char *path);
 SKY_MUST_USE sky_status lock_try(sky_call *call, struct lock *lock);
 void lock_release(void *object);
 
+/* Makes the state folder's reserve of space whole, if there is room. */
+void reserve_fill(sky_call *call);
+
+/* For when making or writing `path` has failed. If that was for want of room in the state folder,
+ * it gives up a piece of the reserve and says to try again. It keeps errno. */
+bool reserve_spend(sky_call *call, const char *path);
+
 #endif

@@ -16,6 +16,9 @@ sky_status lock_try(sky_call *call, struct lock *lock)
     SKY_TRY(sky_make_folder(call, parent_folder(call, lock->path)));
     for (;;) {
         lock->file = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (lock->file < 0 && reserve_spend(call, lock->path)) {
+            continue;
+        }
         if (lock->file < 0 || flock(lock->file, LOCK_EX | LOCK_NB) != 0) {
             int error = errno;
             sky_close(&lock->file);

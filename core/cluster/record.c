@@ -213,6 +213,9 @@ sky_status record_save(sky_call *call, const struct record *record)
     if (record->cluster != NULL) {
         ssh_config_update(scratch, record->name, record->cluster);
     }
+    if (record->cluster == NULL || record_is_committed(record)) {
+        reserve_fill(scratch);
+    }
     return SKY_SUCCESS;
 }
 

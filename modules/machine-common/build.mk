@@ -13,3 +13,9 @@ BUILT_SOURCES += modules/machine-common/node.sh.inc
 EXTRA_DIST += modules/machine-common/node.sh
 modules/machine-common/node.sh.inc: modules/machine-common/node.sh
 	$(EMBED) $(srcdir)/modules/machine-common/node.sh $@
+
+# For the runner, and for the user data of pools.
+BUILT_SOURCES += modules/machine-common/gpus.sh.inc
+EXTRA_DIST += modules/machine-common/gpus.sh
+modules/machine-common/gpus.sh.inc: modules/machine-common/gpus.sh
+	$(EMBED) --terse $(srcdir)/modules/machine-common/gpus.sh $@

@@ -7,6 +7,7 @@
 #include "managed-jobs/verbs.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -128,6 +129,20 @@ static bool has_ended(const json_t *entry)
            sky_starts_with(status, "FAILED");
 }
 
+/* The output goes with the cluster, so this job has not stored all that it wrote. */
+static void note_lost_output(const struct job *job, json_t *entry, int error)
+{
+    const char *cause = sky_get_text(entry, "cause");
+    if (sky_equal(sky_get_text(entry, "status"), "SUCCEEDED")) {
+        sky_set_text(entry, "status", "FAILED");
+        cause = "the program succeeded";
+    }
+    sky_set_text(entry, "cause",
+                 sky_format(job->call, "%s, and some output was lost: cannot write %s: %s",
+                            cause != NULL ? cause : "it has ended",
+                            sky_scrub(job->call, job_path(job, JOB_OUTPUT)), strerror(error)));
+}
+
 /* The state is read before the output, so that a job that has ended lacks none of it. */
 static sky_status collect(const struct job *job, struct report *report, bool follow)
 {
@@ -142,12 +157,22 @@ static sky_status collect(const struct job *job, struct report *report, bool fol
     if (report->failure != SKY_SUCCESS) {
         SKY_TRY(save_progress(job, report, "offered", json_true()));
     }
-    SKY_TRY(log_collect(job, report->job, start, follow));
+    int error = 0;
+    SKY_TRY(log_collect(job, report->job, start, follow, &error));
     SKY_TRY(sky_check_interrupt(job->call));
     if (follow && !has_ended(entry)) {
         SKY_TRY(look_up(job, &entry));
     }
-    return has_ended(entry) ? save_end(job, report, entry) : SKY_SUCCESS;
+    if (!has_ended(entry)) {
+        return SKY_SUCCESS;
+    }
+    if (error != 0 && follow) { /* the user may have made room since */
+        SKY_TRY(log_collect(job, report->job, start, false, &error));
+    }
+    if (error != 0) {
+        note_lost_output(job, entry, error);
+    }
+    return save_end(job, report, entry);
 }
 
 sky_status attempt_catch_up(const struct job *job, struct report *report)

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 #define FOLDER "jobs"
 #define RECORD "job.json"
 #define FORMAT 1
+#define ROOM_FOR_RECORDS (256UL * 1024)
 #define LARGEST_DOCUMENT (256UL * 1024 * 1024)
 
 double wall_clock(void)
@@ -229,6 +231,14 @@ const char *job_details(const struct job *job)
     const char *trouble = sky_get_text(job->record, "trouble");
     const char *details = trouble != NULL ? trouble : sky_get_text(job->task, "details");
     return details != NULL ? details : "";
+}
+
+bool disk_is_full(sky_call *call)
+{
+    SKY_SCRATCH(scratch, call);
+    struct statvfs disk;
+    return statvfs(sky_state_path(scratch, FOLDER), &disk) == 0 && disk.f_blocks > 0 &&
+           disk.f_bavail * disk.f_frsize < ROOM_FOR_RECORDS;
 }
 
 void job_say(const struct job *job, const char *format, ...)

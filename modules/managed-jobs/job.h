@@ -66,6 +66,9 @@ int job_exit_code(const struct job *job);
 /* What holds it up, or else why it is in its state, or "". */
 const char *job_details(const struct job *job);
 
+/* Whether the state folder's disk has no more room than records need. */
+bool disk_is_full(sky_call *call);
+
 /* Adds a line with the time to the supervisor's log. */
 void job_say(const struct job *job, const char *format, ...) SKY_PRINTF(2, 3);
 

@@ -15,6 +15,7 @@
 #define BLOCK 65536
 
 struct collector {
+    sky_call *call;
     int file;
     int error;          /* of the first failed write */
     bool counting;      /* it reads what the log has */
@@ -36,8 +37,12 @@ static int open_log(const struct job *job)
     return open(job_path(job, JOB_OUTPUT), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 }
 
+/* Output leaves the last of the disk to the records. */
 static void append(struct collector *self, const char *bytes, size_t size)
 {
+    if (size > 0 && self->error == 0 && disk_is_full(self->call)) {
+        self->error = ENOSPC;
+    }
     while (size > 0 && self->error == 0) {
         ssize_t count = write(self->file, bytes, size);
         if (count < 0) {
@@ -62,7 +67,7 @@ static void end_last_line(struct collector *self)
 void log_remark(const struct job *job, const char *text)
 {
     SKY_AUTO_CLOSE int file = open_log(job);
-    struct collector self = {.file = file};
+    struct collector self = {.call = job->call, .file = file};
     const char *line = sky_format(job->call, "(sky-launch) %s\n", text);
     end_last_line(&self);
     append(&self, line, strlen(line));
@@ -121,11 +126,12 @@ static void count_kept(sky_call *call, struct collector *self, off_t start)
     self->counting = false;
 }
 
-sky_status log_collect(const struct job *job, long id, off_t start, bool follow)
+sky_status log_collect(const struct job *job, long id, off_t start, bool follow, int *error)
 {
     SKY_SCRATCH(call, job->call);
     SKY_AUTO_CLOSE int file = open_log(job);
     struct collector self = {
+        .call = call,
         .file = file,
         .error = file < 0 ? errno : 0,
         .surplus = sky_pack(call, "{}"),
@@ -140,8 +146,6 @@ sky_status log_collect(const struct job *job, long id, off_t start, bool follow)
         sky_pack(call, "{s:s, s:I, s:b}", "action", "logs", "id", (json_int_t)id, "follow", follow);
     sky_capture_output(call, take, &self);
     sky_status status = sky_cluster_jobs(call, job_cluster(job), question, &answer);
-    if (self.error != 0) { /* no reason to give up the job */
-        sky_warn(call, "%s lacks some output: %s", job_path(job, JOB_OUTPUT), strerror(self.error));
-    }
+    *error = self.error;
     return status;
 }

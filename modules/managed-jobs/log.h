@@ -10,7 +10,9 @@ off_t log_size(const struct job *job);
 void log_remark(const struct job *job, const char *text);
 
 /* Adds the output of the job `id` on the cluster, less what the log has of it since the offset
- * `start`. With `follow` it returns when that job has ended. */
-SKY_MUST_USE sky_status log_collect(const struct job *job, long id, off_t start, bool follow);
+ * `start`. With `follow` it returns when that job has ended. `*error` is the errno that kept
+ * some of it from being written, or 0. */
+SKY_MUST_USE sky_status log_collect(const struct job *job, long id, off_t start, bool follow,
+                                    int *error);
 
 #endif

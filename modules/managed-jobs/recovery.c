@@ -120,7 +120,8 @@ static sky_status after_own_failure(struct job *job, const sky_cluster *cluster,
         (sky_equal(report->status, "FAILED_SETUP") && sky_get_flag(job->task, "used_nodes"));
     bool allowed = sky_get_number(job->task, "restarts", 0) <
                    sky_get_number(policy, "max_restarts_on_errors", 0);
-    if (cluster == NULL || (!excused && !allowed)) {
+    /* With a code of 0, only its output was lost. */
+    if (cluster == NULL || report->exit_code == 0 || (!excused && !allowed)) {
         return job_decide(job, report->status, cause);
     }
     choose_placement(job, cluster, false);

@@ -115,6 +115,10 @@ static sky_status see_to_supervisor(const struct job *job)
 sky_status jobs_read_and_revive(sky_call *call, struct jobs *jobs)
 {
     SKY_TRY(jobs_read(call, jobs));
+    if (disk_is_full(call)) {
+        sky_warn(call, "the disk of %s is full, so no output of managed jobs can be stored",
+                 sky_state_path(call, ""));
+    }
     for (const struct job *job = jobs->items; job < jobs->items + jobs->count; job++) {
         SKY_TRY(see_to_supervisor(job));
     }

@@ -268,6 +268,17 @@ static sky_status watch(struct job *job, struct pace *pace)
     return look(job, &report, attended, pace);
 }
 
+/* A record that cannot be written must not keep machines alive. The mark of the cancellation stays.
+ */
+static sky_status cancel(struct job *job)
+{
+    if (job_decide(job, "CANCELLED", NULL) == SKY_SUCCESS) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(sky_cluster_down(job->call, sky_get_text(job->record, "doomed")));
+    return job_save(job);
+}
+
 static sky_status step(struct job *job, struct pace *pace)
 {
     const char *chore = sky_get_text(job->record, "chore");
@@ -281,7 +292,7 @@ static sky_status step(struct job *job, struct pace *pace)
     SKY_TRY(role_take(job->call, job, ROLE_ATTENDANT, true));
     if (cancelling) {
         pace->resume = 0;
-        return job_decide(job, "CANCELLED", NULL);
+        return cancel(job);
     }
     return chore != NULL ? do_chore(job, sky_copy(job->call, chore)) : clean_up(job);
 }

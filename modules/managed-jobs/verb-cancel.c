@@ -4,6 +4,7 @@
 
 /* For so long, trouble may be that of a supervisor which is giving way to a new one. */
 #define SECONDS_OF_PATIENCE 3
+#define SECONDS_TO_RECORD 10 /* a cancellation, on a disk that is full */
 
 static sky_status choose(sky_call *call, const json_t *input, struct jobs *chosen)
 {
@@ -49,6 +50,14 @@ static sky_status await_end(sky_call *call, long id)
             return sky_fail(call, SKY_ERROR,
                             "job %ld is cancelled, but %s may still cost money. Its supervisor %s",
                             id, job_cluster(&job), job_details(&job));
+        }
+        if (!job_is_decided(&job) && sky_clock() - start > SECONDS_TO_RECORD &&
+            disk_is_full(call)) {
+            return sky_fail(
+                call, SKY_ERROR,
+                "the disk is full, so job %ld cannot be put on record as cancelled. Its supervisor "
+                "deletes %s all the same; `sky-launch status` shows whether it has",
+                id, job_cluster(&job));
         }
         sky_progress(call, "Deleting %s", job_cluster(&job));
     }

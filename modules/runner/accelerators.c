@@ -87,13 +87,14 @@ void accelerators_add_options(sky_list *options, const sky_cluster *cluster, lon
                  name_of(cluster));
     }
     const char *cuda = sky_setting_text(call, "runner.min_cuda");
-    bool bought = share > 0 && !sky_get_flag(cluster->offer, "confined");
-    if (cuda != NULL || (bought && kind != NULL && sky_equal(kind->name, "nvidia"))) {
-        SKY_LIST_ADD(options,
+    const char *maker = cuda != NULL ? "nvidia" : NULL;
+    if (maker == NULL && kind != NULL && share > 0) {
+        maker = kind->cores > 1 ? "aws" : kind->name;
+    }
+    if (maker != NULL) {
+        SKY_LIST_ADD(options, sky_format(call, "maker=%s", maker),
                      sky_format(call, "gpus=%ld", accelerators_count(share_of_node(cluster))),
-                     sky_format(call, "cuda=%s", cuda != NULL ? cuda : ""));
-    } else if (bought && kind != NULL && kind->cores > 1) {
-        sky_list_add(options,
-                     sky_format(call, "neurons=%ld", accelerators_count(share_of_node(cluster))));
+                     sky_format(call, "cuda=%s", cuda != NULL ? cuda : ""),
+                     sky_format(call, "needed=%ld", accelerators_count(share)));
     }
 }

@@ -38,10 +38,6 @@ BUILT_SOURCES += modules/runner/fetch.sh.inc
 EXTRA_DIST += modules/runner/fetch.sh
 modules/runner/fetch.sh.inc: modules/runner/fetch.sh
 	$(EMBED) $(srcdir)/modules/runner/fetch.sh $@
-BUILT_SOURCES += modules/runner/gpus.sh.inc
-EXTRA_DIST += modules/runner/gpus.sh
-modules/runner/gpus.sh.inc: modules/runner/gpus.sh
-	$(EMBED) $(srcdir)/modules/runner/gpus.sh $@
 BUILT_SOURCES += modules/runner/halting.sh.inc
 EXTRA_DIST += modules/runner/halting.sh
 modules/runner/halting.sh.inc: modules/runner/halting.sh

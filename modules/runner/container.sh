@@ -5,6 +5,7 @@
 #   container.sh bind|copy DESTINATION...   has a start put these in it: always, or once
 #   container.sh start                      makes it or starts it, and puts the task's files in it
 #   container.sh ready                      the same, unless standard input closes first
+#   container.sh gpus MAKER COUNT           fails unless it sees so many accelerators
 #   container.sh step STEP RANK VARIABLE    runs step.sh in it, with that variable if it is set
 #   container.sh shell [COMMAND...]         a login, for people and the other nodes' containers
 #   container.sh reclaim                    gives the workdir's files back to this user
@@ -96,7 +97,7 @@ create() {
         esac
     fi
     for device in /dev/nvidia* /dev/neuron* /dev/kfd /dev/dri/* /dev/infiniband/* /dev/gdrdrv \
-        /dev/fuse; do
+        /dev/accel/* /dev/fuse; do
         [ ! -c "$device" ] || set -- --device="$device" "$@"
     done
     for variable in http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY; do
@@ -215,6 +216,7 @@ link)
     ;;
 start) start_once ;;
 ready) ready ;;
+gpus) docker exec --user=0 --env=place='its container' "$name" /bin/sh "$host$root/gpus.sh" "$@" ;;
 step)
     options=-i
     [ -z "$3" ] || ! devices=$(printenv "$3") || options="-i --env=$3=$devices"

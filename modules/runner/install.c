@@ -18,7 +18,7 @@ static const char fetch_script[] = {
 #include "fetch.sh.inc"
 };
 static const char gpus_script[] = {
-#include "gpus.sh.inc"
+#include "modules/machine-common/gpus.sh.inc"
 };
 static const char halting_script[] = {
 #include "halting.sh.inc"

@@ -9,14 +9,15 @@ set -u
 root=$HOME/.sky-launch
 step=$1 rank=$2 devices=$3
 shift 3
-variable='' cores=1 gpus='' cuda='' neurons=''
+variable='' cores=1 maker=nvidia gpus='' cuda='' needed=0
 for option; do
     case $option in
     variable=*) variable=${option#*=} ;; # the one that shows a program its accelerators
     cores=*) cores=${option#*=} ;;       # if that one counts cores: how many a device has
-    gpus=*) gpus=${option#*=} ;;         # these two are for gpus.sh
+    maker=*) maker=${option#*=} ;;       # these three are for gpus.sh
+    gpus=*) gpus=${option#*=} ;;
     cuda=*) cuda=${option#*=} ;;
-    neurons=*) neurons=${option#*=} ;; # how many Neuron devices there should be
+    needed=*) needed=${option#*=} ;; # how many of those a container must see
     esac
 done
 exec 3>&2 2>&1
@@ -45,16 +46,6 @@ show_devices() {
     export "$variable=$shown"
 }
 
-check_neurons() {
-    set -- /dev/neuron[0-9]*
-    if [ ! -e "$1" ]; then
-        echo "sky-launch: this node has no Neuron driver, so its accelerators cannot be used"
-    elif [ $# -lt "$neurons" ]; then
-        echo "sky-launch: this node should have $neurons Neuron devices, but the driver shows $#"
-        return 1
-    fi
-}
-
 # The driver is told what is wrong with the node, since that may be why the rank has failed.
 # shellcheck disable=SC2317 # the trap calls it
 explain() {
@@ -70,12 +61,12 @@ if has_hooks before; then
     sh "$root/hooks.sh" before 3>&- || exit 1
 fi
 if [ -n "$gpus" ]; then
-    sh "$root/gpus.sh" "$gpus" "$cuda" </dev/null 3>&- || exit 1
+    sh "$root/gpus.sh" "$maker" "$gpus" "$cuda" </dev/null 3>&- || exit 1
 fi
-[ -z "$neurons" ] || check_neurons || exit 1
 [ "$devices" = all ] || [ -z "$variable" ] || show_devices
 if [ -f "$root/container.sh" ]; then
     sh "$root/container.sh" ready 3>&- || exit 1
+    [ "$needed" -eq 0 ] || sh "$root/container.sh" gpus "$maker" "$needed" 3>&- || exit 1
     set -- "$root/container.sh" step "$step" "$rank" "$variable"
 else
     set -- "$root/step.sh" "$step" "$rank"

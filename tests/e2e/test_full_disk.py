@@ -1,5 +1,9 @@
 """Full disks, on nodes and here. Each is a small file system of its own."""
 
+import itertools
+import shutil
+import subprocess
+
 import pytest
 
 from launcher import lines_of, processes_with, wait_until
@@ -81,3 +85,78 @@ def test_with_the_reserve_spent_the_disk_is_named_and_ssh_frees_it(sky, small):
     assert (job["status"], job["exit_code"]) == ("FAILED", 3)
     sky.run("ssh", "dev", "rm -r junk")
     assert lines_of(sky.call("exec", "dev", "echo again"), "(rank 0) ") == ["again"]
+
+
+class Disk:
+    def __init__(self, folder):
+        self.junk = folder / "junk"
+
+    def fill(self, kind="bytes"):
+        self.junk.mkdir(exist_ok=True)
+        with pytest.raises(OSError, match="No space"), (self.junk / "file").open("ab", 0) as file:
+            for number in itertools.count():
+                file.write(bytes(1 << 20)) if kind == "bytes" else (self.junk / str(number)).touch()
+
+    def free(self):
+        shutil.rmtree(self.junk)
+
+
+@pytest.fixture
+def disk(sky, tmp_path):
+    """The state folder is on a small disk."""
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=6m,nr_inodes=600", "disk", folder], check=True
+    )
+    sky.use_state(folder / "state")
+    yield Disk(folder)
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@pytest.mark.parametrize("kind", FILL)
+def test_stop_and_down_work_with_a_full_state_folder(sky, nodes, disk, kind):
+    sky.launch("true")
+    disk.fill(kind)
+    sky.run("stop", "-y", "dev")
+    assert sky.clusters()["dev"]["status"] == "STOPPED" and nodes.instances(state="running") == []
+    disk.fill(kind)
+    sky.down()
+    assert sky.clusters() == {} and nodes.instances() == []
+
+
+def test_a_managed_job_that_fills_this_disk_ends_and_deletes_its_machine(sky, nodes, disk, jobs):
+    recovery = {"job_recovery": {"max_restarts_on_errors": 2}}
+    jobs.submit(sky.task(resources=recovery, run="yes $(printf %0999d) | head -n 8000"))
+    done = sky.call("jobs", "logs", "--tail=1", code=100)
+    assert "the program succeeded, and some output was lost" in done.stderr
+    assert "No space left" in done.stderr and "is full" in sky.run("jobs", "queue")
+    job = jobs.show()
+    assert (job["status"], job["restarts"], job["cleaned_up"]) == ("FAILED", 0, True)
+    assert nodes.instances() == []
+
+
+def test_a_managed_job_gets_all_its_output_if_room_is_made_in_time(sky, nodes, disk, jobs):
+    wait = "until [ -e ~/{} ]; do sleep 0.05; done"
+    jobs.submit(f"echo up; {wait.format('full')}; seq 20000; {wait.format('free')}")
+    jobs.wait_for_output("up")
+    cluster = jobs.task()["cluster"]
+    disk.fill()
+    sky.run("ssh", cluster, "touch full")
+    wait_until(lambda: "20000" in sky.output("logs", cluster, "--no-follow"))
+    assert "20000" not in jobs.read("output.log")
+    disk.free()
+    sky.run("ssh", cluster, "touch free")
+    assert jobs.follow().splitlines()[1:] == [f"(rank 0) {n}" for n in range(1, 20001)]
+
+
+@pytest.mark.parametrize("reserve", [True, False])
+def test_a_managed_job_is_cancelled_on_a_full_disk(sky, nodes, disk, jobs, nap, reserve):
+    jobs.submit(f"echo up; {nap}")
+    jobs.wait_for_output("up")
+    wait_until(lambda: jobs.task()["status"] == "RUNNING")
+    if not reserve:
+        shutil.rmtree(sky.state / "reserve")
+    disk.fill()
+    assert "is full" in sky.run("jobs", "cancel", "-y", "1")
+    assert jobs.show()["status"] == "CANCELLED" and nodes.instances() == []

@@ -9,6 +9,7 @@ import pytest
 from launcher import processes_with, wait_until
 
 GPUS = """\
+    [ "$1" != -L ] || exec seq -f 'GPU %g: NVIDIA' 0 4
     echo '0, GPU-aa, Tesla T4, 15360'
     echo '1, GPU-bb, NVIDIA A100-SXM4-80GB, 81920'
     echo '2, GPU-cc, Tesla T4, 15360'
@@ -48,7 +49,8 @@ def test_the_first_launch_with_a_gpu_for_each_node(sky, bed, monkeypatch):
         sky.run(verb, "-y", "dev")
         assert sky.json("status", "--refresh")[0]["status"] == status
     sky.down()
-    assert [path.parent.name for path in sky.state.rglob("*") if path.is_file()] == ["history"]
+    left = [path.parent.name for path in sky.state.rglob("*") if path.is_file()]
+    assert [name for name in left if name != "reserve"] == ["history"]
     assert bed.requests() == []
 
 

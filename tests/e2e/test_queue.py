@@ -27,9 +27,10 @@ def first_line(sky, job):
 def machines(sky, script):
     """Makes `dev` of local nodes that claim to have the accelerators given."""
 
-    def make(count, name="T4", maker="nvidia", nodes=1):
+    def make(count, name="T4", nodes=1):
+        sky.add_program("nvidia-smi", f"seq -f 'GPU %g: {name}' {count}")
         claim = offer(
-            cloud="local", accelerators={name: count}, accelerator_maker=maker, confined=True
+            cloud="local", accelerators={name: count}, accelerator_maker="nvidia", confined=True
         )
         selector = script(select=answer(output={"offers": [claim]}))
         sky.use_conf(
@@ -96,11 +97,11 @@ def test_a_small_job_goes_to_a_node_that_is_free(sky, machines):
     wait_until(lambda: sky.output("logs", "dev", "3", "--no-follow").count("\n") == 2)
 
 
-def test_neuron_jobs_get_cores_that_are_next_to_each_other(sky, machines):
-    machines(4, name="Inferentia2", maker="aws")
+def test_neuron_jobs_get_cores_that_are_next_to_each_other(sky, nodes):
+    sky.launch("--gpus", "Inferentia2:6")
     for job in (1, 2):
         hold(sky, job, "Inferentia2:1")
-    let_go(sky, 1)
+    sky.run("cancel", "-y", "dev", "1")
     show = "echo $NEURON_RT_VISIBLE_CORES"
     assert sky.output("exec", "dev", "--gpus", "Inferentia2:2", show) == "(rank 0) 4-7\n"
 

@@ -2,6 +2,7 @@
 #include "aws-asg/batch/template.h"
 
 #include "aws-asg/batch/shipped.h"
+#include "aws-asg/gpu-check.h"
 #include "aws-common/client/encode.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/stack/template.h"
@@ -13,13 +14,20 @@ static const char part[] = {
 };
 
 /* In base64, since CloudFormation would resolve {{...}} in users' text, and spoil all but ASCII. */
-static const char *worker_options(sky_call *call, const batch_file *file)
+static const char *worker_options(sky_call *call, const batch_design *design)
 {
+    const batch_file *file = &design->file;
     json_t *options = sky_pack(call, "{s:s, s:s, s:O, s:I, s:I, s:I, s:I}", "success_string",
                                file->success_string, "working_directory", file->working_directory,
                                "envs", file->envs, "retries", (json_int_t)file->retries, "timeout",
                                (json_int_t)file->timeout, "idle", (json_int_t)file->idle, "lease",
                                (json_int_t)file->lease);
+    if (file->windows) {
+        json_object_set_new(options, "nvidia_gpus",
+                            json_integer(gpu_check_count(&design->fleet, "nvidia")));
+    } else {
+        sky_set_text(options, "gpu_check", gpu_check_command(&design->fleet));
+    }
     const char *text = sky_json_dump(call, options, false);
     return aws_base64(call, text, strlen(text));
 }
@@ -29,7 +37,7 @@ static json_t *job_data(sky_call *call, const batch_design *design)
     const batch_file *file = &design->file;
     return sky_pack(call, "{s:s, s:s, s:s, s:s, s:O, s:s, s:s, s:s, s:b}", "Name", file->name,
                     "BucketPrefix", design->fleet.cluster.record.cloud_name, "Suffix", file->suffix,
-                    "Options", worker_options(call, file), "Files",
+                    "Options", worker_options(call, design), "Files",
                     batch_worker_files(call, file->windows), "ScalerCode", batch_scaler_code,
                     "Lease", sky_format(call, "%ld", file->lease), "BootTimeout",
                     sky_format(call, "%ld", file->boot_timeout), "Windows", file->windows);

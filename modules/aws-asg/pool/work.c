@@ -1,6 +1,7 @@
 /* Turns a pool's task into boot scripts. */
 #include "aws-asg/pool/work.h"
 
+#include "aws-asg/gpu-check.h"
 #include "aws-asg/parts.h"
 
 #include "aws-common/python/boto3.h"
@@ -13,8 +14,11 @@ static const char packed_program[] = {
 #include "modules/aws-asg/pool/pool_busy.py.inc"
 };
 
-static const char *task_script(sky_call *call, const json_t *task)
+/* The GPUs are checked after `setup`, which may install their driver. */
+static const char *task_script(const aws_fleet *fleet, const json_t *task)
 {
+    sky_call *call = fleet->cluster.call;
+    const char *check = gpu_check_command(fleet);
     static const char *const phases[] = {"setup", "run"};
     sky_buffer script = sky_buffer_new(call);
     const char *name = NULL;
@@ -27,6 +31,9 @@ static const char *task_script(sky_call *call, const json_t *task)
     }
     for (size_t index = 0; index < SKY_COUNT(phases); index++) {
         const char *text = sky_get_text(task, phases[index]);
+        if (text != NULL && check != NULL && sky_equal(phases[index], "run")) {
+            sky_buffer_format(&script, "%s\n", check);
+        }
         if (text != NULL) {
             sky_buffer_format(&script, "bash -l -c %s\n", sky_shell_quote(call, text));
         }
@@ -58,7 +65,7 @@ void pool_add_work(aws_fleet *fleet, const json_t *task)
         call, "#!/bin/sh\nuser=%s region=%s group=%s python=%s\nprogram=%s\ntask=%s\n%s",
         sky_shell_quote(call, fleet->plan.image.ssh_user), sky_shell_quote(call, record->region),
         sky_shell_quote(call, asg_name(&fleet->cluster)), AWS_NODE_PYTHON,
-        sky_shell_quote(call, packed_program), sky_shell_quote(call, task_script(call, task)),
+        sky_shell_quote(call, packed_program), sky_shell_quote(call, task_script(fleet, task)),
         work_script);
     record->boot_scripts = sky_pack(call, "[s, s]", aws_boto3_script(call), script);
     record->permissions = permission(&fleet->cluster);

@@ -43,6 +43,7 @@ class Machine:
             self._make_disk()
             self._furnish_disk()
         gpus = self._install_driver()
+        self._write("usr/lib/bed/neurons", f"{self._count_neurons()}\n")
         spaces = ["--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--time"]
         spaces += [f"--boottime=-{int(time.clock_gettime(time.CLOCK_BOOTTIME))}"]
         spaces += [f"--monotonic=-{int(time.monotonic())}"]
@@ -110,6 +111,13 @@ class Machine:
         self._write("usr/lib/bed/gpus.json", json.dumps(hardware))
         self._write("usr/bin/nvidia-smi", (HERE / "guest/nvidia-smi.py").read_bytes(), 0o755)
         return hardware["count"]
+
+    def _count_neurons(self):
+        """The devices that a Neuron image's driver shows."""
+        info = types.info(self.instance.instance_type)
+        devices = info.get("NeuronInfo", {}).get("NeuronDevices")
+        devices = devices or info.get("InferenceAcceleratorInfo", {}).get("Accelerators", [])
+        return sum(each["Count"] for each in devices) if "neuron" in self._spec.name.lower() else 0
 
     def _ip_commands(self):
         nic = self.instance.nics[0]

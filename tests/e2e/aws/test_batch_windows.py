@@ -150,3 +150,15 @@ def test_the_windows_worker_keeps_the_same_promises(batch, bed, tmp_path):
     assert batch.read(keys[0]) == "inputé\n"
     assert (len(batch.take("FinishedQueue")), len(batch.take("FailedQueue"))) == (3, 5)
     assert batch.messages() == 0 and list(work.glob(f"{second}-*")) == [] and bed.denials() == []
+
+
+def test_the_windows_worker_runs_no_job_without_its_gpus(batch, bed, tmp_path):
+    image = bed.add_image("Windows_Server-2022-with-no-driver")
+    resources = {"instance_type": "g4dn.xlarge", "region": "us-east-1", "image_id": image}
+    options = {"working_directory": str(tmp_path / "jobs"), "retries": 0}
+    batch.create(command_type="PowerShell", resources=resources, max=1, **options)
+    batch.run("submit", "-n", "train", "-c", "'trained'")
+    (worker,) = batch.await_members(1)
+    with booted(batch, worker, tmp_path):
+        job = batch.await_row("commands/train", state="FAILED")
+    assert job["reason"] == "the task needs 1 GPUs, but the driver shows 0"

@@ -48,6 +48,12 @@ class Attempt:
         }
         return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
 
+    def check_gpus(self) -> None:
+        if command := self.options.get("gpu_check"):
+            done = subprocess.run(["sh", "-c", command], capture_output=True, text=True)
+            if done.returncode != 0:
+                raise Failure(done.stderr.rpartition("sky-launch: ")[2].strip())
+
     def download(self) -> None:
         self.folder.mkdir()
         prefix = self.job["folder"]

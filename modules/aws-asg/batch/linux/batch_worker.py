@@ -133,6 +133,7 @@ class Worker:
 
     def execute(self, attempt: Attempt) -> None:
         job = attempt.job
+        attempt.check_gpus()
         attempt.download()
         if "commands" not in job and job["name"].rpartition("/")[2] not in attempt.inputs:
             raise Hopeless("its file is not in the bucket")

@@ -49,7 +49,19 @@ function Receive-Input([hashtable]$Attempt) {
     $Attempt.inputs = Get-FileStamp $Attempt
 }
 
+function Assert-Gpu {
+    if (-not $Options.nvidia_gpus) { return }
+    # Older drivers do not put it on the path.
+    $places = 'nvidia-smi', "$env:ProgramFiles/NVIDIA Corporation/NVSMI/nvidia-smi.exe"
+    $program = Get-Command $places -ErrorAction Ignore | Select-Object -First 1
+    $found = if ($program) { @(& $program -L | Where-Object { $_ -like 'GPU *' }).Count } else { 0 }
+    if ($found -lt $Options.nvidia_gpus) {
+        throw "the task needs $($Options.nvidia_gpus) GPUs, but the driver shows $found"
+    }
+}
+
 function Start-JobProcess([hashtable]$Attempt) {
+    Assert-Gpu
     $job = $Attempt.job
     if ($job.ContainsKey('commands')) {
         $file = Join-Path $Attempt.place 'commands.ps1'
