@@ -40,6 +40,7 @@ libcore_la_SOURCES = \
 	core/cli/gpu-tables.c \
 	core/cli/gpu-tables.h \
 	core/cli/help.c \
+	core/cli/skypilot-flags.c \
 	core/cli/task-flags.h \
 	core/cli/verb-adopt.c \
 	core/cli/verb-check.c \
@@ -66,6 +67,7 @@ libcore_la_SOURCES = \
 	core/cluster/cluster-ports.h \
 	core/cluster/documents.c \
 	core/cluster/documents.h \
+	core/cluster/env-file.c \
 	core/cluster/examine.c \
 	core/cluster/examine.h \
 	core/cluster/failover.c \
@@ -100,12 +102,16 @@ libcore_la_SOURCES = \
 	core/cluster/setting-value.c \
 	core/cluster/settings.c \
 	core/cluster/settings.h \
+	core/cluster/settings-limits.c \
+	core/cluster/skypilot-keys.c \
+	core/cluster/skypilot-keys.h \
 	core/cluster/ssh-config.c \
 	core/cluster/ssh-config.h \
 	core/cluster/ssh-include.c \
 	core/cluster/ssh-key.c \
 	core/cluster/task-envs.c \
 	core/cluster/task-lifetime.c \
+	core/cluster/task-operands.c \
 	core/cluster/task-ports.c \
 	core/cluster/task-request.c \
 	core/cluster/task-resources.c \

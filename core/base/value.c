@@ -146,6 +146,12 @@ sky_status value_text_map(sky_call *call, const struct value *value, const char 
     return SKY_SUCCESS;
 }
 
+bool value_asks_nothing(const struct value *value)
+{
+    bool flag = true;
+    return value->kind == VALUE_TEXT ? value_is_boolean(value, &flag) && !flag : value->count == 0;
+}
+
 sky_status value_check_keys(sky_call *call, const struct value *map, const char *what,
                             const sky_list *known)
 {

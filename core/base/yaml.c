@@ -157,9 +157,9 @@ static sky_status check_limits(const struct reader *reader, const struct value *
         return value_fail(reader->call, value, "values are nested more than %d deep",
                           YAML_MOST_DEPTH);
     }
-    if (value->weight > YAML_MOST_VALUES || value->bytes > 16 * YAML_MOST_BYTES) {
+    if (value->weight > YAML_MOST_VALUES || value->bytes > 2 * YAML_MOST_BYTES) {
         return value_fail(reader->call, value,
-                          "with its aliases expanded this holds more than %d values or 16 MiB",
+                          "with its aliases expanded this holds more than %d values or 32 MiB",
                           YAML_MOST_VALUES);
     }
     return SKY_SUCCESS;

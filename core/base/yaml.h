@@ -8,7 +8,7 @@
 
 #include <sky/json.h>
 
-#define YAML_MOST_BYTES (1024UL * 1024)
+#define YAML_MOST_BYTES (16UL << 20)
 #define YAML_MOST_DEPTH 32
 #define YAML_MOST_VALUES 100000 /* with aliases expanded */
 
@@ -76,6 +76,9 @@ SKY_MUST_USE sky_status value_text_map(sky_call *call, const struct value *value
 
 /* Whether it is one of YAML 1.1's unquoted spellings of true and false, and which. */
 bool value_is_boolean(const struct value *value, bool *flag);
+
+/* Whether it is null, false, or an empty list or map. */
+bool value_asks_nothing(const struct value *value);
 
 /* Checks that `map` is a map and that each key is in `known`. */
 SKY_MUST_USE sky_status value_check_keys(sky_call *call, const struct value *map, const char *what,

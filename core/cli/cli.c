@@ -17,6 +17,7 @@
 static sky_status fail_unknown_verb(sky_call *call, const struct verb_set *verbs, const char *word,
                                     const char *next)
 {
+    SKY_TRY(skypilot_verb_refuse(call, word, next));
     sky_list names = sky_list_new(call);
     sky_list family = sky_list_new(call);
     for (size_t index = 0; index < verbs->count; index++) {
@@ -138,6 +139,11 @@ static sky_status run_command(sky_call *call, const char *const *words, bool hel
         SKY_TRY(enter_module(call, &command, given));
     }
     return command.verb->run(call, input, sky_pack(call, "{}"));
+}
+
+sky_status cli_run_verb(sky_call *call, const char *const *words)
+{
+    return run_command(call, words, false);
 }
 
 static sky_status check_encoding(sky_call *call, const char *const *words)

@@ -7,6 +7,9 @@
 /* Gives the exit code. */
 int cli_main(int count, char **arguments);
 
+/* Runs the verb that `words` start with, as if they had been typed. */
+SKY_MUST_USE sky_status cli_run_verb(sky_call *call, const char *const *words);
+
 extern const sky_verb launch_verb, exec_verb, offers_verb, show_gpus_verb, gpus_list_verb;
 extern const sky_verb status_verb, cost_report_verb, adopt_verb, ssh_verb;
 extern const sky_verb ssh_config_show_verb, ssh_config_add_verb, ssh_config_remove_verb;
@@ -55,6 +58,24 @@ SKY_MUST_USE sky_status flags_parse(sky_call *call, const sky_verb *verb,
                                     const struct flag_set *flags, const char *const *words,
                                     json_t **input);
 
+/* A flag of SkyPilot's that a verb does not have, and which help does not list. With neither
+ * `becomes`, `note` nor `refusal`, it asks for what happens in any case. */
+struct skypilot_flag {
+    const char *verbs; /* separated by commas */
+    sky_flag flag;
+    const char *becomes; /* the verb's own flag that it stands for */
+    const char *prefix;  /* of that one's value */
+    const char *note;
+    const char *refusal;
+};
+
+/* `spelling` is "--name" or "-n". NULL if SkyPilot has no such flag either. */
+const struct skypilot_flag *skypilot_flag_find(sky_call *call, const sky_verb *verb,
+                                               const char *spelling);
+
+/* Fails if the words are a verb that only SkyPilot has. `next` may be NULL. */
+SKY_MUST_USE sky_status skypilot_verb_refuse(sky_call *call, const char *word, const char *next);
+
 void help_overview(sky_call *call, const struct verb_set *verbs);
 
 /* Lists the verbs whose first word is this one; false if there are none. */
@@ -65,5 +86,10 @@ void help_verb(sky_call *call, const sky_verb *verb, const struct flag_set *flag
 /* The clusters that the operands name or match as globs; with `all`, every one. */
 SKY_MUST_USE sky_status choose_clusters(sky_call *call, const json_t *input, bool all,
                                         sky_list *names);
+
+/* The same, but a name that matches nothing is reported, and is no failure: the cluster may have
+ * deleted itself. If none is left, that is reported too. */
+SKY_MUST_USE sky_status choose_clusters_if_any(sky_call *call, const json_t *input, bool all,
+                                               sky_list *names);
 
 #endif

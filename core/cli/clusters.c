@@ -3,7 +3,27 @@
 
 #include <fnmatch.h>
 
-sky_status choose_clusters(sky_call *call, const json_t *input, bool all, sky_list *names)
+/* On standard output and in SkyPilot's words, which scripts look for. */
+static void report(sky_call *call, const char *text)
+{
+    if (sky_wants_json(call)) {
+        sky_say(call, "%s", text);
+    } else {
+        sky_print(call, "%s\n", text);
+    }
+}
+
+static void report_missing(sky_call *call, const sky_list *known, const char *pattern)
+{
+    report(call, sky_format(call, "Cluster '%s' not found.", pattern));
+    const char *hint = sky_suggest(known, pattern);
+    if (*hint != '\0') {
+        sky_warn(call, "there is no cluster '%s'%s", pattern, hint);
+    }
+}
+
+static sky_status choose(sky_call *call, const json_t *input, bool all, bool must_exist,
+                         sky_list *names)
 {
     sky_list known;
     SKY_TRY(sky_cluster_list(call, &known));
@@ -28,9 +48,26 @@ sky_status choose_clusters(sky_call *call, const json_t *input, bool all, sky_li
                 matched = true;
             }
         }
-        if (!matched) {
+        if (!matched && must_exist) {
             return record_fail_unknown(call, *pattern);
         }
+        if (!matched) {
+            report_missing(call, &known, *pattern);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status choose_clusters(sky_call *call, const json_t *input, bool all, sky_list *names)
+{
+    return choose(call, input, all, true, names);
+}
+
+sky_status choose_clusters_if_any(sky_call *call, const json_t *input, bool all, sky_list *names)
+{
+    SKY_TRY(choose(call, input, all, false, names));
+    if (names->count == 0) {
+        report(call, all ? "No existing clusters." : "Cluster(s) not found.");
     }
     return SKY_SUCCESS;
 }

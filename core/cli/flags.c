@@ -94,59 +94,103 @@ struct parser {
 
 /* `spelling` is "--name" or "-n". A long flag is never abbreviated, so that new ones break nothing.
  */
-static sky_status find_flag(const struct parser *parser, const char *spelling,
-                            const sky_flag **flag)
+static const sky_flag *find_own_flag(const struct parser *parser, const char *spelling)
 {
-    sky_list names = sky_list_new(parser->call);
     for (size_t index = 0; index < parser->flags->count; index++) {
-        *flag = parser->flags->rows[index];
-        if (spelling[1] == '-' ? sky_equal(spelling + 2, (*flag)->name)
-                               : spelling[1] == (*flag)->letter) {
-            return SKY_SUCCESS;
+        const sky_flag *flag = parser->flags->rows[index];
+        if (spelling[1] == '-' ? sky_equal(spelling + 2, flag->name)
+                               : spelling[1] == flag->letter) {
+            return flag;
         }
-        sky_list_add(&names, sky_format(parser->call, "--%s", (*flag)->name));
     }
-    return sky_fail(parser->call, SKY_INVALID, "unknown flag '%s'%s; see `sky-launch %s --help`",
-                    spelling, spelling[1] == '-' ? sky_suggest(&names, spelling) : "",
-                    parser->verb->name);
+    return NULL;
 }
 
-/* `attached` is a value in the same word, or NULL. */
-static sky_status take(struct parser *parser, const sky_flag *flag, const char *attached)
+/* One of the verb's own flags, or else one of SkyPilot's, with its `row`. */
+struct found {
+    const sky_flag *flag;
+    const struct skypilot_flag *row;
+};
+
+static sky_status find_flag(const struct parser *parser, const char *spelling, struct found *found)
 {
-    if (flag->value == NULL) {
-        json_object_set(parser->given, flag->name, json_true());
-        return attached == NULL
+    sky_call *call = parser->call;
+    *found = (struct found){find_own_flag(parser, spelling)};
+    if (found->flag != NULL) {
+        return SKY_SUCCESS;
+    }
+    found->row = skypilot_flag_find(call, parser->verb, spelling);
+    if (found->row != NULL) {
+        found->flag = &found->row->flag;
+        return found->row->refusal == NULL
                    ? SKY_SUCCESS
-                   : sky_fail(parser->call, SKY_INVALID, "--%s takes no value", flag->name);
+                   : sky_fail(call, SKY_INVALID, "--%s is not supported: %s", found->flag->name,
+                              found->row->refusal);
     }
-    if (attached == NULL && (*parser->next == NULL || sky_starts_with(*parser->next, "--"))) {
-        return sky_fail(parser->call, SKY_INVALID, "--%s needs a value: --%s %s", flag->name,
-                        flag->name, flag->value);
+    sky_list names = sky_list_new(call);
+    for (size_t index = 0; index < parser->flags->count; index++) {
+        sky_list_add(&names, sky_format(call, "--%s", parser->flags->rows[index]->name));
     }
-    json_t *value = sky_pack(parser->call, "s", attached != NULL ? attached : *parser->next++);
-    if (!flag->repeats) {
+    return sky_fail(call, SKY_INVALID, "unknown flag '%s'%s; see `sky-launch %s --help`", spelling,
+                    spelling[1] == '-' ? sky_suggest(&names, spelling) : "", parser->verb->name);
+}
+
+/* `text` is NULL for a flag that takes no value. */
+static void store(struct parser *parser, const sky_flag *flag, const char *text)
+{
+    json_t *value = text != NULL ? sky_pack(parser->call, "s", text) : json_true();
+    if (text == NULL || !flag->repeats) {
         json_object_set(parser->given, flag->name, value);
     } else if (json_array_append(json_object_get(parser->given, flag->name), value) != 0) {
         json_object_set(parser->given, flag->name, sky_pack(parser->call, "[O]", value));
+    }
+}
+
+/* `attached` is a value in the same word, or NULL. */
+static sky_status take(struct parser *parser, struct found found, const char *attached)
+{
+    sky_call *call = parser->call;
+    const sky_flag *flag = found.flag;
+    const char *text = attached;
+    if (flag->value == NULL && text != NULL) {
+        return sky_fail(call, SKY_INVALID, "--%s takes no value", flag->name);
+    }
+    if (flag->value != NULL && text == NULL) {
+        if (*parser->next == NULL || sky_starts_with(*parser->next, "--")) {
+            return sky_fail(call, SKY_INVALID, "--%s needs a value: --%s %s", flag->name,
+                            flag->name, flag->value);
+        }
+        text = *parser->next++;
+    }
+    const struct skypilot_flag *row = found.row;
+    if (row != NULL) {
+        if (row->note != NULL) {
+            sky_note(call, "%s", row->note);
+        }
+        flag = row->becomes != NULL ? find_own_flag(parser, sky_format(call, "--%s", row->becomes))
+                                    : NULL;
+        text = row->prefix != NULL ? sky_format(call, "%s%s", row->prefix, text) : text;
+    }
+    if (flag != NULL) {
+        store(parser, flag, text);
     }
     return SKY_SUCCESS;
 }
 
 static sky_status parse_word(struct parser *parser, const char *word)
 {
-    const sky_flag *flag = NULL;
+    struct found found;
     if (word[1] == '-') {
         size_t length = strcspn(word, "=");
-        SKY_TRY(find_flag(parser, sky_copy_bytes(parser->call, word, length), &flag));
-        return take(parser, flag, word[length] == '=' ? word + length + 1 : NULL);
+        SKY_TRY(find_flag(parser, sky_copy_bytes(parser->call, word, length), &found));
+        return take(parser, found, word[length] == '=' ? word + length + 1 : NULL);
     }
     for (word++; *word != '\0'; word++) {
-        SKY_TRY(find_flag(parser, sky_format(parser->call, "-%c", *word), &flag));
-        if (flag->value != NULL) {
-            return take(parser, flag, word[1] != '\0' ? word + 1 : NULL);
+        SKY_TRY(find_flag(parser, sky_format(parser->call, "-%c", *word), &found));
+        if (found.flag->value != NULL) {
+            return take(parser, found, word[1] != '\0' ? word + 1 : NULL);
         }
-        SKY_TRY(take(parser, flag, NULL));
+        SKY_TRY(take(parser, found, NULL));
     }
     return SKY_SUCCESS;
 }

@@ -29,7 +29,8 @@
     {"git-ref", 0, "REF", "its branch, tag or commit"},                                            \
     {"env", 0, "NAME[=VALUE]", "a variable; without a value, yours", true},                        \
     {"env-file", 0, "FILE", "variables, as NAME=VALUE lines"},                                     \
-    {"secret", 0, "NAME[=VALUE]", "a variable that is never shown or recorded", true}
+    {"secret", 0, "NAME[=VALUE]", "a variable that is never shown or recorded", true},             \
+    {"secret-file", 0, "FILE", "such variables, as NAME=VALUE lines"}
 
 #define AUTOSTOP_FLAGS                                                                             \
     {"idle-minutes-to-autostop", 'i', "MINUTES", "stop the cluster once it has been idle so long"},\

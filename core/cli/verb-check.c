@@ -4,12 +4,14 @@
 #include "core/cluster/request.h"
 #include "core/cluster/settings.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 struct findings {
     json_t *reports;
     sky_list clouds; /* those that were checked */
+    json_t *enabled; /* by cloud, whether it can be used */
     bool failed;
     bool some_cloud_works;
 };
@@ -75,11 +77,16 @@ static void check_module(sky_call *call, const struct conf_line *line, const sky
     if (cloud != NULL && asked->count > 0 && !sky_list_has(asked, cloud)) {
         return;
     }
-    sky_status status = invoke_alone(call, &invocation, line->origin);
+    sky_status status =
+        cloud != NULL ? settings_check_limits(call, call->scope.settings, cloud) : SKY_SUCCESS;
+    status = status == SKY_SUCCESS ? invoke_alone(call, &invocation, line->origin) : status;
     bool ok = status == SKY_SUCCESS || status == SKY_IGNORE;
     const char *summary = sky_get_text(invocation.output, "summary");
     summary = summary != NULL ? summary : "loads";
     add_finding(call, findings, line->module, ok, ok ? summary : sky_reason(call));
+    if (cloud != NULL && !json_is_false(json_object_get(findings->enabled, cloud))) {
+        json_object_set(findings->enabled, cloud, json_boolean(ok));
+    }
     findings->some_cloud_works |= ok && cloud != NULL;
     findings->failed |= !ok && (cloud == NULL || asked->count > 0);
 }
@@ -113,6 +120,21 @@ static void print_findings(sky_call *call, const json_t *reports)
     }
 }
 
+/* In SkyPilot's words, which scripts look for. */
+static void print_clouds(sky_call *call, json_t *enabled)
+{
+    const char *cloud = NULL;
+    json_t *works = NULL;
+    sky_print(call, "%s", json_object_size(enabled) > 0 ? "\n" : "");
+    json_object_foreach(enabled, cloud, works) {
+        char *name = sky_copy(call, cloud);
+        for (char *letter = name; *letter != '\0'; letter++) {
+            *letter = (char)toupper((unsigned char)*letter);
+        }
+        sky_print(call, "%s: %s\n", name, json_is_true(works) ? "enabled" : "disabled");
+    }
+}
+
 static sky_status run_check(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -120,7 +142,11 @@ static sky_status run_check(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(host_conf(call, &conf));
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
     sky_list asked = sky_split(call, sky_lower(call, sky_join(&operands, " ")), " ");
-    struct findings findings = {.reports = sky_pack(call, "[]"), .clouds = sky_list_new(call)};
+    struct findings findings = {
+        .reports = sky_pack(call, "[]"),
+        .clouds = sky_list_new(call),
+        .enabled = sky_pack(call, "{}"),
+    };
 
     add_finding(call, &findings, "conf file", true, conf->path);
     check_settings(call, json_object_get(input, "flags"), &findings);
@@ -136,6 +162,7 @@ static sky_status run_check(sky_call *call, json_t *input, json_t *output)
         sky_print_json(call, findings.reports);
     } else {
         print_findings(call, findings.reports);
+        print_clouds(call, findings.enabled);
     }
     sky_set_exit_code(call, findings.failed || !findings.some_cloud_works ? 1 : 0);
     return SKY_SUCCESS;

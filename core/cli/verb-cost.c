@@ -247,7 +247,8 @@ static void print_table(sky_call *call, const json_t *rows, const char *const *a
         sky_table_add(table, "%s", key == about ? "(all)" : "");
     }
     add_figures(table, total);
-    sky_print(call, "%s", sky_table_text(table));
+    sky_print(call, "%s\nTotal Cost: %s$%.2f\n", sky_table_text(table),
+              sky_get_flag(total, "complete") ? "" : ">", sky_get_number(total, "total_cost", 0));
     sky_say(call, "These are estimates, not the bill; `sky-launch status -r` updates them.%s",
             sky_get_flag(total, "complete") ? "" : " > marks a total with an unknown part.");
 }

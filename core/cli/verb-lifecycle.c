@@ -140,9 +140,11 @@ static sky_status for_each_cluster(sky_call *call, const json_t *input, const ch
 {
     const json_t *flags = json_object_get(input, "flags");
     sky_list names;
-    SKY_TRY(choose_clusters(call, input, sky_get_flag(flags, "all"), &names));
+    bool all = sky_get_flag(flags, "all");
+    SKY_TRY(all || act == stop_one || act == down_one
+                ? choose_clusters_if_any(call, input, all, &names)
+                : choose_clusters(call, input, all, &names));
     if (names.count == 0) {
-        sky_say(call, "There are no clusters.");
         return SKY_SUCCESS;
     }
     if (question != NULL) {

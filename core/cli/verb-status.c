@@ -16,6 +16,7 @@ static const sky_flag status_flags[] = {
     {"refresh", 'r', NULL, "ask the cloud first"},
     {"verbose", 'v', NULL, "list the nodes too"},
     {"all-users", 'u', NULL, "no effect: records are each user's own"},
+    {"show-managed-jobs", 0, NULL, "list the managed jobs that have not ended too"},
     {"ip", 0, NULL, "print only the address of one cluster's head"},
     {"endpoints", 0, NULL, "print only the addresses of one cluster's ports"},
     {"endpoint", 0, "PORT", "print only the address of this port"},
@@ -200,9 +201,9 @@ static void print_listing(sky_call *call, const sky_list *names, bool verbose)
     }
     if (sky_wants_json(call)) {
         sky_print_json(call, listing.reports);
-    } else if (listing.count == 0) {
-        sky_say(call, "There are no clusters.");
-    } else {
+    } else if (listing.count == 0 && names->count > 0) { /* a refresh found them gone */
+        sky_print(call, "No existing clusters.\n");
+    } else if (listing.count > 0) {
         sky_print(call, "%s%s%s", sky_table_text(listing.clusters), verbose ? "\n" : "",
                   verbose ? sky_table_text(listing.nodes) : "");
     }
@@ -213,16 +214,22 @@ static sky_status run_status(sky_call *call, json_t *input, json_t *output)
     (void)output;
     const json_t *flags = json_object_get(input, "flags");
     sky_list names;
-    SKY_TRY(choose_clusters(call, input, json_array_size(json_object_get(input, "operands")) == 0,
-                            &names));
+    bool all = json_array_size(json_object_get(input, "operands")) == 0;
+    bool addresses = sky_get_flag(flags, "ip") || sky_get_flag(flags, "endpoints") ||
+                     sky_get_text(flags, "endpoint") != NULL;
+    SKY_TRY(addresses ? choose_clusters(call, input, all, &names)
+                      : choose_clusters_if_any(call, input, all, &names));
 
     sky_list stale = sky_list_new(call);
     SKY_TRY(sky_get_flag(flags, "refresh") ? clusters_refresh(call, &names, &stale) : SKY_SUCCESS);
-    if (sky_get_flag(flags, "ip") || sky_get_flag(flags, "endpoints") ||
-        sky_get_text(flags, "endpoint")) {
+    if (addresses) {
         SKY_TRY(print_addresses(call, &names, flags));
     } else {
         print_listing(call, &names, sky_get_flag(flags, "verbose"));
+    }
+    if (sky_get_flag(flags, "show-managed-jobs") && !addresses && !sky_wants_json(call)) {
+        sky_print(call, "\nManaged jobs\n");
+        SKY_TRY(cli_run_verb(call, (const char *[]){"jobs", "queue", "--skip-finished", NULL}));
     }
     return stale.count == 0 ? SKY_SUCCESS : sky_fail(call, SKY_ERROR, "%s", sky_join(&stale, "\n"));
 }

@@ -1,4 +1,5 @@
 /* Putting a cluster, and what is to be opened on it, before the admit stack. */
+#include "core/cluster/settings.h"
 #include "core/host/dispatch.h"
 
 static sky_status walk(sky_call *call, json_t *cluster, json_t *ports, json_t *sources)
@@ -29,6 +30,8 @@ static sky_status walk(sky_call *call, json_t *cluster, json_t *ports, json_t *s
 
 sky_status sky_cluster_admit(sky_call *call, json_t *cluster, json_t *ports)
 {
+    SKY_TRY(settings_check_limits(call, call->scope.settings,
+                                  sky_get_text(json_object_get(cluster, "offer"), "cloud")));
     return walk(call, cluster, ports, NULL);
 }
 

@@ -18,6 +18,13 @@ static sky_machine machine_of(json_t *offer)
     };
 }
 
+/* What an image_id, which may be a map by region, comes to where the cluster is. */
+static json_t *image_in(const sky_cluster *cluster, json_t *image)
+{
+    json_t *chosen = cluster->region != NULL ? json_object_get(image, cluster->region) : NULL;
+    return chosen != NULL && json_object_get(image, "docker") == NULL ? chosen : image;
+}
+
 /* The first key in which the request asks for something that the cluster was not made with. */
 static const char *differing_key(const sky_cluster *cluster, json_t *wanted)
 {
@@ -27,9 +34,14 @@ static const char *differing_key(const sky_cluster *cluster, json_t *wanted)
     };
     const json_t *launched = json_object_get(cluster->document, "resources");
     for (size_t index = 0; index < SKY_COUNT(keys); index++) {
-        const json_t *value = json_object_get(wanted, keys[index]);
+        json_t *value = json_object_get(wanted, keys[index]);
+        json_t *had = json_object_get(launched, keys[index]);
+        if (sky_equal(keys[index], "image_id")) {
+            value = image_in(cluster, value);
+            had = image_in(cluster, had);
+        }
         if (value != NULL && !json_equal(value, json_object_get(cluster->offer, keys[index])) &&
-            !json_equal(value, json_object_get(launched, keys[index]))) {
+            !json_equal(value, had)) {
             return keys[index];
         }
     }

@@ -2,6 +2,7 @@
 #include "core/cluster/offers.h"
 
 #include "core/cluster/documents.h"
+#include "core/cluster/settings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -125,6 +126,8 @@ sky_status offer_admit(sky_call *call, json_t *request, json_t *resources, json_
                        json_t *cluster)
 {
     SKY_SCRATCH(scratch, call);
+    SKY_TRY(settings_check_limits(scratch, json_object_get(request, "settings"),
+                                  sky_get_text(offer, "cloud")));
     json_t *input = sky_pack(scratch, "{s:O, s:O, s:O, s:O*}", "request", request, "resources",
                              resources, "offer", offer, "cluster", cluster);
     return dispatch_optional(scratch, &(struct walk){.operation = OPERATION_ADMIT,

@@ -120,6 +120,7 @@ sky_status request_check_needs(sky_call *call, const json_t *request)
 {
     struct module_set modules;
     SKY_TRY(host_all_modules(call, &modules));
+    SKY_TRY(settings_check_limits(call, json_object_get(request, "settings"), NULL));
     sky_list features = sky_list_new(call);
     sky_list providers = sky_list_new(call);
     for (size_t index = 0; index < modules.count; index++) {

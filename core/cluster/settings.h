@@ -26,6 +26,11 @@ SKY_MUST_USE sky_status settings_list_entries(sky_call *call, const json_t *flag
 /* The paths of the settings files, whether they exist or not, in the order of reading. */
 sky_list settings_paths(sky_call *call);
 
+/* Fails if the settings keep `cloud` from giving machines, or if they hold a limit that cannot be
+ * enforced. `cloud` may be NULL. */
+SKY_MUST_USE sky_status settings_check_limits(sky_call *call, const json_t *settings,
+                                              const char *cloud);
+
 /* Reads one setting's value as its row declares it. Gives {value, origin} or {patterns, origin}. */
 SKY_MUST_USE sky_status setting_parse(sky_call *call, const sky_setting *row,
                                       const struct value *value, json_t **entry);

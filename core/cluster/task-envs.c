@@ -1,19 +1,25 @@
 /* A task's `envs` and `secrets`, and the flags that fill them in. No message shows a value. */
 #include "core/cluster/task.h"
 
-#include "core/base/file.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-static sky_status check_name(sky_call *call, const char *origin, const char *name)
+/* Linux starts no program that has a longer NAME=VALUE among its variables. */
+#define LONGEST_VARIABLE (128UL * 1024 - 1)
+
+bool env_is_name(const char *name)
 {
     bool valid = isalpha((unsigned char)name[0]) || name[0] == '_';
     for (const char *letter = name; *letter != '\0'; letter++) {
         valid &= isalnum((unsigned char)*letter) || *letter == '_';
     }
-    if (!valid) {
+    return valid;
+}
+
+static sky_status check_name(sky_call *call, const char *origin, const char *name)
+{
+    if (!env_is_name(name)) {
         return sky_fail(call, SKY_INVALID,
                         "%s: '%.*s' cannot be a variable's name; use letters, digits and _, and no "
                         "digit first",
@@ -44,77 +50,6 @@ static sky_status read_map(sky_call *call, const struct value *map, const char *
             SKY_TRY(value_expect(call, map->items[index], VALUE_TEXT, name->text));
             sky_set_text(into, name->text, env_text(map->items[index]));
         }
-    }
-    return SKY_SUCCESS;
-}
-
-/* Takes a value in quotes, which may span lines, off the front of `*text`. NULL if it never ends.
- */
-static const char *take_quoted(sky_call *call, const char **text)
-{
-    sky_buffer value = sky_buffer_new(call);
-    const char quote = **text;
-    for (const char *letter = *text + 1; *letter != '\0'; letter++) {
-        if (*letter == quote) {
-            *text = letter + 1;
-            return value.data;
-        }
-        bool escape = quote == '"' && *letter == '\\' && letter[1] != '\0' &&
-                      strchr("n\"\\", letter[1]) != NULL;
-        letter += escape;
-        sky_buffer_add_bytes(&value, escape && *letter == 'n' ? "\n" : letter, 1);
-    }
-    return NULL;
-}
-
-/* Takes "[export] NAME=VALUE [# comment]" off the front of `*text`, up to its line's end. */
-static sky_status take_assignment(sky_call *call, const char *origin, const char **text,
-                                  json_t *into)
-{
-    const char *start = *text + (sky_starts_with(*text, "export ") ? strlen("export ") : 0);
-    size_t length = strcspn(start, "=\n");
-    if (start[length] != '=') {
-        return sky_fail(call, SKY_INVALID, "%s: this line is not NAME=VALUE", origin);
-    }
-    const char *name = sky_trim(call, sky_copy_bytes(call, start, length));
-    SKY_TRY(check_name(call, origin, name));
-
-    const char *after = start + length + 1;
-    *text = after + strspn(after, " \t");
-    const char *value = NULL;
-    if (**text == '"' || **text == '\'') {
-        value = take_quoted(call, text);
-        *text += strspn(*text, " \t");
-        if (value == NULL || strchr("#\n", **text) == NULL) {
-            return sky_fail(call, SKY_INVALID, "%s: the quotes must enclose the whole value of %s",
-                            origin, name);
-        }
-    } else {
-        const char *line = sky_copy_bytes(call, after, strcspn(after, "\n"));
-        const char *comment = strstr(line, " #");
-        value =
-            sky_trim(call, comment ? sky_copy_bytes(call, line, (size_t)(comment - line)) : line);
-    }
-    sky_set_text(into, name, value);
-    return SKY_SUCCESS;
-}
-
-static sky_status read_env_file(sky_call *call, const char *path, json_t *into)
-{
-    char *content = NULL;
-    if (sky_read_text_file(call, path, YAML_MOST_BYTES, &content) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_INVALID, "--env-file: %s", sky_reason(call));
-    }
-    const char *counted = content;
-    size_t line = 1;
-    for (const char *text = content; *(text += strspn(text, " \t\n")) != '\0';) {
-        for (; counted < text; counted++) {
-            line += *counted == '\n';
-        }
-        if (*text != '#') {
-            SKY_TRY(take_assignment(call, sky_format(call, "%s:%zu", path, line), &text, into));
-        }
-        text += strcspn(text, "\n");
     }
     return SKY_SUCCESS;
 }
@@ -157,6 +92,34 @@ static sky_status check_filled(sky_call *call, const struct value *map, const ch
     return SKY_SUCCESS;
 }
 
+static sky_status refuse_managed_secrets(sky_call *call, const struct value *secrets)
+{
+    for (size_t index = 0; secrets != NULL && index < secrets->count; index++) {
+        if (secrets->kind == VALUE_LIST ||
+            sky_starts_with(secrets->keys[index]->text, "secrets:")) {
+            return value_fail(call, secrets->items[index],
+                              "secrets that SkyPilot's server keeps are not supported; write "
+                              "'NAME:' under `secrets`, and pass --secret NAME or --secret-file");
+        }
+    }
+    return SKY_SUCCESS;
+}
+
+static sky_status check_lengths(sky_call *call, json_t *variables)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(variables, name, value) {
+        if (strlen(name) + strlen("=") + json_string_length(value) > LONGEST_VARIABLE) {
+            return sky_fail(call, SKY_INVALID,
+                            "%.64s is over 128 KiB, which Linux allows no variable; send it as a "
+                            "file, with file_mounts",
+                            name);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status task_read_envs(sky_call *call, const struct value *task, const json_t *flags,
                           json_t *work)
 {
@@ -167,11 +130,11 @@ sky_status task_read_envs(sky_call *call, const struct value *task, const json_t
     json_object_set(work, "secrets", secrets);
 
     const struct value *declared = value_get(task, "secrets");
+    declared = declared != NULL && value_asks_nothing(declared) ? NULL : declared;
+    SKY_TRY(refuse_managed_secrets(call, declared));
     SKY_TRY(read_map(call, value_get(task, "envs"), "envs", envs));
     SKY_TRY(read_map(call, declared, "secrets", secrets));
-    if (sky_get_text(flags, "env-file") != NULL) {
-        SKY_TRY(read_env_file(call, sky_get_text(flags, "env-file"), given));
-    }
+    SKY_TRY(env_file_read(call, flags, "env-file", given));
     SKY_TRY(read_flags(call, flags, "env", given));
     json_object_update(envs, given);
 
@@ -182,12 +145,15 @@ sky_status task_read_envs(sky_call *call, const struct value *task, const json_t
             json_object_set(secrets, name, json_object_get(given, name));
         }
     }
+    SKY_TRY(env_file_read(call, flags, "secret-file", secrets));
     SKY_TRY(read_flags(call, flags, "secret", secrets));
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(secrets, name, value) {
         json_object_del(envs, name);
     }
+    SKY_TRY(check_lengths(call, envs));
+    SKY_TRY(check_lengths(call, secrets));
     SKY_TRY(check_filled(call, value_get(task, "envs"), "env", work));
     return check_filled(call, declared, "secret", work);
 }

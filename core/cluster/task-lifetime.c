@@ -126,7 +126,7 @@ static sky_status read_exit_codes(sky_call *call, const struct value *value, jso
     for (size_t index = 0; index < count; index++) {
         long code = 0;
         SKY_TRY(value_integer(call, value->kind == VALUE_LIST ? value->items[index] : value,
-                              "an exit code", 1, 255, &code));
+                              "an exit code", 0, 255, &code));
         json_array_append_new(codes, json_integer(code));
     }
     return SKY_SUCCESS;
@@ -153,7 +153,7 @@ sky_status read_job_recovery(sky_call *call, const struct value *value, const ch
             SKY_TRY(read_exit_codes(call, value_get(value, "recover_on_exit_codes"), codes));
         }
     }
-    if (named != NULL) {
+    if (named != NULL && !sky_equal_nocase(named->text, "none")) {
         SKY_TRY(value_choice(call, named, key, "EAGER_NEXT_REGION FAILOVER", &strategy));
     }
     *result = sky_pack(call, "{s:s, s:I, s:O}", "strategy", strategy, "max_restarts_on_errors",

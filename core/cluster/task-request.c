@@ -5,52 +5,6 @@
 
 #include <sky/launch.h>
 
-#include <string.h>
-#include <sys/stat.h>
-
-static bool looks_like_task_file(sky_call *call, const char *word)
-{
-    const char *lower = sky_lower(call, word);
-    return strchr(word, ' ') == NULL &&
-           (sky_ends_with(lower, ".yaml") || sky_ends_with(lower, ".yml") ||
-            sky_ends_with(lower, ".json"));
-}
-
-static struct value *task_of_command(sky_call *call, const sky_list *operands)
-{
-    struct value *task = value_new(call, VALUE_MAP, "the command line");
-    sky_list words = sky_list_new(call);
-    for (size_t index = 0; index < operands->count; index++) {
-        const char *word = operands->items[index];
-        sky_list_add(&words, operands->count > 1 ? sky_shell_quote(call, word) : word);
-    }
-    if (words.count > 0) {
-        value_add(call, task, value_new_text(call, "run", task->origin),
-                  value_new_text(call, sky_join(&words, " "), task->origin));
-    }
-    return task;
-}
-
-/* One operand is a task file or a shell command line; several are the words of a command. */
-static sky_status read_entry_point(sky_call *call, const sky_list *operands, struct value **tasks,
-                                   const struct value **header)
-{
-    struct stat facts;
-    const char *first = operands->items[0];
-    bool is_file = first != NULL && (looks_like_task_file(call, first) ||
-                                     (operands->count == 1 && stat(first, &facts) == 0));
-    if (is_file && operands->count > 1) {
-        return sky_fail(call, SKY_INVALID, "unexpected argument '%s' after the task file %s",
-                        operands->items[1], first);
-    }
-    if (is_file) {
-        return task_read_file(call, first, tasks, header);
-    }
-    *tasks = value_new(call, VALUE_LIST, "the command line");
-    value_add(call, *tasks, NULL, task_of_command(call, operands));
-    return SKY_SUCCESS;
-}
-
 static sky_status read_limits(sky_call *call, const json_t *flags, json_t *request)
 {
     size_t index = 0;
@@ -96,7 +50,7 @@ sky_status task_read_request(sky_call *call, const sky_list *operands, const jso
 {
     struct value *tasks = NULL;
     const struct value *header = NULL;
-    SKY_TRY(read_entry_point(call, operands, &tasks, &header));
+    SKY_TRY(task_read_operands(call, operands, flags, &tasks, &header));
     if (tasks->count > 1) {
         return value_fail(call, tasks->items[1],
                           "a second task starts here, and this command runs one; `sky-launch jobs "
@@ -118,7 +72,7 @@ sky_status sky_tasks_read(sky_call *call, const json_t *input, json_t **requests
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
     struct value *tasks = NULL;
     const struct value *header = NULL;
-    SKY_TRY(read_entry_point(call, &operands, &tasks, &header));
+    SKY_TRY(task_read_operands(call, &operands, json_object_get(input, "flags"), &tasks, &header));
     const struct value *execution = value_get(header, "execution");
     if (execution != NULL && !sky_equal_nocase(execution->text, "serial")) {
         return value_fail(call, execution,

@@ -4,6 +4,8 @@
  * or `ordered`, and the flags. In a layer, null takes back what an earlier one said. */
 #include "core/cluster/task.h"
 
+#include "core/cluster/skypilot-keys.h"
+
 #include <string.h>
 
 #define MOST_ALTERNATIVES 1000
@@ -55,13 +57,6 @@ static sky_status read_image(sky_call *call, const struct value *value, const ch
     return SKY_SUCCESS;
 }
 
-static sky_status refuse_tpu(sky_call *call, const struct value *value, const char *key,
-                             json_t **result)
-{
-    (void)result;
-    return value_fail(call, value, "%s is for TPUs, which sky-launch does not offer", key);
-}
-
 static const struct resource_key {
     const char *key;
     const char *member; /* in the resources document, if that differs */
@@ -74,7 +69,6 @@ static const struct resource_key {
     {"zone", NULL, "zone", read_word},
     {"accelerators", NULL, "gpus", read_accelerators},
     {"gpus", "accelerators", NULL, read_accelerators},
-    {"accelerator_args", NULL, NULL, refuse_tpu},
     {"cpus", NULL, "cpus", read_cpus},
     {"memory", NULL, "memory", read_memory},
     {"instance_type", NULL, "instance-type", read_word},
@@ -161,6 +155,7 @@ static sky_status read_key(sky_call *call, const struct resource_key *row,
 static sky_status read_layer(sky_call *call, const struct value *map, bool outer, json_t **layer)
 {
     *layer = sky_pack(call, "{s:{}}", "origins");
+    SKY_TRY(skypilot_keys_remove(call, "resources", &map, NULL));
     SKY_TRY(check_keys(call, map, outer));
     for (size_t index = 0; index < map->count; index++) {
         for (size_t row = 0; row < SKY_COUNT(resource_keys); row++) {

@@ -1,6 +1,8 @@
 /* The entries of file_mounts that are buckets. Which stores there are is for modules to say. */
 #include "core/cluster/task.h"
 
+#include "core/cluster/skypilot-keys.h"
+
 #include <string.h>
 
 #define STORAGE_KEYS "name source store persistent mode type config"
@@ -102,6 +104,7 @@ static sky_status read_options(const struct work_reader *reader, const struct va
 static sky_status read_map(const struct work_reader *reader, const struct value *map, json_t *entry)
 {
     sky_list keys = sky_split(reader->call, STORAGE_KEYS, " ");
+    SKY_TRY(skypilot_keys_remove(reader->call, "bucket", &map, NULL));
     SKY_TRY(value_check_keys(reader->call, map, "a bucket in file_mounts", &keys));
     SKY_TRY(read_options(reader, map, entry));
     if (value_get(map, "source") != NULL) {

@@ -193,7 +193,7 @@ static void note_needs(const struct work_reader *reader, const struct value *tas
 {
     for (size_t index = 0; index < SKY_COUNT(feature_keys); index++) {
         const struct value *value = value_get(task, feature_keys[index]);
-        if (value != NULL) {
+        if (value != NULL && !value_asks_nothing(value)) {
             work_need(reader, feature_keys[index], feature_keys[index], value->origin);
         }
     }

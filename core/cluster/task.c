@@ -1,6 +1,8 @@
 /* A task file's documents, and the keys at the top of each. */
 #include "core/cluster/task.h"
 
+#include "core/cluster/skypilot-keys.h"
+
 #define TASK_KEYS                                                                                  \
     "name resources num_nodes workdir envs secrets file_mounts setup run config service pool "     \
     "volumes inputs outputs event_callback api_server_access"
@@ -23,6 +25,21 @@ static bool is_header(sky_call *call, const struct value *document)
 {
     sky_list keys = sky_split(call, HEADER_KEYS, " ");
     return value_check_keys(call, document, "the header", &keys) == SKY_SUCCESS;
+}
+
+bool task_is_likely(sky_call *call, const struct value *document)
+{
+    sky_list keys = sky_split(call, TASK_KEYS, " ");
+    size_t known = 0;
+    for (size_t index = 0; document->kind == VALUE_MAP && index < document->count; index++) {
+        known += sky_list_has(&keys, document->keys[index]->text);
+    }
+    const struct value *script = value_get(document, "run");
+    script = script != NULL ? script : value_get(document, "setup");
+    const struct value *resources = value_get(document, "resources");
+    return known > 0 && 2 * known >= document->count &&
+           ((script != NULL && script->kind == VALUE_TEXT) ||
+            (resources != NULL && resources->kind == VALUE_MAP));
 }
 
 static sky_status check_task(sky_call *call, const struct value *task)
@@ -58,8 +75,10 @@ sky_status task_read_file(sky_call *call, const char *path, struct value **tasks
     *tasks = value_new(call, VALUE_LIST, documents->origin);
     *header = first == 1 ? documents->items[0] : NULL;
     for (size_t index = first; index < documents->count; index++) {
-        SKY_TRY(check_task(call, documents->items[index]));
-        value_add(call, *tasks, NULL, documents->items[index]);
+        const struct value *task = documents->items[index];
+        SKY_TRY(skypilot_keys_remove(call, "task", &task, NULL));
+        SKY_TRY(check_task(call, task));
+        value_add(call, *tasks, NULL, (struct value *)task);
     }
     return SKY_SUCCESS;
 }

@@ -41,6 +41,22 @@ const char *autostop_describe(sky_call *call, const json_t *autostop);
 /* A flag's value as if a file had held it, or NULL. */
 struct value *flag_value(sky_call *call, const json_t *flags, const char *name);
 
+/* One operand is a task file or a shell command line; several are the words of a command. Gives
+ * what task_read_file does. */
+SKY_MUST_USE sky_status task_read_operands(sky_call *call, const sky_list *operands,
+                                           const json_t *flags, struct value **tasks,
+                                           const struct value **header);
+
+/* Whether a document seems meant as a task, even if it has mistakes. */
+bool task_is_likely(sky_call *call, const struct value *document);
+
+/* Whether a variable may be called so. */
+bool env_is_name(const char *name);
+
+/* Adds the variables of the file that `flag` names, if it is among the flags. */
+SKY_MUST_USE sky_status env_file_read(sky_call *call, const json_t *flags, const char *flag,
+                                      json_t *into);
+
 /* `resources` may be NULL. */
 SKY_MUST_USE sky_status task_read_resources(sky_call *call, const struct value *resources,
                                             const json_t *flags, json_t *request);

@@ -14,12 +14,29 @@ static json_t *member_of(json_t *object, const char *key, json_t *fallback)
     return json_object_get(object, key);
 }
 
+/* Refuses unless the list that is the setting `key` has `word`, or is not set. */
+static sky_status require_listed(sky_call *call, const char *key, const char *word)
+{
+    sky_list listed = sky_json_texts(call, sky_setting_value(call, key));
+    for (size_t index = 0; index < listed.count; index++) {
+        if (sky_equal_nocase(listed.items[index], word)) {
+            return SKY_SUCCESS;
+        }
+    }
+    return sky_setting_value(call, key) == NULL
+               ? SKY_SUCCESS
+               : sky_fail(call, SKY_DENIED, "%s: %s does not list %s, and the task uses S3",
+                          sky_setting_origin(call, key), key, word);
+}
+
 static sky_status prepare(sky_call *call, json_t *input, json_t *output)
 {
     json_t *request = sky_keep(call, json_deep_copy(json_object_get(input, "request")));
     mounts all;
 
     SKY_TRY(mounts_read(call, request, json_object_get(input, "offer"), &all));
+    SKY_TRY(require_listed(call, "allowed_clouds", "aws"));
+    SKY_TRY(require_listed(call, "aws.capabilities", "storage"));
     if (!sky_get_flag(json_object_get(request, "options"), "dry_run")) {
         SKY_TRY(mounts_survey(&all));
     }

@@ -32,6 +32,8 @@ static const sky_flag launch_flags[] = {
 static const sky_flag queue_flags[] = {
     {"skip-finished", 's', NULL, "only the jobs that have not ended"},
     {"all", 'a', NULL, "all that have, and not just the latest 50"},
+    {"status", 0, "STATUS", "only the jobs in this state, or in these, with commas", true},
+    {"limit", 'l', "N", "only the latest N"},
     {"verbose", 'v', NULL, "also restarts, and where each job runs"},
     {"refresh", 'r', NULL, "has no effect: the list is always current"},
     {0},

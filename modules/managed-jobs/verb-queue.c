@@ -6,6 +6,11 @@
 
 #define MOST_ENDED_SHOWN 50
 
+/* SkyPilot's, of which some never occur here. */
+#define STATUSES                                                                                   \
+    "PENDING SUBMITTED STARTING RUNNING WINDING_DOWN RECOVERING CANCELLING SUCCEEDED CANCELLED "   \
+    "FAILED FAILED_SETUP FAILED_PRECHECKS FAILED_NO_RESOURCE FAILED_CONTROLLER"
+
 static json_t *describe_task(sky_call *call, const json_t *task)
 {
     static const char *const members[] = {
@@ -111,28 +116,63 @@ static void print_table(sky_call *call, const json_t *jobs, bool verbose)
     sky_print(call, "%s", sky_table_text(table));
 }
 
+struct filter {
+    sky_list statuses; /* in lower case; none means any */
+    long limit;        /* or 0 */
+};
+
+static sky_status read_filter(sky_call *call, const json_t *flags, struct filter *filter)
+{
+    sky_list given = sky_json_texts(call, json_object_get(flags, "status"));
+    sky_list known = sky_split(call, sky_lower(call, STATUSES), " ");
+    *filter = (struct filter){sky_split(call, sky_lower(call, sky_join(&given, ",")), ", ")};
+    for (const char **status = filter->statuses.items; *status != NULL; status++) {
+        if (!sky_list_has(&known, *status)) {
+            return sky_fail(call, SKY_INVALID, "--status cannot be '%s'%s; there are " STATUSES,
+                            *status, sky_suggest(&known, *status));
+        }
+    }
+    const char *limit = sky_get_text(flags, "limit");
+    if (limit != NULL && (!sky_parse_integer(limit, &filter->limit) || filter->limit < 1)) {
+        return sky_fail(call, SKY_INVALID, "--limit: expected a number above 0, not '%s'", limit);
+    }
+    return SKY_SUCCESS;
+}
+
+static bool has_status(const struct job *job, const sky_list *statuses)
+{
+    return statuses->count == 0 ||
+           sky_list_has(statuses, sky_lower(job->call, sky_get_text(job_describe(job), "status")));
+}
+
 sky_status run_queue(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
     const json_t *flags = json_object_get(input, "flags");
+    struct filter filter;
+    SKY_TRY(read_filter(call, flags, &filter));
     bool skip = sky_get_flag(flags, "skip-finished");
-    bool all = sky_get_flag(flags, "all") || sky_wants_json(call);
+    bool all = sky_get_flag(flags, "all") || sky_wants_json(call) || filter.limit > 0;
     json_t *shown = sky_pack(call, "[]");
     size_t ended = 0;
     struct jobs jobs;
 
     SKY_TRY(jobs_read_and_revive(call, &jobs));
     for (const struct job *job = jobs.items; job < jobs.items + jobs.count; job++) {
-        if (!job_has_ended(job) || (!skip && (all || ++ended <= MOST_ENDED_SHOWN))) {
+        bool has_room = filter.limit == 0 || json_array_size(shown) < (size_t)filter.limit;
+        if (has_room && has_status(job, &filter.statuses) &&
+            (!job_has_ended(job) || (!skip && (all || ++ended <= MOST_ENDED_SHOWN)))) {
             json_array_append(shown, job_describe(job));
         }
     }
     if (sky_wants_json(call)) {
         sky_print_json(call, shown);
-    } else if (json_array_size(shown) == 0) {
-        sky_say(call, "There are no %smanaged jobs.", skip ? "unfinished " : "");
-    } else {
+    } else if (json_array_size(shown) > 0) {
         print_table(call, shown, sky_get_flag(flags, "verbose"));
+    } else if (filter.statuses.count > 0) {
+        sky_say(call, "No managed job is in that state.");
+    } else {
+        sky_print(call, "No in-progress managed jobs.\n");
     }
     if (ended > MOST_ENDED_SHOWN) {
         sky_say(call, "--all shows %zu more.", ended - MOST_ENDED_SHOWN);

@@ -4,7 +4,7 @@
 # An image that brings a Python for tasks keeps it. The system's own is none: it refuses `pip install`.
 # shellcheck disable=SC2034 # the settings hold more
 sky_set_path() {
-    local tools=$HOME/.sky-launch/tools channel minor python=
+    local tools=$HOME/.sky-launch/tools channel minor python='' base=''
     # What a task has activated stays in front. An /etc/profile may have put the system's there.
     local ahead=:${PATH%%"$tools/always:"*}
     if [[ $ahead != ":$PATH" ]]; then
@@ -20,12 +20,20 @@ sky_set_path() {
         /bin | /usr/bin | /usr/local/bin | "$HOME/.local/bin" | "$tools"/*) ;;
         *) python=image ;;
         esac
+        [ ! -d "${BASH_CMDS[pip]%/bin/pip}/conda-meta" ] || base=${BASH_CMDS[pip]%/bin/pip}
     fi
     if [ "$python" = image ]; then
         export SKY_LAUNCH_PYTHON=image
         PATH=$tools/always:$PATH:$tools/first-use/bin:$tools/ready/bin:$tools/system
     else
         PATH=$tools/always:$tools/ready/bin:$tools/first-use/bin:$PATH:$tools/system
+        # Until the first use, this link leads to the stubs.
+        base=$HOME/miniconda3
+        [[ ! -e $tools/ready && $base -ef $tools/first-use ]] || base=$tools/base
+    fi
+    # Tasks expect conda's base to be active, as in $CONDA_PREFIX/lib.
+    if [ -n "$base" ] && [ -z "${CONDA_PREFIX-}" ]; then
+        export CONDA_PREFIX=$base CONDA_DEFAULT_ENV=base CONDA_SHLVL=1
     fi
 }
 sky_set_path
@@ -37,7 +45,8 @@ if ! declare -F conda >/dev/null; then
     conda() {
         local program
         program=$(type -P conda) || return 127
-        if [[ ${1-} = deactivate && $program = */first-use/bin/conda && -z ${CONDA_PREFIX-} ]]; then
+        if [[ ${1-} = deactivate && $program = */first-use/bin/conda &&
+            ${CONDA_DEFAULT_ENV:-base} = base ]]; then
             return 0
         fi
         [ ! -L "$program" ] || program=$(readlink -f "$program")
@@ -46,7 +55,10 @@ if ! declare -F conda >/dev/null; then
             return
         fi
         # shellcheck source=/dev/null
-        . "${program%/*/*}/etc/profile.d/conda.sh" && conda "$@"
+        . "${program%/*/*}/etc/profile.d/conda.sh" || return
+        # conda knows its base by this path only.
+        [[ ! ${CONDA_PREFIX-} -ef ~/.sky-launch/tools/base ]] || CONDA_PREFIX=~/.sky-launch/tools/base
+        conda "$@"
     }
     __conda_activate() { :; }
     __conda_exe() { :; }

@@ -11,6 +11,7 @@
 
 #define CLOUD "ssh"
 #define FILE_SETTING "ssh_hosts.file"
+#define ALLOWED_SETTING "ssh.allowed_node_pools"
 #define HOSTS_STEP "hosts"
 
 /* pools.c */

@@ -92,6 +92,7 @@ static const sky_verb verbs[] = {
 
 static const sky_setting settings[] = {
     {FILE_SETTING, SKY_SETTING_TEXT, "the file of pools (default ~/.sky/ssh_node_pools.yaml)"},
+    {ALLOWED_SETTING, SKY_SETTING_LIST, "the only pools that may be used (default all)"},
     {0},
 };
 

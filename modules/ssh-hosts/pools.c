@@ -145,6 +145,34 @@ static sky_status narrow(sky_call *call, const char *path, const char *key, cons
                           sky_suggest(&names, wanted));
 }
 
+static bool is_allowed(sky_call *call, const char *pool)
+{
+    const json_t *setting = sky_setting_value(call, ALLOWED_SETTING);
+    sky_list allowed = sky_json_texts(call, setting);
+    for (size_t index = 0; index < allowed.count; index++) {
+        if (sky_equal_nocase(allowed.items[index], pool)) {
+            return true;
+        }
+    }
+    return setting == NULL;
+}
+
+static sky_status keep_allowed(sky_call *call, const char *pool, json_t **hosts)
+{
+    json_t *kept = sky_pack(call, "[]");
+    size_t index = 0;
+    json_t *host = NULL;
+    json_array_foreach(*hosts, index, host) {
+        json_array_append(kept, is_allowed(call, sky_get_text(host, "pool")) ? host : NULL);
+    }
+    *hosts = kept;
+    return json_array_size(kept) > 0
+               ? SKY_SUCCESS
+               : sky_fail(call, SKY_INVALID, "%s: " ALLOWED_SETTING " does not list %s",
+                          sky_setting_origin(call, ALLOWED_SETTING),
+                          pool != NULL ? pool : "any of your pools");
+}
+
 sky_status pools_read(sky_call *call, const char *pool, const char *name, json_t **hosts)
 {
     const char *set = sky_setting_text(call, FILE_SETTING);
@@ -165,5 +193,6 @@ sky_status pools_read(sky_call *call, const char *pool, const char *name, json_t
         return sky_fail(call, SKY_INVALID, "%s has no pool", path);
     }
     SKY_TRY(narrow(call, path, "pool", pool, hosts));
+    SKY_TRY(keep_allowed(call, pool, hosts));
     return narrow(call, path, "name", name, hosts);
 }

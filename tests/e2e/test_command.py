@@ -41,7 +41,7 @@ BAD = [
     (["-y", "-i", "-5"], "the idle time cannot be '-5'"),
     (["status", "-o", "xml"], "--output cannot be 'xml'"),
     (["down", "-y"], "name a cluster"),
-    (["down", "-y", "absent"], "there is no cluster 'absent'"),
+    (["start", "-y", "absent"], "there is no cluster 'absent'"),
     (["ssh"], "an argument is missing"),
 ]
 
@@ -101,7 +101,7 @@ def test_every_verb_has_help_with_an_example(sky):
 
 
 def test_a_verb_after_trace_is_still_a_verb(sky):
-    assert "There are no clusters" in sky.run("--trace", "status")
+    assert "No existing clusters" in sky.output("--trace", "status")
 
 
 def test_output_that_cannot_be_written_is_a_failure(sky):

@@ -73,6 +73,12 @@ def test_a_task_that_installs_nothing_downloads_nothing(sky, mirror):
     assert mirror.asked == []
 
 
+def test_condas_base_is_active_from_the_start(sky, mirror):
+    run = 'echo "$CONDA_DEFAULT_ENV $CONDA_PREFIX"; test -x "$CONDA_PREFIX/bin/python"'
+    assert said(sky.launch(sky.task(run=run))) == ["base /home/ubuntu/miniconda3"]
+    assert mirror.asked == []
+
+
 @pytest.mark.slow
 def test_pip_uv_and_conda_work_as_real_tasks_use_them(sky, mirror):
     for name in ("bypip", "byuv", "invenv", "inconda"):
@@ -80,8 +86,11 @@ def test_pip_uv_and_conda_work_as_real_tasks_use_them(sky, mirror):
     setup = """
         set -eu
         python3 -V
+        library=$CONDA_PREFIX/lib
         pip install bypip & uv pip install byuv & conda --version & wait
         python3 -c 'import bypip, byuv'
+        ls "$library/python3.10/site-packages/bypip.py"
+        conda env list | grep '^base  *[*]'
         mkdir project; (cd project; uv venv --python 3.10; uv pip install invenv)
         conda activate mine || conda create -n mine python=3.10 pip
         conda activate mine

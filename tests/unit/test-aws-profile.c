@@ -82,6 +82,20 @@ static void reads_files_as_people_save_them(sky_call *call)
     ASSERT_TEXT(aws_home_region(call), "us-east-2");
 }
 
+static void leaves_out_quotes_and_comments(sky_call *call)
+{
+    static const char *const forms[] = {
+        "\"eu-west-1\"", "'eu-west-1'", "eu-west-1 # home", "eu-west-1\t; home", "'eu-west-1' #'x'",
+    };
+    for (size_t index = 0; index < SKY_COUNT(forms); index++) {
+        set_up(call, sky_format(call, "[default] # mine\nregion = %s\n", forms[index]),
+               "[default]\naws_access_key_id = \"K\"\naws_secret_access_key = a#b;c # old\n"
+               "aws_session_token = 't#u' ; new\n");
+        ASSERT_TEXT(aws_home_region(call), "eu-west-1");
+        ASSERT_TEXT(keys(call), "K a#b;c t#u");
+    }
+}
+
 static void names_a_fault_without_quoting_it(sky_call *call)
 {
     set_up(call, "", "[default]\naws_access_key_id = K\nTOPSECRET\n");
@@ -275,6 +289,7 @@ static void signs_for_the_region_that_serves(sky_call *call)
 const unit_test unit_tests[] = {
     UNIT_TEST(takes_keys_in_botocores_order),
     UNIT_TEST(reads_files_as_people_save_them),
+    UNIT_TEST(leaves_out_quotes_and_comments),
     UNIT_TEST(names_a_fault_without_quoting_it),
     UNIT_TEST(names_what_is_wrong_with_a_source),
     UNIT_TEST(heeds_the_expiry_of_the_environment),

@@ -248,7 +248,7 @@ static void mistakes_get_their_line_and_a_hint(sky_call *call)
         {"resources: {accelerators: []}", "t:1: accelerators is empty"},
         {"resources: {accelerators: T4, gpus: L4}",
          "accelerators and its other name are both given"},
-        {"resources: {accelerator_args: {a: b}}", "t:1: accelerator_args is for TPUs"},
+        {"resources: {accelerator_args: {a: b}}", "t:1: accelerator_args is not supported"},
         {"resources: {ports: 70000}", "t:1: '70000' is not a port"},
         {"resources: {ports: 9-1}", "t:1: '9-1' is not a port"},
         {"resources: {use_spot: maybe}", "t:1: use_spot must be true or false"},

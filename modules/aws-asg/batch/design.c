@@ -165,7 +165,7 @@ sky_status batch_design_assume(batch_design *design)
     *plan = (aws_plan){
         .image = {.id = "", .root_device = "", .other_devices = sky_list_new(call)},
         .access = {.network.subnet_id = "", .key_name = ""},
-        .tag_volumes = !sky_equal(sky_setting_text(call, "aws.volume_tags"), "off"),
+        .tag_volumes = !sky_equal(aws_volume_tags(call), "off"),
     };
     SKY_TRY(aws_disks_key(&design->fleet.cluster.client, &plan->disk_key));
     if (design->file.windows) {

@@ -50,7 +50,7 @@ aws_plan dl_plan(const cfn_stack *self)
                         .block = sky_get_flag(reservation, "block")},
         .placement_group = sky_get_text(reservation, "placement_group"),
         .disk_key = sky_setting_text(call, "aws.kms_key_id"),
-        .tag_volumes = !sky_equal(sky_setting_text(call, "aws.volume_tags"), "off") &&
+        .tag_volumes = !sky_equal(aws_volume_tags(call), "off") &&
                        !sky_get_flag(self->values, "untagged_volumes"),
     };
     if (image != NULL) {

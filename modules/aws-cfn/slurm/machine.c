@@ -31,7 +31,7 @@ static aws_plan plan_of(const cfn_stack *self, const json_t *image)
         .access = {.network.subnet_id = "", .group.id = "", .key_name = ""},
         .disk_key = self->offline ? sky_setting_text(call, "aws.kms_key_id")
                                   : sky_get_text(self->values, "disk_key"),
-        .tag_volumes = !sky_equal(sky_setting_text(call, "aws.volume_tags"), "off"),
+        .tag_volumes = !sky_equal(aws_volume_tags(call), "off"),
     };
 }
 

@@ -261,6 +261,38 @@ static sky_status check_rule(const search *self, const sky_list *listed, const a
         sky_setting_origin(self->call, "aws.regions"), named->name, sky_join(listed, ", "));
 }
 
+/* Such as us-east-1 and us-gov-west-1. */
+static bool is_spelt_like_region(const char *text)
+{
+    size_t words = strspn(text, "abcdefghijklmnopqrstuvwxyz-");
+    size_t digits = strspn(text + words, "0123456789");
+    return words > 0 && text[words - 1] == '-' && digits > 0 && text[words + digits] == '\0';
+}
+
+/* Nobody must get machines in another region because their own could not be read. */
+static sky_status check_home(const search *self, const char *home)
+{
+    aws_profile profile;
+    if (home == NULL) {
+        if (aws_profile_load(self->call, &profile) != SKY_SUCCESS) {
+            sky_warn(self->call, "your own region is unknown: %s", sky_reason(self->call));
+        }
+        return SKY_SUCCESS;
+    }
+    const char *source = sky_getenv("AWS_REGION") != NULL           ? "AWS_REGION"
+                         : sky_getenv("AWS_DEFAULT_REGION") != NULL ? "AWS_DEFAULT_REGION"
+                                                                    : "your AWS profile";
+    const char *origin = sky_format(self->call, "the region in %s: ", source);
+    if (!is_spelt_like_region(home)) {
+        return unknown_region(self, origin, home);
+    }
+    if (aws_catalog_region(self->catalog, home) == NULL) {
+        sky_warn(self->call, "%sthe AWS catalog has no region '%s', so others are offered", origin,
+                 home);
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status allow_regions(search *self, const char *home, bool live, bool *allowed)
 {
     const aws_catalog *catalog = self->catalog;
@@ -277,6 +309,7 @@ static sky_status allow_regions(search *self, const char *home, bool live, bool 
         allowed[named - catalog->regions] = true;
         return check_rule(self, &listed, named);
     }
+    SKY_TRY(check_home(self, home));
     return listed.count > 0 ? allow_listed(self, &listed, allowed)
                             : allow_enabled(self, home, live, allowed);
 }

@@ -1,4 +1,5 @@
-/* Reads INI files by the rules of Python's configparser, which botocore uses. */
+/* Reads INI files by the rules of Python's configparser, which botocore uses. That keeps quotes
+ * and a comment after a value as part of it, and botocore then fails; here they are left out. */
 #include "aws-common/client/ini.h"
 
 #include <sky/file.h>
@@ -33,6 +34,28 @@ static const char *open_section(reader *self, const char *line)
     return NULL;
 }
 
+/* These hold a command or a path, in which botocore makes use of any character. */
+static bool is_verbatim(const char *key)
+{
+    return sky_equal(key, "credential_process") || sky_equal(key, "ca_bundle") ||
+           sky_equal(key, "web_identity_token_file");
+}
+
+/* `text` is all that follows the '='. */
+static const char *bare_value(sky_call *call, const char *text)
+{
+    const char *start = text + strspn(text, " \t");
+    const char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    if (closing != NULL && strchr("#;", closing[1 + strspn(closing + 1, " \t")]) != NULL) {
+        return sky_copy_bytes(call, start + 1, (size_t)(closing - start - 1));
+    }
+    const char *end = text;
+    while (*end != '\0' && !(strchr(" \t", *end) != NULL && strchr("#;", end[1]) != NULL)) {
+        end++;
+    }
+    return sky_trim(call, sky_copy_bytes(call, text, (size_t)(end - text)));
+}
+
 static bool split_pair(sky_call *call, const char *line, const char **key, const char **value)
 {
     size_t length = strcspn(line, "=:");
@@ -40,7 +63,8 @@ static bool split_pair(sky_call *call, const char *line, const char **key, const
         return false;
     }
     *key = sky_lower(call, sky_trim(call, sky_copy_bytes(call, line, length)));
-    *value = sky_trim(call, line + length + 1);
+    const char *rest = line + length + 1;
+    *value = is_verbatim(*key) ? sky_trim(call, rest) : bare_value(call, rest);
     return true;
 }
 

@@ -272,7 +272,7 @@ static bool rehearse(exam *self, unsigned traits)
         return false;
     }
     aws_plan plan = self->plan;
-    plan.tag_volumes = !sky_equal(sky_setting_text(self->call, "aws.volume_tags"), "off");
+    plan.tag_volumes = !sky_equal(aws_volume_tags(self->call), "off");
     sky_status status = try_launch(self, plan, &allowed);
     while (status == SKY_DENIED &&
            (self->via == AWS_VIA_INSTANCES ? aws_plan_forgo_denied : aws_plan_forgo_volume_tags)(

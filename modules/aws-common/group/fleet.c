@@ -85,7 +85,7 @@ sky_status aws_fleet_place(aws_fleet *fleet)
     sky_progress(cluster->call, "Looking up the network and the image in %s",
                  cluster->client.region);
     SKY_TRY(identify(fleet));
-    plan->tag_volumes = !sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "off");
+    plan->tag_volumes = !sky_equal(aws_volume_tags(cluster->call), "off");
     SKY_TRY(aws_disks_key(&cluster->client, &plan->disk_key));
     SKY_TRY(aws_efa_find(cluster, &plan->efa));
     SKY_TRY(aws_image_find(&cluster->client, cluster->record.offer, &plan->image));
@@ -98,9 +98,8 @@ sky_status aws_fleet_place(aws_fleet *fleet)
         sky_list_add(&fleet->subnets, networks[index].subnet_id);
         sky_list_add(&fleet->zones, networks[index].zone_name);
     }
-    return sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "best-effort")
-               ? try_volume_tags(fleet)
-               : SKY_SUCCESS;
+    return sky_equal(aws_volume_tags(cluster->call), "best-effort") ? try_volume_tags(fleet)
+                                                                    : SKY_SUCCESS;
 }
 
 sky_status aws_fleet_look_up(aws_fleet *fleet)

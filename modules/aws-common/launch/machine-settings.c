@@ -34,6 +34,12 @@ const char *aws_check_volume_tags(sky_call *call, const char *text)
                : "expected required, best-effort or off";
 }
 
+const char *aws_check_enforced_tags(sky_call *call, const char *text)
+{
+    (void)call;
+    return aws_code_among(text, "instance volume") ? NULL : "expected instance or volume";
+}
+
 const char *aws_check_reservation_id(sky_call *call, const char *text)
 {
     (void)call;

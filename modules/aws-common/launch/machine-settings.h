@@ -13,6 +13,9 @@
     {"aws.volume_tags", SKY_SETTING_TEXT,                                                          \
      "whether disks are tagged: required, best-effort or off",                       \
      .check = aws_check_volume_tags},                                                              \
+    {"aws.enforce_tags", SKY_SETTING_LIST,                                                         \
+     "instance, volume or both; volume makes volume_tags required",                                \
+     .check = aws_check_enforced_tags},                                                            \
     {"aws.prioritize_reservations", SKY_SETTING_FLAG,                                              \
      "whether to launch where an open capacity reservation has room"},                             \
     {"aws.specific_reservations", SKY_SETTING_LIST,                                                \
@@ -22,6 +25,7 @@
 /* The `check` of those rows. */
 const char *aws_check_kms_key(sky_call *call, const char *text);
 const char *aws_check_volume_tags(sky_call *call, const char *text);
+const char *aws_check_enforced_tags(sky_call *call, const char *text);
 const char *aws_check_reservation_id(sky_call *call, const char *text);
 
 /* Fails with SKY_INVALID, naming the thing and where it was asked for. It calls nothing. */

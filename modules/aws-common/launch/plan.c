@@ -39,7 +39,7 @@ static bool head_may_prepare_peers(const aws_cluster *cluster, const aws_image *
 
 static sky_status look_up(aws_cluster *cluster, aws_plan *plan)
 {
-    plan->tag_volumes = !sky_equal(sky_setting_text(cluster->call, "aws.volume_tags"), "off");
+    plan->tag_volumes = !sky_equal(aws_volume_tags(cluster->call), "off");
     SKY_TRY(aws_disks_key(&cluster->client, &plan->disk_key));
     SKY_TRY(aws_reservation_find(cluster, &plan->reservation));
     if (plan->reservation.id == NULL) { /* a reservation was counted when it was made */
@@ -103,12 +103,20 @@ sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan)
     return make_reachable(cluster, plan);
 }
 
+const char *aws_volume_tags(sky_call *call)
+{
+    sky_list enforced = sky_json_texts(call, sky_setting_value(call, "aws.enforce_tags"));
+    return sky_list_has(&enforced, "volume") && !sky_setting_is_forced(call, "aws.volume_tags")
+               ? "required"
+               : sky_setting_text(call, "aws.volume_tags");
+}
+
 sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan)
 {
     if (!plan->tag_volumes || !aws_denial_is_of_tags(call, "volume")) {
         return SKY_DENIED;
     }
-    if (sky_equal(sky_setting_text(call, "aws.volume_tags"), "required")) {
+    if (sky_equal(aws_volume_tags(call), "required")) {
         return sky_fail(call, SKY_DENIED,
                         "%s. With aws.volume_tags: best-effort or off, disks go without tags",
                         sky_reason(call));

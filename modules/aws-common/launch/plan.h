@@ -26,6 +26,10 @@ SKY_MUST_USE sky_status aws_plan_prepare(aws_cluster *cluster, aws_plan *plan);
 /* One of those look-ups: whether the network and the group of a plan suit its EFA. */
 SKY_MUST_USE sky_status aws_plan_check_efa(aws_cluster *cluster, const aws_plan *plan);
 
+/* The setting aws.volume_tags, which aws.enforce_tags may make "required"; NULL if it is not set.
+ */
+const char *aws_volume_tags(sky_call *call);
+
 /* Follows a launch that was denied. Succeeds, with a plan to try again, if the reason is that disks
  * may not be tagged and aws.volume_tags lets them go without. Otherwise it is SKY_DENIED still. */
 SKY_MUST_USE sky_status aws_plan_forgo_volume_tags(sky_call *call, aws_plan *plan);

@@ -96,7 +96,33 @@ static const char *check_apt_source(sky_call *call, const char *text)
     return valid ? NULL : "expected a line of sources.list: deb URL SUITE COMPONENT...";
 }
 
+static const char *check_capability(sky_call *call, const char *text)
+{
+    (void)call;
+    return sky_equal_nocase(text, "compute") || sky_equal_nocase(text, "storage")
+               ? NULL
+               : "expected compute or storage";
+}
+
+/* The variable chooses the profile for every command, also for those that read no settings. */
+static const char *check_profile(sky_call *call, const char *text)
+{
+    const char *chosen = sky_getenv("AWS_PROFILE");
+    chosen = chosen != NULL ? chosen : sky_getenv("AWS_DEFAULT_PROFILE");
+    if (!sky_equal(chosen != NULL ? chosen : "default", text)) {
+        return sky_format(call, "another profile is in use; run `export AWS_PROFILE=%s`",
+                          sky_shell_quote(call, text));
+    }
+    return sky_getenv("AWS_ACCESS_KEY_ID") == NULL
+               ? NULL
+               : "the keys in AWS_ACCESS_KEY_ID would be used in its place; unset that variable";
+}
+
 const sky_setting aws_settings[] = {
+    {"aws.profile", SKY_SETTING_TEXT, "the only profile that may be in use",
+     .check = check_profile},
+    {"aws.capabilities", SKY_SETTING_LIST, "what AWS may be used for: compute, storage or both",
+     .check = check_capability},
     {"aws.regions", SKY_SETTING_LIST, "the regions to choose from; by default, all enabled ones"},
     {"aws.vpc_name", SKY_SETTING_TEXT, "the VPC with this Name tag, in place of the default one"},
     {"aws.security_group_name", SKY_SETTING_TEXT, "the security group to use; made if missing",

@@ -52,9 +52,10 @@ def test_volume_tags_can_be_given_up(aws, bed, setting, attempts):
     assert aws.left() == ["key", "shared-group"]
 
 
-def test_denied_volume_tags_are_one_attempt_and_no_lack_of_capacity(aws, bed):
+@pytest.mark.parametrize("setting", [{"volume_tags": "required"}, {"enforce_tags": ["volume"]}])
+def test_denied_volume_tags_are_one_attempt_and_no_lack_of_capacity(aws, bed, setting):
     bed.inject("RunInstances", params=TAGGED_VOLUMES, message=NO_VOLUME_TAGS, **DENIED)
-    aws.settings(volume_tags="required")
+    aws.settings(**setting)
     said = aws.launch("--retry-until-up", code=1)
     assert all(text in said for text in ("ec2:CreateTags", ":volume/*", "aws.volume_tags"))
     assert len(bed.requests("RunInstances")) == 1 and "capacity" not in said
