@@ -208,9 +208,15 @@ def test_a_limit_stops_whatever_buys_but_nothing_that_ends_spending(sky, bed, te
     sky.launch("--infra", "local")
     sky.write(".sky.yaml", text)
     task = sky.task(run="true")
-    for words in (["launch"], ["jobs", "launch"], ["pool", "create", "p"]):
-        said = sky.run(*words, "-y", task, code=None)
-        assert told in said and ".sky.yaml:" in said, words
+    stack = sky.write("stack.yaml", "Resources: {Queue: {Type: 'AWS::SQS::Queue'}}")
+    for words in (
+        ["launch", task],
+        ["jobs", "launch", task],
+        ["pool", "create", "p", task],
+        ["stack", "create", "--name", "s", stack],
+    ):
+        said = sky.run(*words, "-y", code=None)
+        assert told in said and ".sky.yaml:" in said, said
     assert bed.inventory() == {} and bed.requests("RunInstances") == []
     assert "AWS: disabled" in sky.output("check", code=None)
     sky.down()

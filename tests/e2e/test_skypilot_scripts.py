@@ -26,6 +26,7 @@ def shell(sky):
 
 
 def test_the_life_of_a_cluster(sky, nodes, shell):
+    sky.write(".sky.yaml", "allowed_clouds: [aws]\nactive_workspace: default\njobs: {bucket: b}")
     sky.task(name="min", setup="echo running setup", run="echo task run finish")
     shell(
         r"""

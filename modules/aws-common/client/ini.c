@@ -62,9 +62,14 @@ static bool split_pair(sky_call *call, const char *line, const char **key, const
     if (length == 0 || line[length] == '\0') {
         return false;
     }
-    *key = sky_lower(call, sky_trim(call, sky_copy_bytes(call, line, length)));
-    const char *rest = line + length + 1;
-    *value = is_verbatim(*key) ? sky_trim(call, rest) : bare_value(call, rest);
+    /* To Python a no-break space is a space too. */
+    char *spaced = sky_copy(call, line);
+    for (char *found = spaced; (found = strstr(found, "\u00A0")) != NULL;) {
+        memset(found, ' ', strlen("\u00A0"));
+    }
+    *key = sky_lower(call, sky_trim(call, sky_copy_bytes(call, spaced, length)));
+    *value = is_verbatim(*key) ? sky_trim(call, line + length + 1)
+                               : bare_value(call, spaced + length + 1);
     return true;
 }
 
@@ -125,7 +130,9 @@ sky_status aws_ini_read(sky_call *call, const char *path, json_t **sections)
     }
     char *rest = content.data + (sky_starts_with(content.data, "\xEF\xBB\xBF") ? 3 : 0);
     for (size_t number = 1; rest != NULL; number++) {
-        const char *problem = read_line(&self, strsep(&rest, "\n"));
+        bool ends_in_both = sky_starts_with(rest + strcspn(rest, "\r\n"), "\r\n");
+        const char *problem = read_line(&self, strsep(&rest, "\r\n"));
+        rest = ends_in_both ? rest + 1 : rest;
         if (problem != NULL) {
             return sky_fail(call, SKY_INVALID, "%s:%zu: %s", path, number, problem);
         }

@@ -17,6 +17,12 @@ def test_quotes_and_comments_are_no_part_of_the_region(aws, configure, value):
     assert "in aws/us-west-2" in aws.launch("--dryrun")
 
 
+@pytest.mark.parametrize("lines", ["output = json\rregion = us-west-2", "region\xa0=\xa0us-west-2"])
+def test_line_ends_and_spaces_are_those_of_the_aws_cli(aws, configure, lines):
+    configure(lines)
+    assert "in aws/us-west-2" in aws.launch("--dryrun")
+
+
 @pytest.mark.parametrize(
     ("line", "told", "code"),
     [
