@@ -112,8 +112,8 @@ sky_status container_describe(sky_call *call, const sky_cluster *cluster, const 
     const char *password = NULL;
     SCRIPT_ADD(&script, "put", "container/registry",
                container_registry_text(call, image, task, &password));
-    sky_buffer_add(&script, "[ -e \"$root/container/user\" ] || "); /* it has been pulled */
-    SCRIPT_ADD(&script, "put", "container/password", password);
+    sky_buffer_format(&script, "printf %%s %s | sh .sky-launch/container.sh password\n",
+                      sky_shell_quote(call, password));
     add_notes(&script, "copy", copies);
     add_notes(&script, "bind", shares);
     return sky_nodes_run(call, cluster, "sh -s", script.data, "prepare the container");

@@ -3,6 +3,7 @@
 #
 #   container.sh link                       makes the command `in-container`
 #   container.sh bind|copy DESTINATION...   has a start put these in it: always, or once
+#   container.sh password                   keeps standard input for the pull
 #   container.sh start                      makes it or starts it, and puts the task's files in it
 #   container.sh ready                      the same, unless standard input closes first
 #   container.sh gpus MAKER COUNT           fails unless it sees so many accelerators
@@ -10,11 +11,13 @@
 #   container.sh shell [COMMAND...]         a login, for people and the other nodes' containers
 #   container.sh reclaim                    gives the workdir's files back to this user
 #
-# In container/, the launcher leaves `registry`, `password` and `options`. `user` comes last of all
-# that makes the container, and holds the id and the home with which jobs run.
+# In container/, the launcher leaves `registry` and `options`. `user` comes last of all that makes
+# the container, and holds the id and the home with which jobs run. `login` leads to a folder in
+# memory, so that no password reaches the disk.
 set -u
 root=$HOME/.sky-launch
 folder=$root/container
+login=$folder/login
 name=sky-launch
 host=/run/sky-launch-host # where the container sees this node's files
 image='' registry='' username='' helper=''
@@ -47,19 +50,28 @@ await_docker() {
     done
 }
 
+forget_login() {
+    [ ! -L "$login" ] || rm -rf "$(readlink "$login")"
+    rm -rf "$login"
+}
+
+make_login() {
+    forget_login
+    memory=$(mktemp -d /dev/shm/sky-launch.XXXXXXXX) && ln -s "$memory" "$login"
+}
+
 # Docker stores a login, so it gets a folder for that which goes when the pull ends.
 pull() (
     set --
-    login=$folder/login
-    trap 'rm -rf "$login" "$folder/password"' EXIT
+    trap forget_login EXIT
     trap 'exit 1' HUP INT TERM
-    if [ -s "$folder/password" ] || [ -n "$helper" ]; then
-        rm -rf "$login" && mkdir -m 700 "$login" || exit
+    if [ -s "$login/password" ] || [ -n "$helper" ]; then
+        [ -s "$login/password" ] || make_login || exit
         set -- --config "$login"
     fi
-    if [ -s "$folder/password" ]; then
+    if [ -s "$login/password" ]; then
         problem=$(docker "$@" login --password-stdin --username="$username" "$registry" \
-            <"$folder/password" 2>&1) || fail "cannot log in to $registry: $problem"
+            <"$login/password" 2>&1) || fail "cannot log in to $registry: $problem"
     elif [ -n "$helper" ]; then
         sh "$root/packages.sh" install "docker-credential-$helper" || exit
         printf '{"credHelpers": {"%s": "%s"}}\n' "$registry" "$helper" >"$login/config.json"
@@ -214,6 +226,7 @@ link)
     printf '#!/bin/sh\nexec sh "$HOME/.sky-launch/container.sh" shell "$@"\n' \
         >"$root/tools/always/in-container" && chmod +x "$root/tools/always/in-container"
     ;;
+password) [ -e "$folder/user" ] || { make_login && cat >"$login/password"; } ;;
 start) start_once ;;
 ready) ready ;;
 gpus) docker exec --user=0 --env=place='its container' "$name" /bin/sh "$host$root/gpus.sh" "$@" ;;

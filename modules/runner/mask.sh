@@ -11,8 +11,8 @@ exec <&5 5<&-
 
 # Moves to the start of `held` the longest end of `text` with which the secret $1 starts.
 hold_back() {
-    local end=$text first=${1:0:1} before
-    [ "${#text}" -lt "${#1}" ] || end=${text:${#text}-${#1}+1}
+    local first=${1:0:1} before
+    local end=${text:${#text} < ${#1} ? 0 : 1 - ${#1}}
     while [[ $end == *"$first"* ]]; do
         before=${end%%"$first"*}
         end=${end:${#before}}
@@ -39,7 +39,7 @@ counts=$'0+0 records in\n0+0 records out'
 held='' reads=0 second=0
 while :; do
     { piece=$(dd bs=1M count=1 status=noxfer 2>&1); } 2>/dev/null || exit
-    [ "$piece" != "$counts" ] || break
+    [ "${#piece}" -gt "${#counts}" ] || break
     text=$held${piece:0:${#piece}-${#counts}}
     pass_on
     # Each read costs a process, so a stream of short lines is left to gather.

@@ -168,7 +168,7 @@ def test_a_login_opens_a_private_registry_and_is_left_nowhere(sky, nodes, regist
     for _ in range(2):
         output = launch("--trace", "--secret", f"SKYPILOT_DOCKER_PASSWORD={PASSWORD}", **task)
         assert said(output) == ["private.test/team/app:latest"] and "sesame" not in output
-    places = "/home /root /var/log /var/lib/docker/containers"
+    places = "/home /root /var/log /var/lib/docker/containers /dev/shm"
     assert (
         nodes.run_on_node(
             sky.node_ids()[0], f"grep -rl -e sesame -e cmVhZGVy {places}; true"
