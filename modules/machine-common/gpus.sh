@@ -2,7 +2,7 @@
 # Fails if a task would not get its accelerators, and so run on the CPU: gpus.sh MAKER COUNT [CUDA]
 # CUDA is the oldest version that the task can use. `place` may name where this runs.
 set -u
-maker=$1 wanted=$2 oldest=${3-} found=0
+maker=$1 wanted=$2 oldest=${3-} found=0 complaint=''
 
 fail() {
     echo "sky-launch: $*" >&2
@@ -20,7 +20,7 @@ nvidia)
     if command -v nvidia-smi >/dev/null; then
         said=$(nvidia-smi -L 2>&1)
         found=$(echo "$said" | grep -c '^GPU ')
-        [ "$found" -gt 0 ] || echo "$said" | head -n 2 | grep . >&2
+        [ "$found" -gt 0 ] || complaint=$(echo "$said" | head -n 1)
     elif [ -z "$oldest" ] && /sbin/ldconfig -p 2>/dev/null | grep -q 'libcuda\.so\.1 '; then
         count /dev/nvidia[0-9]* # some images ask NVIDIA's container toolkit for the library alone
     else
@@ -34,7 +34,7 @@ habana) count /dev/accel/accel[0-9]* /dev/hl[0-9]* ;;
 esac
 [ "$maker" = aws ] && kind='Neuron devices' || kind=GPUs
 [ "$found" -ge "$wanted" ] ||
-    fail "the task needs $wanted $kind, but the driver shows $found${place:+ in $place}"
+    fail "the task needs $wanted $kind, but the driver shows $found${place:+ in $place}${complaint:+ ($complaint)}"
 [ -n "$oldest" ] || exit 0
 
 # From release 610 on, the banner says "KMD Version" and "CUDA UMD Version".

@@ -131,11 +131,17 @@ store() {
     printf '\n@ stored\n' >&6
 }
 
+# find_note NOTES RANK: sets `note` to what the rank has said, among notes like "<0>text</>".
+find_note() {
+    note=${1#*"<$2>"}
+    [ "$note" != "$1" ] && note=${note%%'</>'*}
+}
+
 # blame PHASE RANK CODE NODE
 blame() {
     [ "$1" = run ] && outcome=FAILED || outcome=FAILED_SETUP
-    if [ "${halting%% *}" = "$2" ]; then
-        outcome=FAILED lost=1 cause="node $4 ${halting#* } during $1"
+    if find_note "$halting" "$2"; then
+        outcome=FAILED lost=1 cause="node $4 $note during $1"
         return
     fi
     case "$3 $answered " in
@@ -150,6 +156,7 @@ blame() {
     *" $2 "*) ;;
     *) cause="node $4 could not be made ready for $1" ;;
     esac
+    ! find_note "$unfit" "$2" || cause="$cause: $note"
     case "$full " in
     *" $2 "*) cause="$cause; the disk of node $4 is full" ;;
     esac
@@ -157,7 +164,7 @@ blame() {
 
 # Ranks start together once all are ready. The first to fail, or a cancellation, ends all the others.
 supervise() {
-    waiting=$left storing=$left ready='' answered='' heard='' full='' halting=''
+    waiting=$left storing=$left ready='' answered='' heard='' full='' halting='' unfit=''
     while [ $((left + storing)) -gt 0 ] && read -r sign event rank result node <&6; do
         case "$sign $event" in
         "@ ready")
@@ -171,8 +178,9 @@ supervise() {
             fi
             ;;
         "@ answered") answered="$answered $rank" ;;
+        "@ unfit") unfit="$unfit<$rank>$result $node</>" ;;
         "@ full") full="$full $rank" ;;
-        "@ halting") halting=${halting:-$rank $result $node} ;;
+        "@ halting") halting="$halting<$rank>$result $node</>" ;;
         "@ dropped") dropped=yes ;;
         "@ stored") storing=$((storing - 1)) ;;
         "@ cancel") outcome=${outcome:-CANCELLED} ;;

@@ -46,6 +46,14 @@ show_devices() {
     export "$variable=$shown"
 }
 
+# check SCRIPT ARGUMENT...: what a failed check says becomes the job's cause.
+check() {
+    problem=$(sh "$@" </dev/null 2>&1 3>&-) && return
+    problem=$(printf %s "${problem##*sky-launch: }" | tr -c '[:print:]' ' ' | head -c 400)
+    printf '\n@ unfit %s %s\n' "$rank" "$problem" >&3
+    exit 1
+}
+
 # The driver is told what is wrong with the node, since that may be why the rank has failed.
 # shellcheck disable=SC2317 # the trap calls it
 explain() {
@@ -61,12 +69,12 @@ if has_hooks before; then
     sh "$root/hooks.sh" before 3>&- || exit 1
 fi
 if [ -n "$gpus" ]; then
-    sh "$root/gpus.sh" "$maker" "$gpus" "$cuda" </dev/null 3>&- || exit 1
+    check "$root/gpus.sh" "$maker" "$gpus" "$cuda"
 fi
 [ "$devices" = all ] || [ -z "$variable" ] || show_devices
 if [ -f "$root/container.sh" ]; then
     sh "$root/container.sh" ready 3>&- || exit 1
-    [ "$needed" -eq 0 ] || sh "$root/container.sh" gpus "$maker" "$needed" 3>&- || exit 1
+    [ "$needed" -eq 0 ] || check "$root/container.sh" gpus "$maker" "$needed"
     set -- "$root/container.sh" step "$step" "$rank" "$variable"
 else
     set -- "$root/step.sh" "$step" "$rank"

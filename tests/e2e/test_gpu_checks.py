@@ -3,7 +3,6 @@
 import pytest
 
 from bed.standins.registry import LIMITS
-from launcher import lines_of
 
 TRAIN = "echo trained on the CPU"
 REGION = ("--infra", "aws/us-east-1")
@@ -39,7 +38,7 @@ def test_no_rank_runs_if_one_node_has_lost_a_device(sky, nodes):
     sky.launch("--gpus", "Inferentia2:6", "--num-nodes", "2", "true")
     nodes.run_on_node(sky.node_ids()[1], "rm /dev/neuron3")
     said = sky.run("exec", "dev", "--gpus", "Inferentia2:6", "--num-nodes", "2", TRAIN, code=100)
-    assert "(rank 1) sky-launch: the task needs 6 Neuron devices, but the driver shows 5" in said
+    assert "node 1 could not be made ready for run: the task needs 6 Neuron devices" in said
     assert "trained" not in said
 
 
@@ -49,10 +48,9 @@ def test_a_driver_that_breaks_on_ones_own_machine_fails_the_job(sky, monkeypatch
     sky.add_program("nvidia-smi", listing)
     sky.launch("--infra=local", "--gpus", "T4:1", "true")
     sky.add_program("nvidia-smi", "echo Driver/library version mismatch; exit 18")
-    assert lines_of(sky.call("exec", "dev", "--gpus", "T4:1", TRAIN, code=100), "(rank 0) ") == [
-        "Driver/library version mismatch",
-        "sky-launch: the task needs 1 GPUs, but the driver shows 0",
-    ]
+    assert sky.output("exec", "dev", "--gpus", "T4:1", TRAIN, code=100) == ""
+    cause = sky.json("queue", "dev")[0]["cause"]
+    assert cause.endswith("but the driver shows 0 (Driver/library version mismatch)")
 
 
 @pytest.mark.slow

@@ -50,4 +50,6 @@ def test_a_deep_learning_stack_checks_each_node(aws, nodes, boto3_source):
     aws.run("stack", "create", "-y", aws.write("train.yaml", json.dumps(stack)))
     nodes.run_on_node(aws.node_ids("train")[1], BREAK_DRIVER)
     said = aws.run("exec", "train", "--gpus", "T4:1", "--num-nodes", "2", TRAIN, code=100)
-    assert "(rank 1) sky-launch: the task needs 1 GPUs" in said and "trained" not in said
+    assert (
+        "node 1 could not be made ready for run: the task needs" in said and "trained" not in said
+    )
