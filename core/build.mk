@@ -79,6 +79,8 @@ libcore_la_SOURCES = \
 	core/cluster/launch.h \
 	core/cluster/lifecycle.c \
 	core/cluster/lifecycle.h \
+	core/cluster/losses.c \
+	core/cluster/losses.h \
 	core/cluster/module-yaml.c \
 	core/cluster/nodes-wait.c \
 	core/cluster/nodes.c \
@@ -122,6 +124,8 @@ libcore_la_SOURCES = \
 	core/cluster/task.h \
 	core/cluster/transport.c \
 	core/cluster/transport.h \
+	core/cluster/ttl.c \
+	core/cluster/ttl.h \
 	core/cluster/update.c \
 	core/cluster/update.h \
 	core/cluster/usage.c \

@@ -8,6 +8,7 @@ struct console {
     bool trace;
     bool json;
     bool assume_yes;
+    bool no_offer;   /* a search has found none, which its caller may have got over */
     int exit_code;   /* -1 until sky_set_exit_code */
     int write_error; /* the errno of the first failed write of data, or 0 */
 };

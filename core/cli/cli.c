@@ -5,6 +5,7 @@
 
 #include "core/base/interrupt.h"
 #include "core/base/output.h"
+#include "core/cluster/offers.h"
 #include "core/cluster/request.h"
 
 #include <errno.h>
@@ -198,6 +199,9 @@ static int exit_code_of(sky_status status)
     }
     if (interrupt_seen()) {
         return EXIT_INTERRUPTED;
+    }
+    if (status == SKY_UNSUPPORTED && console.no_offer) {
+        return EXIT_NO_OFFER;
     }
     return status == SKY_INVALID || status == SKY_UNSUPPORTED ? EXIT_USAGE : 1;
 }

@@ -17,7 +17,7 @@ static const sky_flag task_flags[] = {
     {"name", 'n', "NAME", "the job's name"},
     RESOURCE_FLAGS,
     WORK_FLAGS,
-    {"ttl", 0, "TIME", "halt the nodes this long after each boot, busy or not, such as 8h"},
+    {"ttl", 0, "TIME", "halt the nodes once they have run this long, busy or not, such as 8h"},
     {"via", 0, "MODULE", "the provider to use"},
 };
 

@@ -4,9 +4,11 @@
 #include "core/cli/task-flags.h"
 #include "core/cluster/launch.h"
 #include "core/cluster/lifecycle.h"
+#include "core/cluster/losses.h"
 #include "core/cluster/session.h"
 #include "core/cluster/task.h"
 #include "core/cluster/transport.h"
+#include "core/cluster/ttl.h"
 #include "core/cluster/update.h"
 
 #include <string.h>
@@ -46,14 +48,19 @@ static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
                         "%s was launched with no `session` module to watch its nodes",
                         record->name);
     }
+    const json_t *held = json_object_get(record->cluster, "autostop");
+    json_object_update_missing(autostop, (json_t *)held); /* such as a hook, which has no flag */
     SKY_TRY(cluster_change_autostop(call, record, autostop));
     if (session_resume(call, record, false) != SKY_SUCCESS) {
         return sky_fail(call, SKY_ERROR, "%s\nThe autostop of %s may be the old one or the new.",
                         sky_reason(call), record->name);
     }
     SKY_TRY(record_save(call, record));
+    const char *without = sky_get_number(record->cluster, "ttl", 0) > 0
+                              ? "has no autostop, and stays up until its ttl"
+                              : "has no autostop, and stays up";
     sky_say(call, "%s %s.", record->name,
-            autostop != NULL ? autostop_describe(call, autostop) : "has no autostop, and stays up");
+            autostop != NULL ? autostop_describe(call, autostop) : without);
     return SKY_SUCCESS;
 }
 
@@ -86,6 +93,9 @@ static sky_status start_one(sky_call *call, struct record *record, const json_t 
     if (record->document == NULL) {
         return sky_fail(call, SKY_ERROR, "%s cannot be started; launch it anew", record->name);
     }
+    if (autostop != NULL && cluster_tell_ttl_change(call, record, sky_get_flag(autostop, "down"))) {
+        SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
+    }
     sky_status status = launch_restart(call, record);
     while (sky_get_flag(flags, "retry-until-up") &&
            (status == SKY_NO_CAPACITY || status == SKY_QUOTA || status == SKY_UNAVAILABLE)) {
@@ -95,6 +105,7 @@ static sky_status start_one(sky_call *call, struct record *record, const json_t 
     }
     SKY_TRY(status);
     const json_t *held = autostop == NULL ? json_object_get(record->cluster, "autostop") : NULL;
+    held = autostop_before_ttl(held, sky_get_number(record->cluster, "ttl", 0));
     sky_say(call, "%s is up%s%s.", record->name, held != NULL ? ", and " : "",
             held != NULL ? autostop_describe(call, held) : "");
     return autostop != NULL ? arm(call, record, autostop) : SKY_SUCCESS;
@@ -134,27 +145,15 @@ static sky_status down_one(sky_call *call, struct record *record, const json_t *
     return SKY_SUCCESS;
 }
 
-/* One cluster's failure does not keep the others running. `question` may be NULL. */
-static sky_status for_each_cluster(sky_call *call, const json_t *input, const char *question,
+/* One cluster's failure does not keep the others running. */
+static sky_status for_each_cluster(sky_call *call, const sky_list *names, const json_t *flags,
                                    cluster_action *act)
 {
-    const json_t *flags = json_object_get(input, "flags");
-    sky_list names;
-    bool all = sky_get_flag(flags, "all");
-    SKY_TRY(all || act == stop_one || act == down_one
-                ? choose_clusters_if_any(call, input, all, &names)
-                : choose_clusters(call, input, all, &names));
-    if (names.count == 0) {
-        return SKY_SUCCESS;
-    }
-    if (question != NULL) {
-        SKY_TRY(sky_confirm(call, "%s %s?", question, sky_join(&names, ", ")));
-    }
     sky_status worst = SKY_SUCCESS;
     sky_list reasons = sky_list_new(call);
-    for (size_t index = 0; index < names.count; index++) {
+    for (size_t index = 0; index < names->count; index++) {
         SKY_SCRATCH(scratch, call);
-        struct record *record = record_new(scratch, names.items[index]);
+        struct record *record = record_new(scratch, names->items[index]);
         launch_set_parting_words(scratch, record->name);
         sky_status status = sky_check_interrupt(scratch);
         status = status == SKY_SUCCESS ? record_lock(scratch, record, true) : status;
@@ -162,23 +161,103 @@ static sky_status for_each_cluster(sky_call *call, const json_t *input, const ch
         record_unlock(record);
         if (status != SKY_SUCCESS) {
             worst = status;
-            sky_list_add(&reasons, sky_format(call, "%s%s%s", names.count > 1 ? record->name : "",
-                                              names.count > 1 ? ": " : "", sky_reason(call)));
+            sky_list_add(&reasons, sky_format(call, "%s%s%s", names->count > 1 ? record->name : "",
+                                              names->count > 1 ? ": " : "", sky_reason(call)));
         }
     }
     return sky_fail(call, worst, "%s", sky_join(&reasons, "\n"));
 }
 
+static sky_status choose(sky_call *call, const json_t *input, sky_list *names)
+{
+    return sky_get_flag(json_object_get(input, "flags"), "all")
+               ? choose_clusters_if_any(call, input, true, names)
+               : choose_clusters(call, input, false, names);
+}
+
+/* Only a cluster that has a keeper, or one that is yet to be made, can belong to a module's work.
+ * Asking loads every module, which other commands are spared. */
+static bool may_have_keeper(sky_call *call, const sky_list *patterns)
+{
+    for (const char **pattern = patterns->items; *pattern != NULL; pattern++) {
+        SKY_SCRATCH(scratch, call);
+        sky_cluster cluster;
+        if (sky_cluster_find(scratch, *pattern, &cluster) != SKY_SUCCESS ||
+            sky_get_text(cluster.document, "keeper") != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Ends what would buy machines again, and takes the clusters that went with it out of `names`. */
+static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action,
+                           sky_list *names)
+{
+    sky_list ended = sky_list_new(call);
+    sky_list known;
+    sky_status status = modules_end_work(call, patterns, action, true, &ended);
+    SKY_TRY(sky_cluster_list(call, &known));
+    sky_list left = sky_list_new(call);
+    for (const char **name = names->items; *name != NULL; name++) {
+        SKY_LIST_ADD(&left, sky_list_has(&known, *name) ? *name : NULL);
+    }
+    *names = left;
+    return status;
+}
+
+static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleting)
+{
+    const json_t *flags = json_object_get(input, "flags");
+    const char *action = deleting ? "down" : "stop";
+    sky_list patterns = sky_json_texts(call, json_object_get(input, "operands"));
+    sky_list work = sky_list_new(call);
+    sky_list names;
+    SKY_TRY(choose_clusters_if_any(call, input, sky_get_flag(flags, "all"), &names));
+    SKY_LIST_ADD(&patterns, sky_get_flag(flags, "all") ? "*" : NULL);
+    if (may_have_keeper(call, &patterns)) {
+        SKY_TRY(modules_end_work(call, &patterns, action, false, &work));
+    }
+    for (const char **name = names.items; *name != NULL; name++) {
+        SKY_TRY(sky_cluster_tell_losses(call, *name, deleting));
+    }
+    if (work.count > 0) {
+        sky_say(call, "So that no machine is bought again:\n  %s", sky_join(&work, "\n  "));
+    }
+    if (names.count > 0) {
+        SKY_TRY(sky_confirm(call, "%s %s?", deleting ? "Delete the machines and disks of" : "Stop",
+                            sky_join(&names, ", ")));
+    } else if (work.count > 0) {
+        SKY_TRY(sky_confirm(call, "Go on?"));
+    }
+    sky_status ended = work.count > 0 ? end_work(call, &patterns, action, &names) : SKY_SUCCESS;
+    const char *reason = sky_copy(call, sky_reason(call));
+    sky_status status = for_each_cluster(call, &names, flags, deleting ? down_one : stop_one);
+    if (ended == SKY_SUCCESS) {
+        return status;
+    }
+    return sky_fail(call, ended, "%s%s%s", reason, status != SKY_SUCCESS ? "\n" : "",
+                    sky_reason(call));
+}
+
 static sky_status run_stop(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    return for_each_cluster(call, input, "Stop", stop_one);
+    return halt_clusters(call, input, false);
+}
+
+static sky_status run_down(sky_call *call, json_t *input, json_t *output)
+{
+    (void)output;
+    return halt_clusters(call, input, true);
 }
 
 static sky_status run_start(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
-    return for_each_cluster(call, input, NULL, start_one);
+    sky_list names;
+    SKY_TRY(choose(call, input, &names));
+    return for_each_cluster(call, &names, json_object_get(input, "flags"), start_one);
 }
 
 static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
@@ -189,14 +268,21 @@ static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
     if (sky_get_flag(flags, "cancel") && (down || sky_get_text(flags, "idle-minutes") != NULL)) {
         return sky_fail(call, SKY_INVALID, "--cancel goes with neither -i nor --down");
     }
-    return for_each_cluster(
-        call, input, down ? "Once idle, delete the machines and disks of" : NULL, autostop_one);
-}
-
-static sky_status run_down(sky_call *call, json_t *input, json_t *output)
-{
-    (void)output;
-    return for_each_cluster(call, input, "Delete the machines and disks of", down_one);
+    sky_list names;
+    SKY_TRY(choose(call, input, &names));
+    for (const char **name = names.items; *name != NULL; name++) {
+        SKY_SCRATCH(scratch, call);
+        struct record *record = NULL;
+        if (record_find(scratch, *name, &record) == SKY_SUCCESS &&
+            !sky_equal(record_status(record), "STOPPED")) {
+            cluster_tell_ttl_change(scratch, record, down);
+        }
+    }
+    if (down && names.count > 0) {
+        SKY_TRY(sky_confirm(call, "Once idle, delete the machines and disks of %s?",
+                            sky_join(&names, ", ")));
+    }
+    return for_each_cluster(call, &names, flags, autostop_one);
 }
 
 static const sky_flag all_flags[] = {

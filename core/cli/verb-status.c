@@ -4,8 +4,10 @@
 #include "core/cluster/documents.h"
 #include "core/cluster/offers.h"
 #include "core/cluster/refresh.h"
+#include "core/cluster/ttl.h"
 #include "core/cluster/usage.h"
 
+#include <math.h>
 #include <time.h>
 
 #define HEADINGS "NAME|STATUS|INFRA|MACHINES|>HOURLY|AUTOSTOP|LAUNCHED"
@@ -75,21 +77,32 @@ static json_t *report_cluster(sky_call *call, const struct record *record,
                        sky_pack(call, "{s:O?, s:O?, s:O*}", "autostop", cluster->autostop, "ttl",
                                 json_object_get(cluster->document, "ttl"), "wanted_nodes",
                                 json_object_get(cluster->document, "wanted_nodes")));
+    json_object_set(report, "ttl_left", sky_json_number(call, ttl_left(cluster->document)));
     json_object_set(report, "disk_cost_per_month", sky_json_number(call, disks_a_month(cluster)));
     return report;
 }
 
-/* "10m, ttl 8h (down)". */
+static const char *describe_ttl(sky_call *call, const sky_cluster *cluster)
+{
+    const char *whole = sky_format_duration(call, (double)cluster->ttl);
+    double left = ttl_left(cluster->document);
+    if (isnan(left)) {
+        return sky_format(call, "ttl %s from each boot", whole);
+    }
+    return left > 0 ? sky_format(call, "ttl %s, %s left", whole, sky_format_duration(call, left))
+                    : sky_format(call, "ttl %s, used up", whole);
+}
+
+/* "10m, ttl 8h 0m, 2h 5m left (down)". */
 static const char *describe_limits(sky_call *call, const sky_cluster *cluster)
 {
     sky_list limits = sky_list_new(call);
-    if (cluster->autostop != NULL) {
+    if (autostop_before_ttl(cluster->autostop, (double)cluster->ttl) != NULL) {
         sky_list_add(&limits, sky_format(call, "%.0fm",
                                          sky_get_number(cluster->autostop, "idle_minutes", 0)));
     }
     if (cluster->ttl > 0) {
-        sky_list_add(&limits,
-                     sky_format(call, "ttl %s", sky_format_duration(call, (double)cluster->ttl)));
+        sky_list_add(&limits, describe_ttl(call, cluster));
     }
     return sky_format(call, "%s%s", limits.count > 0 ? sky_join(&limits, ", ") : "-",
                       sky_get_flag(cluster->autostop, "down") ? " (down)" : "");

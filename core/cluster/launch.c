@@ -11,7 +11,10 @@
 #include "core/cluster/session.h"
 #include "core/cluster/ssh-config.h"
 #include "core/cluster/task.h"
+#include "core/cluster/ttl.h"
 #include "core/cluster/update.h"
+
+#include <math.h>
 
 #define SECONDS_OF_TRUST 2 /* for which what a provider has said of a cluster is taken to hold */
 
@@ -82,12 +85,26 @@ static sky_status launch_new(sky_call *call, struct record *record, struct plan 
     return SKY_SUCCESS;
 }
 
+static void tell_ttl_at_start(sky_call *call, const sky_cluster *cluster)
+{
+    double left = ttl_left(cluster->document);
+    const char *whole = sky_format_duration(call, (double)cluster->ttl);
+    if (left == (double)cluster->ttl) {
+        sky_say(call, "The ttl of %s was used up, or nearly, so it gets a new one of %s.",
+                cluster->name, whole);
+    } else if (!isnan(left)) {
+        sky_say(call, "%s has %s left of its ttl of %s.", cluster->name,
+                sky_format_duration(call, left), whole);
+    }
+}
+
 sky_status launch_restart(sky_call *call, struct record *record)
 {
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
     SKY_TRY(sky_cluster_admit(call, record->cluster, NULL));
     if (!sky_equal(cluster.status, "UP")) {
+        tell_ttl_at_start(call, &cluster);
         SKY_TRY(sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
                             offer_describe(call, cluster.offer, cluster.num_nodes),
                             offer_price(call, cluster.offer, cluster.num_nodes)));
@@ -129,6 +146,9 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
     SKY_TRY(cluster_update(call, record, request, changed));
     json_t *autostop = json_object_get(resources, "autostop");
     if (autostop != NULL && !json_equal(autostop, json_object_get(record->cluster, "autostop"))) {
+        if (cluster_tell_ttl_change(call, record, sky_get_flag(autostop, "down"))) {
+            SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
+        }
         SKY_TRY(cluster_change_autostop(call, record, autostop));
         SKY_TRY(record_save(call, record));
     }
@@ -175,12 +195,16 @@ static const char *advise(sky_call *call, const struct record *record)
     const json_t *autostop = json_object_get(record->cluster, "autostop");
     double ttl = sky_get_number(record->cluster, "ttl", 0);
     sky_list fates = sky_list_new(call);
-    if (autostop != NULL) {
+    if (autostop_before_ttl(autostop, ttl) != NULL) {
         sky_list_add(&fates, autostop_describe(call, autostop));
     }
-    if (ttl > 0) {
+    const char *end = sky_get_flag(autostop, "down") ? "is deleted" : "halts";
+    if (!isnan(ttl_left(record->cluster))) {
+        sky_list_add(&fates, sky_format(call, "%s in %s, at its ttl", end,
+                                        sky_format_duration(call, ttl_left(record->cluster))));
+    } else if (ttl > 0) {
         sky_list_add(&fates,
-                     sky_format(call, "halts %s after its boot", sky_format_duration(call, ttl)));
+                     sky_format(call, "%s %s after its boot", end, sky_format_duration(call, ttl)));
     }
     const char *name = record->name;
     bool stops = !sky_get_flag(journal_provider(record), "cannot_stop") &&

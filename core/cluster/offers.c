@@ -1,6 +1,7 @@
 /* From the select stack's offers to the ranked list of those that are admitted. */
 #include "core/cluster/offers.h"
 
+#include "core/base/output.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/settings.h"
 
@@ -181,7 +182,7 @@ static sky_status fail_for_lack(sky_call *call, const json_t *request, const sky
         SKY_TRY(sky_resources_unpack(call, document, &resources));
         sky_list_add_once(&wishes, sky_resources_describe(call, &resources));
     }
-    sky_set_exit_code(call, EXIT_NO_OFFER);
+    console.no_offer = true;
     return sky_fail(call, SKY_UNSUPPORTED, "no offer fits %s\n%s", sky_join(&wishes, "; or "),
                     reasons->count > 0
                         ? sky_join(reasons, "\n")

@@ -29,7 +29,8 @@ struct offer_query {
     bool may_be_empty; /* that no module has an offer, or knows a name, is no failure */
 };
 
-/* Gives one or more offers, best first. When there are none the exit code is EXIT_NO_OFFER. */
+/* Gives one or more offers, best first. When there are none it gives SKY_UNSUPPORTED, and a
+ * command that fails with that exits with EXIT_NO_OFFER. */
 SKY_MUST_USE sky_status offers_find(sky_call *call, json_t *request, struct offer_query query,
                                     struct offers *offers);
 

@@ -3,6 +3,7 @@
 
 #include "core/cluster/request.h"
 #include "core/cluster/task.h"
+#include "core/cluster/ttl.h"
 
 #include <math.h>
 
@@ -65,7 +66,8 @@ const char *plan_describe(sky_call *call, const struct plan *plan, const json_t 
                           sky_format_duration(call, sky_get_number(plan->request, "ttl", 0)),
                           deleted ? "are deleted" : "halt");
     }
-    if (json_object_get(resources, "autostop") != NULL) {
+    if (autostop_before_ttl(json_object_get(resources, "autostop"),
+                            sky_get_number(plan->request, "ttl", 0)) != NULL) {
         sky_buffer_format(&text, "\nAutostop  %s",
                           autostop_describe(call, json_object_get(resources, "autostop")));
     }

@@ -109,6 +109,11 @@ static sky_status create_on_record(sky_call *call, struct invocation *invocation
         return sky_fail(call, SKY_UNSUPPORTED, "the module %s cannot halt a cluster that is idle",
                         module->name);
     }
+    json_object_del(attempt->record->cluster, "ttl_left");
+    if (sky_list_has(&features, "total_ttl")) {
+        json_object_set(attempt->record->cluster, "ttl_left",
+                        json_object_get(attempt->record->cluster, "ttl"));
+    }
     struct journal journal;
     size_t entries = json_array_size(attempt->record->journal);
     SKY_TRY(journal_enter(call, attempt->record, FACILITY_PROVISION, invocation, &journal));

@@ -7,10 +7,26 @@
 
 static sky_status read_limits(sky_call *call, const json_t *flags, json_t *request)
 {
+    const char *ttl = sky_get_text(flags, "ttl");
+    double seconds = 0;
+    if (ttl != NULL) {
+        if (!sky_parse_duration(ttl, &seconds) || seconds < 1) {
+            return sky_fail(call, SKY_INVALID,
+                            "--ttl cannot be '%s'; write a time with its unit, such as 30m or 8h",
+                            ttl);
+        }
+        json_object_set_new(request, "ttl", json_integer((json_int_t)seconds));
+    }
     size_t index = 0;
     json_t *resources = NULL;
     json_array_foreach(json_object_get(request, "resources"), index, resources) {
         json_t *autostop = json_object_get(resources, "autostop");
+        /* Providers learn from the autostop that halting deletes. With --ttl and --down alone, it
+         * is one that the ttl always comes before. */
+        if (autostop == NULL && ttl != NULL && sky_get_flag(flags, "down")) {
+            autostop = sky_pack(call, "{s:I, s:s}", "idle_minutes", (json_int_t)(seconds / 60) + 1,
+                                "wait_for", "jobs_and_ssh");
+        }
         SKY_TRY(autostop_apply_flags(call, flags, &autostop));
         if (autostop != json_object_get(resources, "autostop")) {
             json_object_set(resources, "autostop", autostop);
@@ -18,16 +34,6 @@ static sky_status read_limits(sky_call *call, const json_t *flags, json_t *reque
                          sky_get_text(flags, IDLE_FLAG) != NULL ? "--" IDLE_FLAG : "--down");
         }
     }
-    const char *ttl = sky_get_text(flags, "ttl");
-    double seconds = 0;
-    if (ttl == NULL) {
-        return SKY_SUCCESS;
-    }
-    if (!sky_parse_duration(ttl, &seconds) || seconds < 1) {
-        return sky_fail(call, SKY_INVALID,
-                        "--ttl cannot be '%s'; write a time with its unit, such as 30m or 8h", ttl);
-    }
-    json_object_set_new(request, "ttl", json_integer((json_int_t)seconds));
     return SKY_SUCCESS;
 }
 

@@ -2,6 +2,10 @@
  * killed half way leaves the difference to be found, and applied, again. */
 #include "core/cluster/update.h"
 
+#include "core/cluster/ttl.h"
+
+#include <math.h>
+
 static sky_status ask_provider(sky_call *call, struct record *record, json_t *permissions,
                                bool apply, json_t **output)
 {
@@ -102,6 +106,23 @@ sky_status cluster_update(sky_call *call, struct record *record, const json_t *r
     sky_keep(call, json_copy(record->cluster)); /* others may have borrowed what is replaced */
     json_object_set(record->cluster, "permissions", permissions);
     return record_outcome(call, record, &keys, outcome);
+}
+
+bool cluster_tell_ttl_change(sky_call *call, const struct record *record, bool down)
+{
+    double ttl = sky_get_number(record->cluster, "ttl", 0);
+    if (ttl == 0 || down == sky_get_flag(json_object_get(record->cluster, "autostop"), "down") ||
+        sky_get_flag(json_object_get(record->cluster, "offer"), "spot")) {
+        return false;
+    }
+    double left = ttl_left(record->cluster);
+    const char *when =
+        isnan(left) ? "at its end" : sky_format(call, "in %s", sky_format_duration(call, left));
+    sky_say(call, "%s has a ttl, and both limits halt it in the same way: %s the ttl will now %s.",
+            record->name, when,
+            down ? "delete it with its disks, busy or not, and not just stop it"
+                 : "stop it, and not delete it");
+    return down;
 }
 
 sky_status cluster_change_autostop(sky_call *call, struct record *record, json_t *autostop)

@@ -13,4 +13,8 @@ SKY_MUST_USE sky_status cluster_update(sky_call *call, struct record *record, co
 SKY_MUST_USE sky_status cluster_change_autostop(sky_call *call, struct record *record,
                                                 json_t *autostop);
 
+/* Says so if an autostop with this `down` would change what the cluster's ttl does. Returns true if
+ * the ttl would then delete it. */
+bool cluster_tell_ttl_change(sky_call *call, const struct record *record, bool down);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/cluster/documents.h"
+#include "core/cluster/ttl.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,6 +51,7 @@ void usage_observe(sky_call *call, const struct record *record)
     } else if (running <= ran && disks <= had) {
         at = halt_time(nodes, sky_get_number(last, "at", 0));
     }
+    ttl_observe(record->cluster, at, running > 0);
     json_array_append(usage, sky_pack(call, "{s:I, s:I, s:I}", "at", (json_int_t)at, "running",
                                       (json_int_t)running, "disks", (json_int_t)disks));
 }

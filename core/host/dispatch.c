@@ -37,6 +37,8 @@ static const struct {
     [OPERATION_SURVEY] = OPERATION(survey, FACILITY_PROVISION),
     [OPERATION_RECOVER] = OPERATION(recover, FACILITY_PROVISION),
     [OPERATION_PERMIT] = OPERATION(permit, FACILITY_PROVISION),
+    [OPERATION_LIST_LOSSES] = OPERATION(list_losses, FACILITY_PROVISION),
+    [OPERATION_END_WORK] = OPERATION(end_work, FACILITY_COUNT),
 };
 
 const char *operation_name(enum operation operation)

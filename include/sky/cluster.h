@@ -22,8 +22,8 @@ typedef struct sky_cluster {
     json_t *receipt;         /* what `create` answered; NULL until it has */
     json_t *nodes;           /* by rank; empty until `create` has answered */
     json_t *document;
-    long ttl; /* the seconds after each boot at which its nodes halt themselves; 0 for never */
-    bool needs_ssh;       /* a session module will log in, and have the head log in to the others */
+    long ttl;       /* the seconds of running after which its nodes halt themselves; 0 for never */
+    bool needs_ssh; /* a session module will log in, and have the head log in to the others */
     json_t *autostop;     /* {idle_minutes, down, wait_for}, or NULL */
     const char *watchdog; /* sh text to start at each boot; when it exits with 0, halt. Or NULL */
     json_t *permissions;  /* by cloud, the statements that its nodes need; may be NULL */

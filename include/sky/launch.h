@@ -37,6 +37,10 @@ SKY_MUST_USE sky_status sky_cluster_redesign(sky_call *call, const char *name, j
 /* Deletes a cluster without asking. That there is none is no failure. */
 SKY_MUST_USE sky_status sky_cluster_down(sky_call *call, const char *name);
 
+/* Names the jobs and the data that a stop or a deletion would end, if there are any. Call it before
+ * the question, also under -y. It changes nothing, and fails only if it is interrupted. */
+SKY_MUST_USE sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleting);
+
 /* Has the session modules delete what they staged for the requests with this `keeper`. */
 SKY_MUST_USE sky_status sky_release(sky_call *call, const char *keeper);
 

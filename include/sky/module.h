@@ -98,6 +98,9 @@ typedef struct sky_module {
     sky_operation *survey; /* the provision facility */
     sky_operation *recover;
     sky_operation *permit;
+    sky_operation *list_losses;
+
+    sky_operation *end_work; /* of any module, before `stop` and `down` */
 } sky_module;
 
 /* Defines the one symbol that a module exports: SKY_MODULE(.name = "example", .create = ...); */

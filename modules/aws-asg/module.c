@@ -42,7 +42,7 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
     return aws_answer_check(call, input, output, AWS_VIA_GROUP);
 }
 
-static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
+static const char *const features[] = {"ttl", "total_ttl", "watchdog", "findings", "policy", NULL};
 
 /* clang-format off */
 static const sky_verb verbs[] = {

@@ -64,4 +64,10 @@ sky_operation cfn_replace;
 SKY_MUST_USE sky_status cfn_stack_load(sky_call *call, json_t *input, cfn_stack *self,
                                        const cfn_kind **kind);
 
+/* The kind of journal that the admit stack counts as a part of the cluster of its name. */
+#define CFN_GROWTH "growth"
+
+/* Gives back what an update of the cluster `name` has claimed of a dollar cap. */
+SKY_MUST_USE sky_status cfn_release_growth(sky_call *call, const char *name);
+
 #endif

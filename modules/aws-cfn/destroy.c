@@ -108,6 +108,7 @@ sky_status cfn_destroy(sky_call *call, json_t *input, json_t *output)
         SKY_TRY(job.kind->sweep(&job.self, &kept));
     }
     SKY_TRY(aws_destroy(call, input, output));
+    SKY_TRY(cfn_release_growth(call, job.self.cluster.record.name));
 
     for (const char **text = sky_json_texts(call, json_object_get(output, "kept")).items;
          *text != NULL; text++) {

@@ -28,8 +28,9 @@ typedef struct cfn_stack {
     /* For `stack render`: `values` is empty, the cluster's id and user are fixed texts, it has no
      * zone, and nothing may be called. */
     bool offline;
-    bool updating; /* for `stack diff` and `update`: `design` is the new one */
-    void *context; /* the kind's own, for the length of one operation */
+    bool updating;  /* for `stack diff` and `update`: `design` is the new one */
+    double besides; /* from `resolve`: the most that its other machines cost an hour */
+    void *context;  /* the kind's own, for the length of one operation */
 } cfn_stack;
 
 typedef sky_status cfn_step(cfn_stack *self);
@@ -68,6 +69,9 @@ typedef struct cfn_kind {
     /* Readies a live cluster for {idle_minutes, down}, or for {}, which cancels that. Without it an
      * autostop is refused. */
     sky_status (*autostop)(cfn_stack *self, const json_t *autostop);
+
+    /* Adds texts for the work and data that a deletion, or a stop, ends. It is not connected. */
+    sky_status (*list_losses)(cfn_stack *self, bool deleting, sky_list *losses);
 
     /* For `stack status`: members for its JSON, and `text`, which is printed after the outputs. */
     cfn_report *status;

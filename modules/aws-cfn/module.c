@@ -94,12 +94,27 @@ static sky_status recover(sky_call *call, json_t *input, json_t *output)
     return aws_recover(call, input, output, "aws-cfn");
 }
 
+static sky_status list_losses(sky_call *call, json_t *input, json_t *output)
+{
+    cfn_stack self;
+    const cfn_kind *kind = NULL;
+    sky_list losses = sky_list_new(call);
+
+    SKY_TRY(cfn_stack_load(call, input, &self, &kind));
+    if (kind->list_losses == NULL) {
+        return SKY_IGNORE;
+    }
+    SKY_TRY(kind->list_losses(&self, sky_equal(sky_get_text(input, "action"), "down"), &losses));
+    json_object_set(output, "losses", sky_json_array(&losses));
+    return SKY_SUCCESS;
+}
+
 static sky_status check(sky_call *call, json_t *input, json_t *output)
 {
     return aws_answer_check(call, input, output, AWS_VIA_STACK);
 }
 
-static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
+static const char *const features[] = {"ttl", "total_ttl", "watchdog", "findings", "policy", NULL};
 
 SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormation stacks on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = check,
@@ -107,5 +122,5 @@ SKY_MODULE(.name = "aws-cfn", .version = MODULE_VERSION, .summary = "CloudFormat
            .identify = aws_identify, .create = create, .query = cfn_query, .stop = cfn_stop,
            .start = cfn_start, .destroy = cfn_destroy, .open_ports = open_ports,
            .close_ports = aws_close_ports, .judge_ports = aws_judge_ports, .update = cfn_update,
-           .replace = cfn_replace, .survey = aws_survey, .recover = recover, .permit = cfn_permit,
-           .features = features);
+           .replace = cfn_replace, .survey = aws_survey, .recover = recover,
+           .list_losses = list_losses, .permit = cfn_permit, .features = features);

@@ -1,8 +1,11 @@
 /* The `update` operation: a new design for a stack, or new settings for its machines. */
 #include "aws-cfn/cluster.h"
 
+#include "aws-common/group/ceiling.h"
 #include "aws-common/launch/instances.h"
 #include "aws-common/launch/update.h"
+
+#include <math.h>
 
 static sky_status check_design(const cfn_stack *self, const json_t *design)
 {
@@ -82,11 +85,49 @@ static void restore_sizes(void *context)
     }
 }
 
+static sky_status admit_design(const void *context)
+{
+    const cfn_stack *self = context;
+    json_t *whole = sky_keep(self->call, json_copy(self->cluster.record.document));
+    json_object_set(
+        whole, "besides",
+        sky_pack(self->call, "{s:O}", "dollars", sky_json_number(self->call, self->besides)));
+    return sky_cluster_admit(self->call, whole, NULL);
+}
+
+/* The record gets the new design only at the end. Until then a journal has what that adds. */
+static sky_status claim_growth(const cfn_stack *self, size_t nodes_before)
+{
+    const sky_cluster *record = &self->cluster.record;
+    double price = sky_get_number(record->offer, "price", NAN);
+    double before = sky_get_number(json_object_get(record->receipt, "besides"), "dollars", 0);
+    double growth =
+        price * ((double)record->num_nodes - (double)nodes_before) + self->besides - before;
+    if (!(growth > 0)) { /* an unknown price has been refused already, where there is a cap */
+        return SKY_SUCCESS;
+    }
+    SKY_SCRATCH(scratch, self->call);
+    SKY_TRY(sky_journal_open(scratch, CFN_GROWTH, record->name));
+    return aws_ceiling_claim(scratch, growth, admit_design, self);
+}
+
+sky_status cfn_release_growth(sky_call *call, const char *name)
+{
+    SKY_SCRATCH(scratch, call);
+    json_t *steps = NULL;
+    if (sky_journal_peek(scratch, CFN_GROWTH, name, &steps) != SKY_SUCCESS) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(sky_journal_open(scratch, CFN_GROWTH, name));
+    return sky_journal_erase(scratch, "ceiling");
+}
+
 static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design, json_t *output)
 {
     sky_call *call = self->call;
     sky_list named =
         sky_json_texts(call, json_object_get(json_object_get(design, CFN_LAUNCH), "replace"));
+    size_t nodes_before = self->cluster.record.num_nodes;
     aws_change change;
 
     SKY_TRY(cfn_stack_plan(self, kind, design, &change));
@@ -96,7 +137,10 @@ static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design
         SKY_TRY(
             sky_confirm(call, "Its file has changed all the same. Update %s?", self->stack.name));
     }
-    sky_status status = kind->prepare != NULL ? kind->prepare(self) : SKY_SUCCESS;
+    sky_status status = claim_growth(self, nodes_before);
+    if (status == SKY_SUCCESS && kind->prepare != NULL) {
+        status = kind->prepare(self);
+    }
     if (status != SKY_SUCCESS) {
         aws_change_discard(&self->stack, &change);
         return status;

@@ -41,7 +41,7 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
     return aws_answer_check(call, input, output, AWS_VIA_INSTANCES);
 }
 
-static const char *const features[] = {"ttl", "watchdog", "findings", "policy", NULL};
+static const char *const features[] = {"ttl", "total_ttl", "watchdog", "findings", "policy", NULL};
 
 SKY_MODULE(.name = "aws-ec2", .version = MODULE_VERSION, .summary = "EC2 instances on AWS",
            .cloud = "aws", .verbs = verbs, .settings = aws_settings, .check = check,

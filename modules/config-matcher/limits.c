@@ -91,7 +91,9 @@ static sky_status check_dollars(sky_call *call, const json_t *rule, const json_t
     json_t *dollars = NULL;
     json_object_foreach(spending, name, dollars) {
         const char *bare = strchr(name, '/') != NULL ? strchr(name, '/') + 1 : name;
-        if (sky_equal(name, own) || (covered != NULL && !any_matches(covered, bare, 0))) {
+        bool is_own =
+            sky_equal(name, own) || (sky_starts_with(name, "growth/") && sky_equal(bare, own));
+        if (is_own || (covered != NULL && !any_matches(covered, bare, 0))) {
             continue;
         }
         if (json_is_null(dollars)) {

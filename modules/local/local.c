@@ -149,7 +149,7 @@ static sky_status check(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
-static const char *const features[] = {"ttl", "watchdog", NULL};
+static const char *const features[] = {"ttl", "total_ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = CLOUD, .version = MODULE_VERSION, .summary = "runs clusters on this machine",
            .cloud = CLOUD, .features = features, .check = check, .select = select_offers,

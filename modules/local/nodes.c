@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct local_cluster {
@@ -46,7 +47,9 @@ static sky_status describe_node(sky_call *call, const struct local_cluster *loca
                                 json_t *nodes)
 {
     const char *home = home_of(call, local, rank);
-    const char *state = access(stop_mark_of(call, local, rank), F_OK) == 0 ? "stopped" : "running";
+    struct stat mark;
+    bool stopped = stat(stop_mark_of(call, local, rank), &mark) == 0;
+    const char *state = stopped ? "stopped" : "running";
     if (access(home, F_OK) != 0) {
         if (errno != ENOENT) {
             return sky_fail(call, SKY_ERROR, "cannot look at %s: %s", home, strerror(errno));
@@ -62,6 +65,9 @@ static sky_status describe_node(sky_call *call, const struct local_cluster *loca
                                       "state", state, "private_ip", "127.0.0.1", "command", "sh",
                                       local->script, "enter", home,
                                       devices_of(call, &local->cluster, rank), "halt", halt));
+    if (stopped) {
+        json_object_set_new(json_array_get(nodes, rank), "ended_at", json_integer(mark.st_mtime));
+    }
     return SKY_SUCCESS;
 }
 
@@ -94,9 +100,9 @@ static sky_status mark_halting(sky_call *call, const struct local_cluster *local
 static sky_status start_timer(sky_call *call, const struct local_cluster *local, size_t rank,
                               const char *action)
 {
-    sky_process timer = {
-        .argv = (const char *[]){"sh", local->script, action, home_of(call, local, rank),
-                                 sky_format(call, "%ld", local->cluster.ttl), NULL}};
+    sky_process timer = {.argv = (const char *[]){"sh", local->script, action,
+                                                  home_of(call, local, rank),
+                                                  machine_ttl(call, &local->cluster), NULL}};
     SKY_TRY(sky_run(call, &timer, 1));
     return sky_node_result(call, &local->cluster, rank, &timer, "limit the lifetime");
 }

@@ -19,3 +19,9 @@ BUILT_SOURCES += modules/machine-common/gpus.sh.inc
 EXTRA_DIST += modules/machine-common/gpus.sh
 modules/machine-common/gpus.sh.inc: modules/machine-common/gpus.sh
 	$(EMBED) --terse $(srcdir)/modules/machine-common/gpus.sh $@
+
+# For the idle limits of the runner and of Slurm.
+BUILT_SOURCES += modules/machine-common/activity.sh.inc
+EXTRA_DIST += modules/machine-common/activity.sh
+modules/machine-common/activity.sh.inc: modules/machine-common/activity.sh
+	$(EMBED) --terse $(srcdir)/modules/machine-common/activity.sh $@

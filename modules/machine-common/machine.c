@@ -15,6 +15,12 @@ const char *machine_halt_script(sky_call *call, const char *folder, const char *
                       sky_shell_quote(call, home));
 }
 
+const char *machine_ttl(sky_call *call, const sky_cluster *cluster)
+{
+    return sky_format(call, "%.0f",
+                      sky_get_number(cluster->document, "ttl_left", (double)cluster->ttl));
+}
+
 void machine_note_unused(sky_call *call, const json_t *resources, const char *where)
 {
     static const char *const keys[] = {

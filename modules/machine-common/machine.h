@@ -51,6 +51,9 @@ extern const char machine_profile[];
 /* A node's `halt`, given the folder that holds node.sh. */
 const char *machine_halt_script(sky_call *call, const char *folder, const char *home);
 
+/* The seconds for which its nodes may run from their next start; "0" for ever. */
+const char *machine_ttl(sky_call *call, const sky_cluster *cluster);
+
 /* Tells the user which of the resources only a machine that is bought could have. */
 void machine_note_unused(sky_call *call, const json_t *resources, const char *where);
 

@@ -62,10 +62,18 @@ halt() {
 }
 
 expire() {
-    # shellcheck disable=SC2016 # for the inner shell
-    cd "$home" && SKY_LAUNCH_NODE=$home setsid -f sh -c 'sleep "$1" || exit
-        [ ! -f .sky-launch/wind-down.sh ] || HOME=$3 timeout -k 5 135 sh .sky-launch/wind-down.sh 120 ttl
-        exec sh "$2" retire "$3"' sh "$1" "$0" "$home" </dev/null >/dev/null 2>&1
+    read -r now _ </proc/uptime
+    cd "$home" && HOME=$home SKY_LAUNCH_NODE=$home setsid -f \
+        sh "$0" count_down "$home" $((${now%.*} + $1 + 1)) </dev/null >/dev/null 2>&1
+}
+
+# count_down UPTIME: a sleep that somebody kills is no reason to end early, or not at all.
+count_down() {
+    while read -r now _ </proc/uptime && [ "${now%.*}" -lt "$1" ]; do
+        sleep $(($1 - ${now%.*}))
+    done
+    [ ! -f .sky-launch/wind-down.sh ] || timeout -k 5 135 sh .sky-launch/wind-down.sh 120 ttl
+    retire
 }
 
 watch() {
@@ -83,6 +91,7 @@ case $action in
 enter) enter "$3" "$4" ;;
 halt) halt ;;
 expire) expire "$3" ;;
+count_down) count_down "$3" ;;
 watch) watch ;;
 retire) retire ;;
 *) exit 2 ;;

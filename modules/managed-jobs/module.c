@@ -116,4 +116,5 @@ static const sky_verb verbs[] = {
 };
 
 SKY_MODULE(.name = "managed-jobs", .version = MODULE_VERSION,
-           .summary = "jobs that outlive their machines", .verbs = verbs, .settings = settings);
+           .summary = "jobs that outlive their machines", .verbs = verbs, .settings = settings,
+           .end_work = end_jobs_of_clusters);

@@ -1,6 +1,9 @@
-/* `jobs cancel`. It leaves a mark for the supervisor, and waits until that has cleaned up. */
+/* `jobs cancel`, and what `stop` and `down` do to managed jobs. Both leave a mark for the
+ * supervisor, and wait until that has cleaned up. */
 #include "managed-jobs/role.h"
 #include "managed-jobs/verbs.h"
+
+#include <fnmatch.h>
 
 /* For so long, trouble may be that of a supervisor which is giving way to a new one. */
 #define SECONDS_OF_PATIENCE 3
@@ -63,6 +66,22 @@ static sky_status await_end(sky_call *call, long id)
     }
 }
 
+static sky_status cancel(sky_call *call, const struct jobs *chosen)
+{
+    const struct job *end = chosen->items + chosen->count;
+    for (const struct job *job = chosen->items; job < end; job++) {
+        SKY_TRY(sky_write_file(call, job_path(job, JOB_CANCEL), "", 0, 0600));
+    }
+    for (const struct job *job = chosen->items; job < end; job++) {
+        sky_status status = await_end(call, job->id);
+        if (status == SKY_CANCELLED) {
+            return sky_fail(call, status, "interrupted; the cancellation goes on");
+        }
+        SKY_TRY(status);
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -80,15 +99,38 @@ sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
     }
     SKY_TRY(sky_confirm(call, "Cancel the managed job%s %s?", names.count > 1 ? "s" : "",
                         sky_join(&names, ", ")));
-    for (const struct job *job = chosen.items; job < end; job++) {
-        SKY_TRY(sky_write_file(call, job_path(job, JOB_CANCEL), "", 0, 0600));
-    }
-    for (const struct job *job = chosen.items; job < end; job++) {
-        sky_status status = await_end(call, job->id);
-        if (status == SKY_CANCELLED) {
-            return sky_fail(call, status, "interrupted; the cancellation goes on");
+    return cancel(call, &chosen);
+}
+
+static bool matches_any(const sky_list *patterns, const char *name)
+{
+    for (const char **pattern = patterns->items; *pattern != NULL; pattern++) {
+        if (fnmatch(*pattern, name, 0) == 0) {
+            return true;
         }
-        SKY_TRY(status);
     }
-    return SKY_SUCCESS;
+    return false;
+}
+
+/* A job cannot be paused: while it lives, it starts or replaces its machines. */
+sky_status end_jobs_of_clusters(sky_call *call, json_t *input, json_t *output)
+{
+    sky_list patterns = sky_json_texts(call, json_object_get(input, "patterns"));
+    bool apply = sky_get_flag(input, "apply");
+    sky_list losses = sky_list_new(call);
+    struct jobs jobs;
+    SKY_TRY(jobs_read(call, &jobs));
+    struct jobs chosen = {.items = SKY_NEW(call, struct job, jobs.count + 1)};
+    for (const struct job *job = jobs.items; job < jobs.items + jobs.count; job++) {
+        if (!job_is_decided(job) && matches_any(&patterns, job_cluster(job))) {
+            chosen.items[chosen.count++] = *job;
+            sky_list_add(
+                &losses,
+                sky_format(
+                    call, "managed job %ld (%s, %s) is cancelled, and its cluster %s deleted",
+                    job->id, sky_get_text(job->record, "name"), job_status(job), job_cluster(job)));
+        }
+    }
+    json_object_set(output, "losses", sky_json_array(&losses));
+    return apply ? cancel(call, &chosen) : SKY_SUCCESS;
 }

@@ -23,4 +23,7 @@ SKY_MUST_USE sky_status job_follow(const struct job *job);
 /* A job as `-o json` shows it. */
 json_t *job_describe(const struct job *job);
 
+/* The operation `end_work`. */
+sky_operation end_jobs_of_clusters;
+
 #endif

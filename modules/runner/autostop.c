@@ -8,6 +8,10 @@ static const char watchdog_script[] = {
 #include "watchdog.sh.inc"
 };
 
+static const char activity_script[] = {
+#include "modules/machine-common/activity.sh.inc"
+};
+
 static const char *setting_of(sky_call *call, const json_t *autostop)
 {
     double seconds = 60 * sky_get_number(autostop, "idle_minutes", 0);
@@ -43,6 +47,7 @@ void autostop_install(sky_buffer *script, const sky_cluster *cluster, size_t ran
         return;
     }
     SCRIPT_ADD(script, "put", "watchdog.sh", watchdog_script);
+    SCRIPT_ADD(script, "put", "activity.sh", activity_script);
     SCRIPT_ADD(script, "put", "halt.sh", halt != NULL ? halt : "");
     SCRIPT_ADD(script, "put", "autostop",
                sky_format(call, "%s\n", setting_of(call, cluster->autostop)));

@@ -87,13 +87,14 @@ static const char *list_gone(sky_call *call, const sky_cluster *cluster)
     return sky_join(&gone, " ");
 }
 
-sky_status jobs_ask(sky_call *call, const sky_cluster *cluster, const char *action,
-                    const sky_list *ids, json_t **jobs)
+/* `timeout` may be 0, for none. */
+static sky_status ask_within(sky_call *call, const sky_cluster *cluster, const char *action,
+                             const sky_list *ids, double timeout, json_t **jobs)
 {
     sky_list words = sky_list_new(call);
     SKY_LIST_ADD(&words, action, sky_equal(action, "cancel") ? list_gone(call, cluster) : NULL);
     sky_list_add_all(&words, ids->items);
-    sky_process process = {0};
+    sky_process process = {.timeout = timeout};
     SKY_TRY(jobs_command(call, cluster, &words, &process));
 
     /* A launch that was cut short may not have got as far as the scripts. */
@@ -102,6 +103,12 @@ sky_status jobs_ask(sky_call *call, const sky_cluster *cluster, const char *acti
     SKY_TRY(bare ? SKY_SUCCESS : jobs_result(call, cluster, &process, action));
     *jobs = jobs_parse(call, process.output.data);
     return SKY_SUCCESS;
+}
+
+sky_status jobs_ask(sky_call *call, const sky_cluster *cluster, const char *action,
+                    const sky_list *ids, json_t **jobs)
+{
+    return ask_within(call, cluster, action, ids, 0, jobs);
 }
 
 static int exit_code_of(const json_t *job)
@@ -168,7 +175,8 @@ sky_status runner_jobs(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_UNSUPPORTED, "the runner knows no such question about jobs");
     }
     json_t *jobs = NULL;
-    SKY_TRY(jobs_ask(call, &cluster, action, &words, &jobs));
+    double timeout = sky_equal(action, "list") ? sky_get_number(input, "timeout", 0) : 0;
+    SKY_TRY(ask_within(call, &cluster, action, &words, timeout, &jobs));
     json_object_set(output, "jobs", jobs);
     return SKY_SUCCESS;
 }

@@ -43,6 +43,7 @@ await_services() {
             return 0
         fi
     done
+    [ "$state" != stopping ] || exit 255 # a boot script reboots it, so it is not reached yet
     [ "$state" = degraded ]
 }
 
@@ -94,6 +95,7 @@ disarm() {
     if [ -n "$1" ] || [ -e "$root/autostop" ]; then
         put autostop 'off
 '
+        [ ! -e "$root/watchdog.sh" ] || sh "$root/boot.sh" watch
     fi
 }
 

@@ -213,6 +213,9 @@ look() {
 query() {
     look "$1"
     say state "$state"
+    # A node that a reboot of its host has stopped has no mark.
+    [ "$state" != stopped ] ||
+        say ended "$(stat -c %Y "$home.stopped" 2>/dev/null || sed -n 's/^btime //p' /proc/stat)"
 }
 
 # start NODE TEXT TTL

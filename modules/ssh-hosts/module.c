@@ -96,7 +96,7 @@ static const sky_setting settings[] = {
     {0},
 };
 
-static const char *const features[] = {"ttl", "watchdog", NULL};
+static const char *const features[] = {"ttl", "total_ttl", "watchdog", NULL};
 
 SKY_MODULE(.name = "ssh-hosts", .version = MODULE_VERSION,
            .summary = "runs clusters on machines that you already have", .cloud = CLOUD,

@@ -90,6 +90,11 @@ void placed_report(sky_call *call, const struct placed_cluster *placed,
         if (sky_get_text(errands[rank].host, "folder") != NULL) {
             describe_access(call, errands[rank].host, node);
         }
+        const char *ended = sky_get_text(errands[rank].reply, "ended");
+        long ended_at = 0;
+        if (ended != NULL && sky_parse_integer(ended, &ended_at)) {
+            json_object_set_new(node, "ended_at", json_integer(ended_at));
+        }
         json_array_append(nodes, node);
     }
     json_object_set(output, "nodes", nodes);
@@ -186,7 +191,7 @@ sky_status hosts_start(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(placed_unpack(call, input, &placed));
     struct errand *starts = placed_errands(call, &placed, "start");
     add_word(&placed, starts, claim_text(call, &placed.cluster));
-    add_word(&placed, starts, sky_format(call, "%ld", placed.cluster.ttl));
+    add_word(&placed, starts, machine_ttl(call, &placed.cluster));
     SKY_TRY(errands_run(call, starts, placed.cluster.num_nodes, SECONDS_TO_ANSWER));
     facts_expire(call, placed.hosts);
 

@@ -1,43 +1,15 @@
 """Autostop and ttl."""
 
+import re
 import subprocess
 import time
 
 import pytest
 
-from fast_clock import FAST_SLEEP, TICKS_IN_A_MINUTE, hurry
+from fast_clock import TICKS_IN_A_MINUTE, Clock, hurry, state
 from launcher import processes_with, wait_until
 from scripted import answer
 from scripted import nodes as scripted_nodes
-
-
-def state(sky):
-    return {each["name"]: each["status"] for each in sky.json("status", "-r")}.get("dev")
-
-
-class Clock:
-    """The watchdogs of a local cluster, which tick only while `run` lets them."""
-
-    def __init__(self, sky):
-        self.sky = sky
-        self.gate = sky.home / "clock runs"
-        wait = f'[ "$1" != 5 ] || until [ -e "{self.gate}" ]; do /bin/sleep 0.02; done'
-        sky.add_program("sleep", wait + FAST_SLEEP.format("/bin/sleep"))
-
-    def ticks(self):
-        [home] = self.sky.state.glob("local/*/node-0")
-        return len((home / "ticks").read_text()) if (home / "ticks").exists() else 0
-
-    def run(self, minutes):
-        goal = self.ticks() + minutes * TICKS_IN_A_MINUTE
-        self.gate.touch()
-        wait_until(lambda: self.ticks() >= goal, f"{minutes} minutes to pass")
-        self.gate.unlink()
-
-    def run_until(self, status):
-        self.gate.touch()
-        wait_until(lambda: state(self.sky) == status, f"the cluster to be {status}")
-        self.gate.unlink()
 
 
 @pytest.fixture
@@ -137,7 +109,7 @@ def test_an_ssh_login_to_a_worker_is_busy_and_workers_halt_first(sky, nodes, nap
         )
         hurry(nodes, worker)
         hurry(nodes, head)
-        count = "cat /home/ubuntu/ticks | wc -l"
+        count = "cat /home/ubuntu/.ticks | wc -l"
         wait_until(lambda: int(nodes.run_on_node(head, count).stdout) > 3 * TICKS_IN_A_MINUTE)
         assert state(sky) == "UP"
         login.communicate(timeout=60)
@@ -200,7 +172,7 @@ def test_a_spot_cluster_cannot_be_told_to_stop(sky, nodes):
     assert "autostop needs --down" in sky.launch(*spot, "-i", "5", code=2)
     assert nodes.requests("RunInstances") == []
     advice = sky.launch(*spot, "--ttl", "8h").splitlines()[-1]
-    assert advice.startswith("dev halts 8h 0m after its boot.") and "stop" not in advice
+    assert re.match(r"dev halts in [78]h \d+m, at its ttl", advice) and "stop" not in advice
     assert "--down" in sky.run("autostop", "dev", "-i", "5", code=2)
     assert sky.clusters()["dev"]["autostop"] is None
 

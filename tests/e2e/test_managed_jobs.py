@@ -211,12 +211,17 @@ def test_killed_at_each_change_of_state_it_runs_each_task_once(sky, jobs, shared
     assert sky.clusters() == {}
 
 
-def test_a_cluster_that_is_deleted_or_stopped_under_a_job_is_recovered(sky, jobs, shared):
+def test_a_cluster_that_is_deleted_or_stopped_under_a_job_is_recovered(
+    sky, jobs, shared, monkeypatch
+):
     jobs.submit(*LOCAL, sky.task(setup="mkdir once", run=f"echo up; {until(shared / 'go')}"))
     for times, verb in enumerate(("down", "stop"), 1):
         jobs.wait_for_output("up\n", times)
         jobs.kill()
-        sky.run(verb, "-y", jobs.task()["cluster"])
+        with monkeypatch.context() as behind_its_back:
+            conf = sky.folder / sky.write("bare.conf", "provision provider local\n")
+            behind_its_back.setenv("SKY_LAUNCH_CONF", str(conf))
+            sky.run(verb, "-y", jobs.task()["cluster"])
         sky.run("jobs", "queue")
     jobs.wait_for_output("up\n", 3)
     (shared / "go").touch()

@@ -242,7 +242,7 @@ def test_a_ttl_or_a_reboot_frees_the_host(sky, lab):
     lab.add()
     before = lab.snapshot()
     lab.launch("--ttl", "86399s")
-    timer = "sleep 86399"
+    timer = " count_down "
     assert processes_with(timer)
     lab.run(0, "echo next >/run/id; mount --bind /run/id /proc/sys/kernel/random/boot_id")
     assert lab.holders() == [None] and state(sky) == "STOPPED"

@@ -3,6 +3,7 @@
 #include "aws-asg/batch/queue.h"
 #include "aws-asg/batch/template.h"
 #include "aws-common/client/encode.h"
+#include "aws-common/group/ceiling.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/stack/template.h"
 
@@ -113,6 +114,11 @@ static sky_status write_record(sky_call *call, const batch_design *design, batch
     return aws_fleet_set_ceiling(call, ceiling_of(design));
 }
 
+static sky_status claim(sky_call *call, const batch_design *design)
+{
+    return aws_ceiling_claim_for(call, ceiling_of(design), design->fleet.cluster.record.document);
+}
+
 static aws_deployment deployment_of(const batch_design *design)
 {
     return (aws_deployment){
@@ -142,6 +148,7 @@ static sky_status create(sky_call *call, batch_design *design, batch_queue *queu
 {
     const json_t *identity = design->fleet.cluster.record.identity;
     SKY_TRY(sky_confirm(call, "Create it in %s?", sky_get_text(identity, "summary")));
+    SKY_TRY(claim(call, design));
     sky_status status = make(call, design, queue);
     if (status == SKY_SUCCESS) {
         return status;
@@ -161,7 +168,10 @@ static sky_status update(sky_call *call, batch_design *design, batch_queue *queu
 {
     aws_change change;
     SKY_TRY(sky_confirm(call, "Update it? Workers that run keep their present options."));
-    SKY_TRY(queue->cluster == NULL ? write_record(call, design, queue) : SKY_SUCCESS);
+    if (queue->cluster == NULL) {
+        SKY_TRY(claim(call, design));
+        SKY_TRY(write_record(call, design, queue));
+    }
     SKY_TRY(aws_fleet_prepare(&design->fleet));
 
     aws_deployment deployment = deployment_of(design);
@@ -171,11 +181,11 @@ static sky_status update(sky_call *call, batch_design *design, batch_queue *queu
         return write_record(call, design, queue);
     }
     sky_status status = aws_change_check(call, &change, NULL);
+    status = status == SKY_SUCCESS ? claim(call, design) : status;
     if (status != SKY_SUCCESS) {
         aws_change_discard(&queue->stack, &change);
         return status;
     }
-    SKY_TRY(aws_fleet_raise_ceiling(call, ceiling_of(design)));
     SKY_TRY(aws_change_apply(&queue->stack, &change));
     return write_record(call, design, queue);
 }

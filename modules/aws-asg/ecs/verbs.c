@@ -4,6 +4,7 @@
 #include "aws-asg/ecs/capacity.h"
 #include "aws-asg/ecs/firewall.h"
 #include "aws-asg/ecs/role.h"
+#include "aws-common/group/ceiling.h"
 #include "aws-common/launch/kept.h"
 
 #define REGION_HELP "where it is; a cluster's name may then stand for the file"
@@ -140,8 +141,9 @@ static sky_status carry_out(ecs_capacity *self)
 {
     sky_call *call = self->call;
 
+    SKY_TRY(aws_ceiling_claim_for(call, ecs_ceiling(self),
+                                  self->providers->fleet.cluster.record.document));
     SKY_TRY(write_intent(self, true));
-    SKY_TRY(aws_fleet_raise_ceiling(call, ecs_ceiling(self)));
     self->applying = true;
     sky_status status = json_array_size(self->changes) > 0 ? ecs_converge(self) : SKY_SUCCESS;
     if (status != SKY_SUCCESS) {

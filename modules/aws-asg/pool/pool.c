@@ -2,6 +2,7 @@
 #include "aws-asg/pool/pool.h"
 
 #include "aws-common/group/activities.h"
+#include "aws-common/group/ceiling.h"
 #include "aws-common/group/fleet.h"
 #include "aws-common/launch/tags.h"
 
@@ -110,17 +111,22 @@ sky_status pool_admit(sky_call *call, const json_t *record, long max)
     return SKY_SUCCESS;
 }
 
+typedef struct growth {
+    sky_call *call;
+    const json_t *record;
+    long max;
+} growth;
+
+static sky_status admit_growth(const void *context)
+{
+    const growth *self = context;
+    return pool_admit(self->call, self->record, self->max);
+}
+
 sky_status pool_raise_ceiling(sky_call *call, const json_t *record, long max)
 {
-    json_t *earlier = sky_journal_read(call, AWS_CEILING_STEP);
-
-    SKY_TRY(aws_fleet_raise_ceiling(call, pool_top_price(record) * (double)max));
-    sky_status verdict = pool_admit(call, record, max);
-    if (verdict != SKY_SUCCESS) {
-        SKY_TRY(earlier != NULL ? sky_journal_write(call, AWS_CEILING_STEP, earlier)
-                                : sky_journal_erase(call, AWS_CEILING_STEP));
-    }
-    return verdict;
+    return aws_ceiling_claim(call, pool_top_price(record) * (double)max, admit_growth,
+                             &(growth){call, record, max});
 }
 
 sky_status pool_settle_ceiling(sky_call *call, const json_t *record, long max, size_t busy)

@@ -1,7 +1,7 @@
 aws_cfn_la_SOURCES += \
 	modules/aws-cfn/slurm/design.c modules/aws-cfn/slurm/dns.c modules/aws-cfn/slurm/file.c \
 	modules/aws-cfn/slurm/files.c modules/aws-cfn/slurm/kind.c modules/aws-cfn/slurm/machine.c \
-	modules/aws-cfn/slurm/offers.c modules/aws-cfn/slurm/render.c \
+	modules/aws-cfn/slurm/losses.c modules/aws-cfn/slurm/offers.c modules/aws-cfn/slurm/render.c \
 	modules/aws-cfn/slurm/resolve.c modules/aws-cfn/slurm/roles.c \
 	modules/aws-cfn/slurm/slurm.h modules/aws-cfn/slurm/status.c
 
@@ -20,9 +20,11 @@ slurm_files = \
 	modules/aws-cfn/slurm/node/common.sh \
 	modules/aws-cfn/slurm/node/compute.sh \
 	modules/aws-cfn/slurm/node/head.sh \
+	modules/aws-cfn/slurm/node/hold.sh \
 	modules/aws-cfn/slurm/node/prolog.sh \
 	modules/aws-cfn/slurm/node/run.sh \
 	modules/aws-cfn/slurm/node/sky-slurm-follow.service \
+	modules/aws-cfn/slurm/node/sky-slurm-hold.service \
 	modules/aws-cfn/slurm/node/sky-slurm-keeper.service \
 	modules/aws-cfn/slurm/node/sky-slurm-watch.service \
 	modules/aws-cfn/slurm/node/slurm.conf \

@@ -101,6 +101,10 @@ static json_t *describe_compute(const cfn_stack *self, const json_t *compute)
                floor(sky_get_number(offer, "memory_gib", 1) * MIB_FOR_JOBS));
     set_number(entry, "Static", call, sky_get_number(compute, "static", 0));
     set_number(entry, "Maximum", call, sky_get_number(compute, "max", 0));
+    bool paid_for = json_object_get(compute, "reservation") != NULL ||
+                    json_object_get(compute, "capacity_block") != NULL;
+    sky_set_text(entry, "Price",
+                 sky_format(call, "%.4f", paid_for ? 0 : sky_get_number(offer, "price", INFINITY)));
     add_gres(call, offer, entry);
     return entry;
 }

@@ -13,6 +13,10 @@ static const struct {
 #include "modules/aws-cfn/slurm/files.inc"
 };
 
+static const char activity_script[] = {
+#include "modules/machine-common/activity.sh.inc"
+};
+
 const char *slurm_file(const char *name)
 {
     for (size_t index = 0; index < SKY_COUNT(files); index++) {
@@ -25,7 +29,7 @@ const char *slurm_file(const char *name)
 
 json_t *slurm_programs(sky_call *call)
 {
-    json_t *programs = sky_pack(call, "{}");
+    json_t *programs = sky_pack(call, "{s:s}", "activity.sh", activity_script);
     for (size_t index = 0; index < SKY_COUNT(files); index++) {
         if (sky_starts_with(files[index].name, PROGRAMS)) {
             sky_set_text(programs, files[index].name + strlen(PROGRAMS), files[index].text);

@@ -145,6 +145,7 @@ const cfn_kind cfn_slurm = {
     .query = query,
     .stop = stop,
     .start = start,
+    .list_losses = slurm_list_losses,
     .status = slurm_status,
     .clear = clear,
 };

@@ -209,6 +209,7 @@ sky_status slurm_choose_offers(cfn_stack *self)
         json_object_set(all, sky_get_text(compute, "key"), chosen);
     }
     json_object_set(self->values, "compute", all);
+    self->besides = sky_get_number(slurm_besides(self), "dollars", NAN);
     SKY_TRY(admit(self));
     tell_cost(self);
     return SKY_SUCCESS;

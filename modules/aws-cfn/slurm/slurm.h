@@ -95,4 +95,8 @@ cfn_step slurm_dns_clear;
 /* status.c */
 cfn_report slurm_status;
 
+/* losses.c */
+
+SKY_MUST_USE sky_status slurm_list_losses(cfn_stack *self, bool deleting, sky_list *losses);
+
 #endif

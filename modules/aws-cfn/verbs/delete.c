@@ -6,6 +6,7 @@
 
 static sky_status delete_cluster(sky_call *call, const cfn_target *target, sky_list *kept)
 {
+    SKY_TRY(sky_cluster_tell_losses(call, target->name, true));
     SKY_TRY(sky_confirm(call, "Delete the stack %s, with its machines and disks?", target->name));
     SKY_TRY(sky_cluster_down(call, target->name));
     *kept = sky_json_texts(call, aws_recall(CFN_KEPT));
@@ -18,6 +19,12 @@ static sky_status ask(sky_call *call, aws_stack *stack, bool purge)
     SKY_TRY(aws_stack_data_at_stake(stack, purge, &data));
     if (data.count > 0) {
         sky_say(call, "The data of these goes with the stack: %s.", sky_join(&data, ", "));
+    }
+    if (aws_stack_is_slurm(stack)) {
+        sky_say(call, "With %s you lose /home, which is on the head's disk, and any Slurm jobs.",
+                stack->name);
+    } else if (aws_stack_is_ours(stack, CFN_CLUSTER_ROLE)) {
+        sky_say(call, "With %s you lose its machines' disks, and any jobs on them.", stack->name);
     }
     return sky_confirm(call, "Delete the stack %s in %s?", stack->name, stack->client->region);
 }

@@ -140,6 +140,10 @@ sky_status cfn_design_update(cfn_input *self)
     SKY_TRY(find_cluster(self, &target));
     json_object_set(json_object_get(design_of(self), CFN_LAUNCH), "replace",
                     json_object_get(self->flags, "replace"));
-    SKY_TRY(sky_cluster_redesign(self->call, self->name, design_of(self)));
-    return report(self);
+    sky_status status = sky_cluster_redesign(self->call, self->name, design_of(self));
+    const char *reason = sky_copy(self->call, sky_reason(self->call));
+    if (status != SKY_CANCELLED) { /* else CloudFormation may go on with it */
+        SKY_TRY(cfn_release_growth(self->call, self->name));
+    }
+    return status == SKY_SUCCESS ? report(self) : sky_fail(self->call, status, "%s", reason);
 }

@@ -2,6 +2,7 @@
 #include "aws-cfn/verbs/verbs.h"
 
 #include "aws-common/client/encode.h"
+#include "aws-common/group/ceiling.h"
 #include "aws-common/launch/tags.h"
 #include "aws-common/stack/source.h"
 #include "aws-common/stack/template.h"
@@ -166,15 +167,21 @@ static bool was_begun(const cfn_input *self, const cfn_target *target)
            cfn_target_require_ours(target, CFN_TEMPLATE_ROLE) == SKY_SUCCESS;
 }
 
-/* Stacks side by side count each other, as each is admitted again with its cost on record. */
+static sky_status admit_again(const void *context)
+{
+    const cfn_input *self = context;
+    double dollars = 0;
+    return cfn_template_admit(&self->template, self->request, &dollars);
+}
+
 static sky_status begin(cfn_input *self, cfn_target *target, double dollars)
 {
     aws_stack *stack = &target->self.stack;
     aws_deployment deployment = deployment_of(self, target);
 
+    SKY_TRY(aws_ceiling_claim(self->call, dollars, admit_again, self));
     SKY_TRY(record(self, target, dollars));
     SKY_TRY(sky_journal_write(self->call, CREATING_STEP, creating_step(self)));
-    SKY_TRY(cfn_template_admit(&self->template, self->request, &dollars));
     SKY_TRY(aws_stack_begin(stack, &deployment));
     return record(self, target, dollars);
 }
@@ -287,6 +294,11 @@ sky_status cfn_template_update(cfn_input *self)
     SKY_TRY(aws_change_plan(stack, &deployment, &change));
     SKY_TRY(cfn_change_approve(stack, &change, &named));
 
+    sky_status status = aws_ceiling_claim(call, dollars, admit_again, self);
+    if (status != SKY_SUCCESS) {
+        aws_change_discard(stack, &change);
+        return status;
+    }
     /* Until the update has ended, either version may be what runs. */
     double before = sky_get_number(sky_journal_read(call, "ceiling"), "dollars", 0);
     SKY_TRY(record(self, &target, isnan(dollars) ? dollars : fmax(before, dollars)));

@@ -1,5 +1,6 @@
 libaws_la_SOURCES += \
 	modules/aws-common/group/activities.c modules/aws-common/group/activities.h \
+	modules/aws-common/group/ceiling.c modules/aws-common/group/ceiling.h \
 	modules/aws-common/group/failure.c \
 	modules/aws-common/group/fleet-choice.c \
 	modules/aws-common/group/fleet.c modules/aws-common/group/fleet.h \

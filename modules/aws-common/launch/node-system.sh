@@ -17,7 +17,8 @@ mark=/var/lib/sky-launch/booted.${INSTANCE_ID:?}
 put "$mark"
 
 # An image that was made of a node keeps its tools, but not that cluster's jobs, mounts and timers.
-rm -f /var/lib/sky-launch/before-halt /var/lib/cloud/scripts/per-boot/sky-launch-* \
+rm -rf /var/lib/sky-launch/before-halt /var/lib/sky-launch/spare \
+    /etc/systemd/system/sky-launch-guard.service /var/lib/cloud/scripts/per-boot/sky-launch-* \
     /var/lib/cloud/scripts/per-boot/deeplearning
 for old in /home/*/.sky-launch/* /root/.sky-launch/*; do
     case ${old##*/} in

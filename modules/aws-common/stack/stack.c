@@ -138,3 +138,9 @@ const char *aws_stack_resource_id(const json_t *resources, const char *name)
     }
     return NULL;
 }
+
+bool aws_stack_is_slurm(const aws_stack *stack)
+{
+    return aws_stack_is_ours(stack, "stack") && sky_get_text(stack->outputs, "Head") != NULL &&
+           sky_get_text(stack->outputs, "Table") != NULL;
+}

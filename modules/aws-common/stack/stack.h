@@ -162,4 +162,7 @@ SKY_MUST_USE sky_status aws_stack_delete(aws_stack *stack, const aws_deletion *d
 /* Fails if AWS would refuse to delete a stack that has been described, and changes nothing. */
 SKY_MUST_USE sky_status aws_stack_check_deletable(aws_stack *stack);
 
+/* Whether a stack that has been described is a Slurm cluster of ours. */
+bool aws_stack_is_slurm(const aws_stack *stack);
+
 #endif

@@ -74,10 +74,15 @@ static const char *text_of(const collection *self, const aws_orphan *orphan)
         sky_table_add(table, "%s%s", kept != NULL ? "kept: " : "",
                       kept != NULL ? kept : (orphan->spared != NULL ? "spared" : "deleted"));
     }
-    return sky_format(call, "%s in %s: %s%s a month%s%s\n%s", holding->name,
+    const char *remark = "";
+    if (orphan->spared != NULL) {
+        remark = sky_format(call, "; spared: %s", orphan->spared);
+    } else if (orphan->at_stake != NULL) {
+        remark = sky_format(call, "; %s", orphan->at_stake);
+    }
+    return sky_format(call, "%s in %s: %s%s a month%s\n%s", holding->name,
                       holding->region != NULL ? holding->region : "IAM", bound,
-                      monthly(call, total), orphan->spared != NULL ? "; spared: " : "",
-                      orphan->spared != NULL ? orphan->spared : "", sky_table_text(table));
+                      monthly(call, total), remark, sky_table_text(table));
 }
 
 static size_t count_condemned(const collection *self, bool only_undated)

@@ -145,6 +145,9 @@ static sky_status judge_stack(sky_call *call, aws_orphan *orphan, const aws_thin
     if (sky_equal(role_of_stack(orphan->holding), "stack")) {
         data = without_machinery(&data);
     }
+    if (aws_stack_is_slurm(&stack)) {
+        orphan->at_stake = "it is a Slurm cluster, whose /home and jobs go with it";
+    }
     if (status != SKY_SUCCESS) {
         orphan->spared = sky_copy(call, sky_reason(call));
     } else if (stack.protected) {
@@ -174,30 +177,41 @@ static const char *foreign_group(const aws_holding *holding)
     return NULL;
 }
 
-/* A cluster's group protects all its machines, and a pool's only those at work. */
-static bool is_busy_pool(const aws_holding *holding)
+/* A pool protects the machines that are at work. Of any other machine that runs, AWS cannot say. */
+static const char *work_at_stake(const aws_holding *holding)
 {
     const aws_thing *group = aws_thing_find(holding->things, THING_SCALING_GROUP);
-    if (group == NULL || !sky_equal(sky_get_text(group->tags, AWS_TAG_ROLE), "pool")) {
-        return false;
+    if (group != NULL && sky_equal(sky_get_text(group->tags, AWS_TAG_ROLE), "pool")) {
+        const aws_xml *each = aws_xml_items(group->item, "Instances");
+        while (each != NULL && !sky_equal(aws_xml_text(each, "ProtectedFromScaleIn"), "true")) {
+            each = each->next;
+        }
+        return each != NULL ? "some of its machines are busy" : NULL;
     }
-    const aws_xml *each = aws_xml_items(group->item, "Instances");
-    while (each != NULL && !sky_equal(aws_xml_text(each, "ProtectedFromScaleIn"), "true")) {
-        each = each->next;
+    const char *stake = NULL;
+    for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
+        const char *state =
+            each->kind == THING_INSTANCE ? aws_xml_text(each->item, "instanceState/name") : NULL;
+        if (sky_equal(state, "running") || sky_equal(state, "pending")) {
+            return "its machines are running, and may have jobs from another computer";
+        }
+        if (sky_equal(state, "stopped") || sky_equal(state, "stopping")) {
+            stake = "its machines are stopped, and their disks may hold work";
+        }
     }
-    return each != NULL;
+    return stake;
 }
 
 /* What only the user can settle, by naming it. */
-static const char *doubt_about(const aws_holding *holding, const aws_criteria *criteria)
+static const char *doubt_about(const aws_orphan *orphan, const aws_criteria *criteria)
 {
     if (criteria->shared) {
         return "whoever has your login name and role has your tag too";
     }
-    if (sky_starts_with(holding->id, "arn:")) {
+    if (sky_starts_with(orphan->holding->id, "arn:")) {
         return "it is from a template, and may serve anything";
     }
-    return is_busy_pool(holding) ? "some of its machines are busy" : NULL;
+    return orphan->at_stake;
 }
 
 static const char *why_spared(const aws_estate *estate, const aws_orphan *orphan,
@@ -255,6 +269,7 @@ sky_status aws_orphans_find(const aws_estate *estate, const aws_criteria *criter
         }
         aws_orphan *orphan = &orphans->items[orphans->count++];
         orphan->holding = holding;
+        orphan->at_stake = work_at_stake(holding);
         for (const aws_thing *each = holding->things; each != NULL; each = each->next) {
             orphan->made = each->made > orphan->made ? each->made : orphan->made;
         }
@@ -263,7 +278,7 @@ sky_status aws_orphans_find(const aws_estate *estate, const aws_criteria *criter
         const aws_thing *stack = aws_thing_find(holding->things, THING_STACK);
         SKY_TRY(stack != NULL && orphan->spared == NULL ? judge_stack(call, orphan, stack)
                                                         : SKY_SUCCESS);
-        const char *doubt = named ? NULL : doubt_about(holding, criteria);
+        const char *doubt = named ? NULL : doubt_about(orphan, criteria);
         if (orphan->spared == NULL && doubt != NULL) {
             orphan->spared =
                 sky_format(call, "%s; `sky-launch gc --apply %s` deletes it", doubt, holding->name);

@@ -6,8 +6,9 @@
 
 typedef struct aws_orphan {
     const aws_holding *holding;
-    time_t made;        /* its newest thing; 0 if AWS dates none */
-    const char *spared; /* why none of it is to be deleted, or NULL */
+    time_t made;          /* its newest thing; 0 if AWS dates none */
+    const char *spared;   /* why none of it is to be deleted, or NULL */
+    const char *at_stake; /* the work or data that may go with it, or NULL */
     bool deleted;
 } aws_orphan;
 

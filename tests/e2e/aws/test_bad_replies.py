@@ -105,7 +105,7 @@ def test_gc(aws, sweep):
     aws.launch("--ports", "8080", *SMALL)
     aws.record_path().unlink()
     sweep("gc", *HOME, "--older-than", "0", same=lambda done: "dev" in done.stdout)
-    sweep("gc", *HOME, "--older-than", "0", "--apply", "-y")
+    sweep("gc", "dev", *HOME, "--older-than", "0", "--apply", "-y")
 
 
 @pytest.mark.slow

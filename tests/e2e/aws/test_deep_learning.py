@@ -398,7 +398,10 @@ def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, no
     assert "nat-gateway" in kinds()
     master = aws.node_ids("train")[0]
     if limit == "lifetime":
-        nodes.run_on_node(master, "systemctl start --no-block sky-launch-ttl.service")
+        nodes.run_on_node(
+            master,
+            "echo 0 | tee /run/sky-launch-ttl.*; systemctl --no-block restart sky-launch-ttl",
+        )
     elif limit == "later-autostop":
         aws.run("autostop", "-y", "-i", "60", "--down", "train")
         live.ssh("setsid -f sh .sky-launch/halt.sh >/dev/null 2>&1")

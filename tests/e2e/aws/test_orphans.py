@@ -80,11 +80,13 @@ def test_a_lost_reply_and_a_lost_state_leave_one_orphan_and_only_ours_goes(aws, 
     assert costs == pytest.approx({"instance": 0.096 * 730, "volume": 256 * 0.08 + 2.5 + 3.72})
     assert [each["kept"] for each in dev["resources"]] == [None, None]
     assert "$96.78 a month" in aws.output("gc", *HOME)
-    assert "pass -y" in aws.run("gc", *HOME, *NOW, "--apply", code=2)
+    assert "pass -y" in aws.run("gc", *HOME, *NOW, "--apply", "dev", code=2)
+    assert "may have jobs" in orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["spared"]
     assert "is new" in orphans(aws, *HOME, "--apply", "-y")["dev"]["spared"]
     assert set(aws.writes()) == {"ListRoles"}
 
-    assert orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["deleted"]
+    said = aws.run("gc", "dev", *HOME, *NOW, "--apply", "-y")
+    assert "may have jobs" in said and "Deleted dev" in said
     assert [each["InstanceId"] for each in bed.instances()] == [theirs]
 
 
@@ -96,7 +98,7 @@ def test_gc_removes_all_of_a_forgotten_cluster_and_none_of_a_known_one(aws, bed,
     before = bed.inventory()
     launch(aws, "--ports", "8080", "--num-nodes", "2")
     aws.record_path().unlink()
-    assert list(orphans(aws, *HOME, *NOW, "--apply", "-y")) == ["dev"]
+    assert list(orphans(aws, "dev", "known", *HOME, *NOW, "--apply", "-y")) == ["dev"]
     after = bed.inventory()
     assert [(before | after)[key] for key in before.keys() ^ after.keys()] == []
 
@@ -110,6 +112,32 @@ def test_gc_looks_everywhere_and_a_region_that_it_cannot_read_is_unknown(aws, be
     assert len(report["regions"]) > 2 and list(report["unknown"]) == ["eu-west-1"]
     assert "could not be read" in report["orphans"][0]["spared"]
     assert len(bed.instances("eu-west-1")) == 1
+
+
+def test_gc_spares_a_stopped_cluster_but_not_what_one_without_machines_has_left(aws, bed):
+    launch(aws, "--ports", "8080")
+    [instance] = aws.node_ids()
+    aws.run("stop", "-y", "dev")
+    aws.record_path().unlink()
+    assert "disks may hold work" in orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["spared"]
+    bed.client("ec2").terminate_instances(InstanceIds=[instance])
+    bed.wait_for_state(instance, "terminated")
+    assert orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["deleted"]
+    assert set(aws.left()) <= KEPT
+
+
+def test_whatever_deletes_a_slurm_cluster_names_its_home(aws, bed):
+    lab = Lab(aws, bed)
+    with lab.head_played():
+        lab.create()
+    for words in (("down",), ("stack", "delete")):
+        assert "/home, which is on the head's disk" in aws.run(*words, "lab", code=2)
+    assert "/home" not in aws.run("stop", "lab", code=2)
+    shutil.rmtree(aws.state)
+    assert "/home" in aws.run("stack", "delete", "lab", *HOME, code=2)
+    assert "/home and jobs" in orphans(aws, *HOME, *NOW, "--apply", "-y")["lab"]["spared"]
+    assert "/home and jobs" in aws.run("gc", "lab", *HOME, *NOW, "--apply", code=2)
+    assert len(bed.instances()) == 1
 
 
 def test_gc_spares_a_launch_in_progress_and_a_damaged_record(aws, bed):
@@ -170,7 +198,7 @@ def test_gc_shows_but_keeps_a_volume_that_outlives_its_instance(aws, bed, attach
             VolumeId=volume, InstanceId=instance["InstanceId"], Device="/dev/sdf"
         )
     aws.record_path().unlink()
-    listed = orphans(aws, *HOME, *NOW, "--apply", "-y")["dev"]["resources"]
+    listed = orphans(aws, "dev", *HOME, *NOW, "--apply", "-y")["dev"]["resources"]
     assert [each["id"] for each in listed if each["kept"]] == [volume]
     assert orphans(aws, *HOME, *NOW)["dev"]["resources"] == [
         {"kind": "volume", "id": volume, "cost_per_month": 10, "kept": "holds data"}
@@ -309,7 +337,7 @@ def test_an_old_cluster_is_spared_while_any_of_it_is_new(aws, monkeypatch):
         for instance, (name, minutes) in ages.items()
     ]
     found = Account("".join(items)).orphans(aws, monkeypatch)
-    assert found["old"]["spared"] is None and "is new" in found["restarted"]["spared"]
+    assert "gc --apply old" in found["old"]["spared"] and "is new" in found["restarted"]["spared"]
 
 
 def test_a_nested_stacks_machines_count_as_the_top_stacks(aws, monkeypatch):

@@ -1,11 +1,13 @@
 """Real Slurm on the bed's nodes, with the shipped programs and the stack's own roles."""
 
+import re
 import shlex
 import time
 
 import pytest
+import yaml
 
-from launcher import wait_until
+from launcher import SOURCE, wait_until
 from slurm_lab import CENTRAL, Lab, compute, make_dns_role, make_zone, queue
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
@@ -91,6 +93,32 @@ def test_a_job_boots_its_nodes_survives_a_new_queue_and_scales_back_to_zero(lab,
     lab.wait(lambda: lab.machines() == lab.rows() == lab.records() == {}, "no node to be left")
     lab.delete()
     assert aws.left() == []
+
+
+def test_the_example_buys_the_cheapest_nodes_and_work_outside_a_job_keeps_one(lab, aws, nodes):
+    example = (SOURCE / "conf/examples/slurm.yaml").read_text()
+    [sbatch] = re.findall(r"#\s+(sbatch .*)", example)
+    lab.keys = yaml.safe_load(example)
+    resources = lab.keys["queues"]["gpu"]["compute"]
+    lab.keys["queues"]["gpu"]["compute"] = dict(reversed(resources.items()))  # the dear one first
+    lab.create(idle_time="20s")
+    lab.on_head(sbatch)
+    lab.await_job(1, "COMPLETED")
+    assert lab.job(1, "NodeList") == "gpu-dy-t4-[1-2]"
+    bought = [each for each in nodes.instances() if each["InstanceId"] in lab.machines()]
+    assert {(each["InstanceType"], each["InstanceLifecycle"]) for each in bought} == {
+        ("g4dn.xlarge", "spot")
+    }
+
+    works = "while [ -e go ]; do date; sleep 0.5; done"
+    lab.on_head(f"touch go; ssh gpu-dy-t4-2 \"nohup sh -c '{works}' >log 2>&1 &\"")
+    lab.wait(lambda: list(lab.rows()) == ["gpu-dy-t4-2"], "the idle node to end")
+    time.sleep(15)
+    assert list(lab.rows()) == ["gpu-dy-t4-2"]
+    waiting = lab.submit("--hold -J later")
+    assert f"Slurm job {waiting} (later, PENDING)" in aws.run("stack", "delete", "lab", code=2)
+    lab.on_head("rm go")
+    lab.wait(lambda: lab.rows() == {}, "the other node to end")
 
 
 def test_static_nodes_are_kept_without_dns_and_end_with_their_head(lab, aws, nodes):

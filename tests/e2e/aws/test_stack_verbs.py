@@ -549,3 +549,10 @@ def test_a_stack_file_keeps_its_machines_and_its_name(bed, aws, stack):
     aws.record_path("lab").unlink()
     stack("delete", file)
     assert {each["kind"] for each in bed.inventory().values()} <= {"key-pair"}
+
+
+def test_a_dry_run_of_a_type_that_is_known_only_elsewhere_exits_with_0(aws, stack):
+    assert "no offer fits" in aws.run("offers", "-thpc7g.4xlarge", "--region=us-west-1", code=3)
+    file = stack.file(A=instance("hpc7g.4xlarge"))
+    said = aws.run("stack", "create", file, "--dryrun", "--anyway", "--region=us-west-1", code=0)
+    assert "This was a dry run" in said

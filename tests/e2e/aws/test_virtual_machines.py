@@ -119,7 +119,7 @@ def test_slurm_runs_a_job_over_nfs_and_its_nodes_end_without_their_head(aws, nod
     # Each node's own reason to end is made to come now.
     reasons = {
         watched: "echo PATIENCE=3 >/etc/default/sky-slurm-watch; systemctl restart sky-slurm-watch",
-        expiring: "systemctl start sky-launch-ttl.service",
+        expiring: "echo 0 | tee /run/sky-launch-ttl.*; systemctl --no-block restart sky-launch-ttl",
         hanging: "pkill -xf 'sleep 1800'",
         failing: "touch /run/fail",
     }

@@ -20,7 +20,10 @@ install -m 400 -o munge -g munge "$programs/munge.key" /etc/munge/munge.key
 install -d /var/lib/slurm/slurmd /var/log/slurm /etc/systemd/system/slurmd.service.d
 install "$programs/prolog.sh" /usr/local/sbin/sky-slurm-prolog
 install "$programs/watch.sh" /usr/local/sbin/sky-slurm-watch
-cp "$programs/sky-slurm-watch.service" /etc/systemd/system
+install "$programs/hold.sh" /usr/local/sbin/sky-slurm-hold
+install "$programs/activity.sh" /usr/local/sbin/sky-slurm-activity
+cp "$programs"/sky-slurm-{watch,hold}.service /etc/systemd/system
+echo "QUEUE=${queue?}" >/etc/default/sky-slurm-hold
 echo "PATIENCE=${patience?}" >/etc/default/sky-slurm-watch
 echo "SLURMD_OPTIONS=\"-N $node --conf-server $head_address\"" >/etc/default/slurmd
 rm -f /etc/slurm/slurm.conf
@@ -36,4 +39,5 @@ fi
 say "starting slurmd"
 start_services munge
 start_services slurmd sky-slurm-watch
+[[ $node != "$queue"-dy-* ]] || start_services sky-slurm-hold
 say "waiting for Slurm to accept $node"

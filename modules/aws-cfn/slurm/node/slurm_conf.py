@@ -15,6 +15,29 @@ def _hostlists(resource: Resource, only_static: bool = False) -> list[str]:
     return [f"{start}[1-{count}]" for static, start, count in groups if static or not only_static]
 
 
+def _by_price(design: Design) -> list[Resource]:
+    return sorted(design.resources, key=lambda resource: resource.price)
+
+
+def _topology_lines(design: Design) -> list[str]:
+    """Before 23.02, Slurm gives all nodes that are off the same weight. But it does put a job on
+    the smallest switch that has room for it, so each queue gets a switch for its cheapest resource,
+    one for its two cheapest, and so on."""
+    release = tuple(int(part) for part in (PROGRAMS / "release").read_text().split("."))
+    queues = [resource.queue for resource in design.resources]
+    if release >= (23, 2) or len(set(queues)) == len(queues):
+        return []
+    members: dict[str, list[str]] = {queue: [] for queue in queues}
+    for resource in design.resources:
+        members[resource.queue] += _hostlists(resource, only_static=True)
+    lines = []
+    for index, resource in enumerate(_by_price(design)):
+        nodes = members[resource.queue]
+        nodes += [each for each in _hostlists(resource) if each not in nodes]
+        lines.append(f"SwitchName=price{index} Nodes={','.join(nodes)}")
+    return lines
+
+
 def _settings(design: Design) -> dict[str, str]:
     head, address = (PROGRAMS / "head").read_text().split()
     static = [each for resource in design.resources for each in _hostlists(resource, True)]
@@ -29,6 +52,7 @@ def _settings(design: Design) -> dict[str, str]:
         "SuspendTime": str(design.idle_seconds),
         "SuspendTimeout": str(3 * design.round_seconds),
         "SuspendExcNodes": ",".join(static),
+        "TopologyPlugin": "topology/tree" if _topology_lines(design) else "",
         "GresTypes": ",".join(gres),
         "Prolog": "" if design.zone else "/usr/local/sbin/sky-slurm-prolog",
     }
@@ -39,7 +63,7 @@ def _settings(design: Design) -> dict[str, str]:
 
 def _node_lines(design: Design) -> list[str]:
     lines = []
-    for index, resource in enumerate(design.resources):
+    for index, resource in enumerate(_by_price(design)):
         features = f"{resource.name},{resource.instance_type},{resource.market}"
         gres = f" Gres={resource.gres}" if resource.gres else ""
         for static, start, count in resource.groups():
@@ -79,7 +103,8 @@ def files(design: Design) -> dict[Path, str]:
     # slurmd must be told of a system without the unified hierarchy, even if it uses no cgroup.
     unified = Path("/sys/fs/cgroup/cgroup.controllers").exists()
     plugin = "" if unified else "CgroupPlugin=cgroup/v1\n"
-    return {
+    switches = "".join(f"{line}\n" for line in _topology_lines(design))
+    return ({FOLDER / "topology.conf": HEADING + switches} if switches else {}) | {
         FOLDER / "slurm.conf": HEADING + "".join(f"{line}\n" for line in main),
         FOLDER / "gres.conf": HEADING + "".join(f"{line}\n" for line in _gres_lines(design)),
         FOLDER / "cgroup.conf": HEADING + plugin + CONSTRAINTS,

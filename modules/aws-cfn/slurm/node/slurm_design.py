@@ -36,6 +36,7 @@ class Resource:
     devices: str
     static: int
     maximum: int
+    price: float
 
     @property
     def key(self) -> str:
@@ -96,6 +97,7 @@ def _read_resource(entry: dict[str, str]) -> Resource:
         devices=entry.get("Devices", ""),
         static=int(entry["Static"]),
         maximum=int(entry["Maximum"]),
+        price=float(entry.get("Price", "inf")),
     )
 
 

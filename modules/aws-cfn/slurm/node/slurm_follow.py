@@ -31,7 +31,7 @@ class Refusal(Exception):
 
 def _hardware(resource: Resource | None) -> Resource | None:
     """All that a machine which is up must still agree with."""
-    return resource and dataclasses.replace(resource, version="", static=0, maximum=0)
+    return resource and dataclasses.replace(resource, version="", static=0, maximum=0, price=0)
 
 
 def _retire(old: Design, new: Design, ledger: Ledger) -> None:

@@ -1,0 +1,105 @@
+/* Asks modules what work and data a stop or a deletion would end. */
+#include "core/cluster/losses.h"
+
+#include "core/cluster/record.h"
+
+#define SECONDS_TO_ANSWER 5 /* a head that hangs must not hold up its own deletion */
+#define MOST_JOBS_NAMED 10
+
+static const char *describe_job(sky_call *call, const json_t *job)
+{
+    const char *name = sky_get_text(job, "name");
+    return sky_format(call, "job %.0f (%s%s%s)", sky_get_number(job, "id", 0),
+                      name != NULL ? name : "", name != NULL ? ", " : "",
+                      sky_get_text(job, "status"));
+}
+
+static sky_status add_jobs(sky_call *call, const char *name, sky_list *losses)
+{
+    json_t *answer = NULL;
+    sky_status status = sky_cluster_jobs(
+        call, name, sky_pack(call, "{s:s, s:i}", "action", "list", "timeout", SECONDS_TO_ANSWER),
+        &answer);
+    if (status != SKY_SUCCESS && status != SKY_UNSUPPORTED) {
+        sky_trace(call, "%s", sky_reason(call));
+        sky_list_add(losses, "any jobs that it has, which could not be listed");
+    }
+    sky_list unfinished = sky_split(call, "PENDING SETTING_UP RUNNING", " ");
+    sky_list jobs = sky_list_new(call);
+    size_t count = 0;
+    size_t index = 0;
+    json_t *job = NULL;
+    json_array_foreach(json_object_get(answer, "jobs"), index, job) {
+        if (sky_list_has(&unfinished, sky_get_text(job, "status")) && count++ < MOST_JOBS_NAMED) {
+            sky_list_add(&jobs, describe_job(call, job));
+        }
+    }
+    if (count > jobs.count) {
+        sky_list_add(&jobs, sky_format(call, "%zu more", count - jobs.count));
+    }
+    if (count > 0) {
+        sky_list_add(losses, sky_join(&jobs, ", "));
+    }
+    return sky_check_interrupt(call);
+}
+
+sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleting)
+{
+    SKY_SCRATCH(scratch, call);
+    struct record *record = NULL;
+    if (record_find(scratch, name, &record) != SKY_SUCCESS || !record_is_committed(record)) {
+        return SKY_SUCCESS; /* the stop or the deletion says what is wrong */
+    }
+    json_t *output = NULL;
+    sky_status status =
+        journal_provider(record) == NULL
+            ? SKY_IGNORE
+            : journal_invoke_with(scratch, record, journal_provider(record), OPERATION_LIST_LOSSES,
+                                  sky_pack(scratch, "{s:s}", "action", deleting ? "down" : "stop"),
+                                  &output);
+    if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+        sky_trace(call, "%s", sky_reason(call));
+    }
+    sky_list losses = sky_json_texts(scratch, json_object_get(output, "losses"));
+    const json_t *head = json_array_get(json_object_get(record->cluster, "nodes"), 0);
+    if (sky_equal(sky_get_text(head, "state"), "running") &&
+        sky_get_text(record->cluster, "keeper") == NULL) {
+        SKY_TRY(add_jobs(scratch, name, &losses));
+    }
+    if (losses.count > 0) {
+        sky_say(call, "With %s you lose:\n  %s", name, sky_join(&losses, "\n  "));
+    }
+    return sky_check_interrupt(call);
+}
+
+sky_status modules_end_work(sky_call *call, const sky_list *patterns, const char *action,
+                            bool apply, sky_list *losses)
+{
+    const struct conf *conf = NULL;
+    if (host_conf(call, &conf) != SKY_SUCCESS) { /* records alone are enough to delete clusters */
+        sky_warn(call, "%s", sky_reason(call));
+        return SKY_SUCCESS;
+    }
+    sky_list asked = sky_list_new(call);
+    for (const struct conf_line *line = conf->module_lines; line; line = line->next_in_file) {
+        if (sky_list_has(&asked, line->module)) {
+            continue;
+        }
+        sky_list_add(&asked, line->module);
+        struct invocation invocation = {
+            .module = host_module(call, line->module),
+            .operation = OPERATION_END_WORK,
+            .arguments = line->arguments,
+            .input = sky_pack(call, "{s:O, s:s, s:b}", "patterns", sky_json_array(patterns),
+                              "action", action, "apply", apply),
+        };
+        if (invocation.module->entry.end_work == NULL) {
+            continue;
+        }
+        sky_status status = invoke_alone(call, &invocation, line->origin);
+        SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+        sky_list_add_all(losses,
+                         sky_json_texts(call, json_object_get(invocation.output, "losses")).items);
+    }
+    return SKY_SUCCESS;
+}
