@@ -56,6 +56,7 @@ libcore_la_SOURCES = \
 	core/cli/verb-offers.c \
 	core/cli/verb-ports.c \
 	core/cli/verb-ssh-config.c \
+	core/cli/verb-ssh-renew.c \
 	core/cli/verb-ssh.c \
 	core/cli/verb-status.c \
 	core/cli/verb-test.c \
@@ -91,6 +92,8 @@ libcore_la_SOURCES = \
 	core/cluster/plan.c \
 	core/cluster/provision.c \
 	core/cluster/provision.h \
+	core/cluster/reconnect.c \
+	core/cluster/reconnect.h \
 	core/cluster/record.c \
 	core/cluster/record.h \
 	core/cluster/refresh.c \
@@ -110,6 +113,7 @@ libcore_la_SOURCES = \
 	core/cluster/ssh-config.c \
 	core/cluster/ssh-config.h \
 	core/cluster/ssh-include.c \
+	core/cluster/ssh-check.c \
 	core/cluster/ssh-key.c \
 	core/cluster/task-envs.c \
 	core/cluster/task-lifetime.c \

@@ -1,7 +1,6 @@
 /* Starting this program again, to go on by itself. */
 #include "core/base/file.h"
-
-#include <sky/process.h>
+#include "core/base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,14 +9,19 @@
 #include <string.h>
 #include <unistd.h>
 
+const char *own_program(sky_call *call)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    sky_defer(call, free, program);
+    return program != NULL ? program : "/proc/self/exe";
+}
+
 sky_status sky_start_detached(sky_call *call, const char *const *words, const char *log)
 {
     SKY_TRY(sky_make_folder(call, parent_folder(call, log)));
-    char *program = realpath("/proc/self/exe", NULL);
     sky_list argv = sky_list_new(call);
-    sky_list_add(&argv, program != NULL ? sky_copy(call, program) : "/proc/self/exe");
+    sky_list_add(&argv, own_program(call));
     sky_list_add_all(&argv, words);
-    free(program);
 
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;

@@ -19,6 +19,7 @@
 /* Each takes three descriptors, and the usual limit is 1,024. */
 #define MOST_AT_ONCE 128
 #define SECONDS_TO_OBEY 2.0
+#define SECONDS_BETWEEN_TICKS 1.0
 #define NOT_ENDED (-1)
 
 enum {
@@ -44,6 +45,8 @@ struct run {
     size_t next; /* they take turns, so that those which run again starve none */
     struct child children[MOST_AT_ONCE];
     size_t slots;
+    process_tick *tick;
+    double next_tick;
 };
 
 static int open_stream(struct child *child, int stream, posix_spawn_file_actions_t *actions,
@@ -283,6 +286,24 @@ static sky_status free_slots(sky_call *call, struct run *run, process_judge *jud
     return SKY_SUCCESS;
 }
 
+/* Calls the tick if its time has come, and brings `*due` forward to the next. */
+static sky_status keep_time(sky_call *call, struct run *run, void *context, double *due)
+{
+    bool busy = !isinf(*due);
+    for (size_t slot = 0; slot < run->slots; slot++) {
+        busy |= run->children[slot].pid != 0;
+    }
+    if (run->tick == NULL || !busy) {
+        return SKY_SUCCESS;
+    }
+    if (sky_clock() >= run->next_tick) {
+        SKY_TRY(run->tick(call, context));
+        run->next_tick = sky_clock() + SECONDS_BETWEEN_TICKS;
+    }
+    *due = fmin(*due, run->next_tick);
+    return SKY_SUCCESS;
+}
+
 static sky_status see_through(sky_call *call, struct run *run, process_judge *judge, void *context)
 {
     double due = 0;
@@ -290,14 +311,17 @@ static sky_status see_through(sky_call *call, struct run *run, process_judge *ju
         SKY_TRY(sky_check_interrupt(call));
         SKY_TRY(free_slots(call, run, judge, context));
         SKY_TRY(fill_slots(call, run, &due));
+        SKY_TRY(keep_time(call, run, context, &due));
     } while (serve_all(run->children, run->slots, due, true));
     return SKY_SUCCESS;
 }
 
 sky_status run_with_retries(sky_call *call, sky_process *processes, size_t count,
-                            process_judge *judge, void *context)
+                            process_judge *judge, process_tick *tick, void *context)
 {
     struct run run = {
+        .tick = tick,
+        .next_tick = sky_clock() + SECONDS_BETWEEN_TICKS,
         .processes = processes,
         .due = SKY_NEW(call, double, count),
         .count = count,
@@ -305,6 +329,10 @@ sky_status run_with_retries(sky_call *call, sky_process *processes, size_t count
     };
     for (size_t index = 0; index < count; index++) {
         clear_results(call, &processes[index]);
+        if (processes[index].argv == NULL) {
+            processes[index].exit_code = 0;
+            run.due[index] = INFINITY;
+        }
     }
     child_exit_descriptor(); /* its handler must be there before the first child is */
 
@@ -315,7 +343,7 @@ sky_status run_with_retries(sky_call *call, sky_process *processes, size_t count
 
 sky_status sky_run(sky_call *call, sky_process *processes, size_t count)
 {
-    return run_with_retries(call, processes, count, NULL, NULL);
+    return run_with_retries(call, processes, count, NULL, NULL, NULL);
 }
 
 const char *sky_process_problem(sky_call *call, const sky_process *process)

@@ -13,6 +13,7 @@ SKY_MUST_USE sky_status cli_run_verb(sky_call *call, const char *const *words);
 extern const sky_verb launch_verb, exec_verb, offers_verb, show_gpus_verb, gpus_list_verb;
 extern const sky_verb status_verb, cost_report_verb, adopt_verb, ssh_verb;
 extern const sky_verb ssh_config_show_verb, ssh_config_add_verb, ssh_config_remove_verb;
+extern const sky_verb ssh_config_renew_verb;
 extern const sky_verb stop_verb, start_verb, autostop_verb, down_verb;
 extern const sky_verb ports_open_verb, ports_close_verb, ports_list_verb, ports_check_verb;
 extern const sky_verb config_explain_verb, config_check_verb;

@@ -115,7 +115,7 @@ static sky_status run_adopt(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_ERROR, "the machines of '%s' have just gone", name);
     }
     SKY_TRY(record_save(call, record));
-    SKY_TRY(session_record(call, record));
+    SKY_TRY(session_record(call, record, true));
     SKY_TRY(sky_equal(record_status(record), "UP") ? cluster_renew_access(call, record)
                                                    : SKY_SUCCESS);
 

@@ -2,6 +2,7 @@
 #include "core/cli/cli.h"
 
 #include "core/cli/task-flags.h"
+#include "core/cluster/documents.h"
 #include "core/cluster/launch.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/losses.h"
@@ -78,7 +79,10 @@ static sky_status autostop_one(sky_call *call, struct record *record, const json
         sky_note(call, "passing over %s, which is stopped", record->name);
         return SKY_SUCCESS;
     }
-    SKY_TRY(record_check_up(call, record));
+    size_t running = count_nodes(json_object_get(record->cluster, "nodes"), "running");
+    if (!record_is_usable(record) || running == 0 || running < cluster_count_living(record)) {
+        SKY_TRY(record_check_up(call, record));
+    }
     return arm(call, record, autostop);
 }
 

@@ -2,6 +2,8 @@
 #include "core/cli/cli.h"
 
 #include "core/base/output.h"
+#include "core/cluster/documents.h"
+#include "core/cluster/record.h"
 #include "core/cluster/transport.h"
 
 #include <errno.h>
@@ -20,10 +22,11 @@ static sky_status run_ssh(sky_call *call, json_t *input, json_t *output)
     const json_t *flags = json_object_get(input, "flags");
     sky_list operands = sky_json_texts(call, json_object_get(input, "operands"));
     sky_cluster cluster;
-    SKY_TRY(sky_cluster_find(call, operands.items[0], &cluster));
-    if (!sky_equal(cluster.status, "INIT") || json_array_size(cluster.nodes) == 0) {
-        SKY_TRY(
-            sky_cluster_find_up(call, operands.items[0], &cluster)); /* else some nodes may run */
+    struct record *record = NULL;
+    SKY_TRY(record_find(call, operands.items[0], &record));
+    SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
+    if (count_nodes(cluster.nodes, "running") == 0) {
+        SKY_TRY(record_check_up(call, record));
     }
     long rank = 0;
     const char *node = sky_get_text(flags, "node");
@@ -39,6 +42,13 @@ static sky_status run_ssh(sky_call *call, json_t *input, json_t *output)
     bool terminal = sky_get_flag(flags, "tty") || (command.count == 0 && isatty(STDIN_FILENO));
     sky_list words;
     SKY_TRY(transport_prefix(call, &cluster, (size_t)rank, terminal, &words));
+    /* It is a setup, or the user at a shell, that adds the login to groups. */
+    bool check_groups = command.count == 0 || sky_get_flag(record->document, "had_setup");
+    sky_status status = transport_connect(call, &cluster, (size_t)rank, check_groups);
+    if (status == SKY_UNAVAILABLE) {
+        sky_set_exit_code(call, EXIT_UNREACHED);
+    }
+    SKY_TRY(status);
     if (command.count > 0) {
         sky_list_add(&words, transport_wrap(call, &cluster, (size_t)rank, sky_join(&command, " ")));
     } else if (json_object_get(json_array_get(cluster.nodes, (size_t)rank), "command") != NULL ||

@@ -31,6 +31,7 @@ static const sky_verb *const core_verbs[] = {
     &ssh_config_show_verb,
     &ssh_config_add_verb,
     &ssh_config_remove_verb,
+    &ssh_config_renew_verb,
 };
 
 sky_status verbs_list(sky_call *call, bool with_modules, struct verb_set *verbs)

@@ -146,10 +146,42 @@ void cluster_set_members(json_t *cluster, json_t *nodes, size_t wanted)
 
 const char *cluster_status_text(sky_call *call, const sky_cluster *cluster)
 {
+    size_t running = count_nodes(cluster->nodes, "running");
+    size_t gone = count_nodes(cluster->nodes, "gone");
+    if (sky_equal(cluster->status, "INIT") && running > 0 && gone > 0 &&
+        running + gone == cluster->num_nodes) {
+        return sky_format(call, "DEGRADED %zu/%zu", running, cluster->num_nodes);
+    }
     double wanted = sky_get_number(cluster->document, "wanted_nodes", 0);
     return wanted > 0 && sky_equal(cluster->status, "UP")
                ? sky_format(call, "DEGRADED %zu/%.0f", cluster->num_nodes, wanted)
                : cluster->status;
+}
+
+const char *describe_losses(sky_call *call, const json_t *cluster)
+{
+    const json_t *nodes = json_object_get(cluster, "nodes");
+    const char *name = sky_get_text(cluster, "name");
+    size_t all = json_array_size(nodes);
+    size_t gone = count_nodes(nodes, "gone");
+    if (gone == all) {
+        return sky_format(
+            call, "the machines of %s are gone; `sky-launch down %s` removes the rest", name, name);
+    }
+    size_t first = 0;
+    while (sky_equal(sky_get_text(json_array_get(nodes, first), "state"), "gone")) {
+        first++;
+    }
+    const char *reach = first == 0
+                            ? "`logs`, `queue`, `cancel`, `ssh`, `stop` and `start` still work"
+                            : sky_format(call,
+                                         "The head and its logs are gone, but `sky-launch ssh "
+                                         "--node %zu %s`, `stop` and `start` still work",
+                                         first, name);
+    return sky_format(call,
+                      "%s has lost %zu of its %zu nodes. %s. To run jobs again, `sky-launch launch "
+                      "-c %s` gets new nodes and keeps the others",
+                      name, gone, all, reach, name);
 }
 
 size_t count_nodes(const json_t *nodes, const char *state)

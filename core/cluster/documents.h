@@ -14,6 +14,9 @@ void cluster_set_members(json_t *cluster, json_t *nodes, size_t wanted);
 /* The status as people read it: "DEGRADED 7/8" for one that is up with fewer nodes than wanted. */
 const char *cluster_status_text(sky_call *call, const sky_cluster *cluster);
 
+/* Says which nodes of a cluster are gone, and what can be done about it. */
+const char *describe_losses(sky_call *call, const json_t *cluster);
+
 /* How many of the nodes are in this state. */
 size_t count_nodes(const json_t *nodes, const char *state);
 

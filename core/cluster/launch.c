@@ -11,6 +11,7 @@
 #include "core/cluster/session.h"
 #include "core/cluster/ssh-config.h"
 #include "core/cluster/task.h"
+#include "core/cluster/transport.h"
 #include "core/cluster/ttl.h"
 #include "core/cluster/update.h"
 
@@ -47,10 +48,18 @@ static sky_status stage_and_provision(sky_call *call, struct record *record, str
     return sky_fail(call, status, "%s", reason);
 }
 
+static sky_status check_ssh(sky_call *call, bool needs_ssh, const json_t *offer)
+{
+    return needs_ssh && !sky_get_flag(offer, "confined") ? ssh_check_setup(call, offer)
+                                                         : SKY_SUCCESS;
+}
+
 static sky_status show_plan(sky_call *call, struct plan *plan)
 {
     json_t *identity = NULL;
     SKY_TRY(plan_make(call, plan, true));
+    SKY_TRY(
+        check_ssh(call, sky_get_flag(plan->request, "needs_ssh"), plan->offers.items[0].document));
     SKY_TRY(provision_identify(call, plan, plan->offers.items[0].document, &identity));
     sky_say(call, "%s", plan_describe(call, plan, identity));
     return SKY_SUCCESS;
@@ -98,20 +107,72 @@ static void tell_ttl_at_start(sky_call *call, const sky_cluster *cluster)
     }
 }
 
-sky_status launch_restart(sky_call *call, struct record *record)
+/* All that can refuse a start. */
+static sky_status approve_start(sky_call *call, const struct record *record)
 {
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
     SKY_TRY(sky_cluster_admit(call, record->cluster, NULL));
-    if (!sky_equal(cluster.status, "UP")) {
-        tell_ttl_at_start(call, &cluster);
-        SKY_TRY(sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
-                            offer_describe(call, cluster.offer, cluster.num_nodes),
-                            offer_price(call, cluster.offer, cluster.num_nodes)));
+    size_t living = cluster.num_nodes - count_nodes(cluster.nodes, "gone");
+    if (count_nodes(cluster.nodes, "running") == living) {
+        return SKY_SUCCESS;
     }
+    SKY_TRY(check_ssh(call, cluster.needs_ssh, cluster.offer));
+    tell_ttl_at_start(call, &cluster);
+    return sky_confirm(call, "Start %s, %s, at %s an hour?", cluster.name,
+                       offer_describe(call, cluster.offer, living),
+                       offer_price(call, cluster.offer, living));
+}
+
+static sky_status start(sky_call *call, struct record *record)
+{
     launch_set_parting_words(call, record->name);
     sky_progress(call, "Starting %s", record->name);
     return cluster_start(call, record);
+}
+
+static size_t count_lost(const struct record *record)
+{
+    return count_nodes(json_object_get(record->cluster, "nodes"), "gone");
+}
+
+sky_status launch_restart(sky_call *call, struct record *record)
+{
+    SKY_TRY(approve_start(call, record));
+    SKY_TRY(start(call, record));
+    if (count_lost(record) > 0) {
+        sky_warn(call, "%s", describe_losses(call, record->cluster));
+    }
+    return SKY_SUCCESS;
+}
+
+/* A keeper decides for itself what is to follow a loss. */
+static sky_status approve_replacement(sky_call *call, const struct record *record)
+{
+    json_t *offer = json_object_get(record->cluster, "offer");
+    const char *provider = sky_get_text(journal_provider(record), "module");
+    size_t lost = count_lost(record);
+    if (lost == 0) {
+        return SKY_SUCCESS;
+    }
+    if (sky_get_text(record->cluster, "keeper") != NULL ||
+        host_module(call, provider)->entry.replace == NULL) {
+        return sky_fail(call, SKY_ERROR,
+                        "%s has lost %zu of its nodes, which this launch cannot replace. `ssh`, "
+                        "`stop` and `start` still work on the rest; for new jobs, choose another "
+                        "name with -c",
+                        record->name, lost);
+    }
+    SKY_TRY(check_ssh(call, sky_get_flag(record->cluster, "needs_ssh"), offer));
+    return sky_confirm(call, "%s has lost %zu of its nodes. Get %s for it, at %s an hour?",
+                       record->name, lost, offer_describe(call, offer, lost),
+                       offer_price(call, offer, lost));
+}
+
+static sky_status approve_revival(sky_call *call, const struct record *record)
+{
+    SKY_TRY(approve_replacement(call, record));
+    return approve_start(call, record);
 }
 
 /* The nodes know nothing of an upload, and may reach their idle limit during a long one. */
@@ -133,12 +194,20 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
     json_t *ports = json_object_get(resources, "ports");
     json_t *options = json_object_get(request, "options");
     SKY_TRY(sky_cluster_admit(call, record->cluster, ports));
+    bool asked = !sky_equal(record_status(record), "UP");
+    if (asked) {
+        SKY_TRY(approve_revival(call, record));
+    }
     SKY_TRY(stage_for_existing(call, record, request));
     bool was_up = sky_equal(record_status(record), "UP");
+    if (!was_up && !asked) {
+        SKY_TRY(approve_revival(call, record));
+    }
     if (was_up && sky_get_flag(options, "fast")) {
         json_object_set(options, "no_setup", json_true());
     }
-    SKY_TRY(was_up ? cluster_renew_access(call, record) : launch_restart(call, record));
+    SKY_TRY(was_up ? cluster_renew_access(call, record) : start(call, record));
+    SKY_TRY(cluster_replace_nodes(call, record));
     sky_say(call, "Using %s: %s in %s.", record->name,
             offer_describe(call, offer, (size_t)sky_get_number(record->cluster, "num_nodes", 1)),
             offer_place(call, offer));
@@ -225,9 +294,16 @@ static sky_status run_session(sky_call *call, const struct record *record, json_
     if (sky_get_text(request, "keeper") != NULL) {
         return status == SKY_IGNORE ? SKY_SUCCESS : status;
     }
+    sky_cluster cluster;
+    const char *reason = sky_copy(call, sky_reason(call));
+    if (status == SKY_UNAVAILABLE &&
+        (sky_cluster_find_up(call, record->name, &cluster) != SKY_SUCCESS ||
+         !sky_equal(cluster.id, sky_get_text(record->cluster, "id")))) {
+        return sky_fail(call, status, "%s", reason); /* it is no longer up */
+    }
     const char *advice = advise(call, record);
     if (status != SKY_SUCCESS && status != SKY_IGNORE) {
-        return sky_fail(call, status, "%s\n%s", sky_reason(call), advice);
+        return sky_fail(call, status, "%s\n%s", reason, advice);
     }
     sky_say(call, "%s", advice);
     return SKY_SUCCESS;
@@ -280,7 +356,8 @@ static sky_status launch(sky_call *call, json_t *request, json_t *result)
     SKY_TRY(record_lock(call, record, true));
     sky_status status = get_cluster(call, record, &plan, &resources, &changed);
     if (status == SKY_SUCCESS) {
-        status = session_record(call, record);
+        status = session_record(call, record,
+                                sky_get_text(json_object_get(request, "task"), "setup") != NULL);
     }
     /* A session may follow logs for days, and `down` must not wait for that. */
     record_unlock(record);

@@ -98,7 +98,11 @@ static sky_status adopt_nodes(sky_call *call, struct record *record, const json_
     }
     json_t *nodes = sky_pack(call, "[]");
     json_array_foreach(json_object_get(record->cluster, "nodes"), index, node) {
-        if (json_array_append(nodes, json_object_get(by_id, sky_get_text(node, "id"))) != 0) {
+        json_t *now = json_object_get(by_id, sky_get_text(node, "id"));
+        if (now == NULL && sky_equal(sky_get_text(node, "state"), "gone")) {
+            now = node;
+        }
+        if (json_array_append(nodes, now) != 0) {
             return sky_fail(call, SKY_ERROR, "the module %s said nothing of the node %s of %s",
                             module, sky_get_text(node, "id"), record->name);
         }
@@ -227,6 +231,11 @@ sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *ke
     return record_remove(call, record);
 }
 
+sky_status cluster_observe(sky_call *call, struct record *record)
+{
+    return observe(call, record, NULL);
+}
+
 sky_status cluster_refresh(sky_call *call, struct record *record)
 {
     return cluster_refresh_as_seen(call, record, NULL);
@@ -321,7 +330,8 @@ sky_status cluster_start(sky_call *call, struct record *record)
     SKY_TRY(adopt_nodes(call, record, output));
     json_object_set_new(record->document, "launched_at", json_integer(time(NULL)));
     SKY_TRY(save_observed_status(call, record));
-    if (!all_nodes_are(record, "running")) {
+    size_t running = count_nodes(json_object_get(record->cluster, "nodes"), "running");
+    if (running == 0 || running < cluster_count_living(record)) {
         return sky_fail(call, SKY_ERROR,
                         "not all nodes of %s are running; see `sky-launch status -v %s`",
                         record->name, record->name);
@@ -373,4 +383,11 @@ sky_status cluster_renew_access(sky_call *call, struct record *record)
         sky_warn(call, "%s", sky_reason(call));
     }
     return SKY_SUCCESS;
+}
+
+sky_status cluster_let_caller_in(sky_call *call, struct record *record)
+{
+    sky_status status = journal_invoke_with(call, record, journal_provider(record), OPERATION_START,
+                                            sky_pack(call, "{s:b}", "access_only", true), NULL);
+    return status == SKY_IGNORE ? SKY_SUCCESS : status;
 }

@@ -25,7 +25,10 @@ SKY_MUST_USE sky_status cluster_tear_down(sky_call *call, struct record *record,
 SKY_MUST_USE sky_status cluster_undo(sky_call *call, struct record *record, json_t *entry,
                                      sky_list *kept);
 
-/* Asks the provider, and records what it says. If every node is gone, tears down what is left, and
+/* Asks the provider, and records what it says. */
+SKY_MUST_USE sky_status cluster_observe(sky_call *call, struct record *record);
+
+/* The same, but if every node is gone, tears down what is left, and
  * the record has no document afterwards. */
 SKY_MUST_USE sky_status cluster_refresh(sky_call *call, struct record *record);
 
@@ -35,7 +38,7 @@ SKY_MUST_USE sky_status cluster_refresh_as_seen(sky_call *call, struct record *r
 
 SKY_MUST_USE sky_status cluster_stop(sky_call *call, struct record *record);
 
-/* The caller has had it admitted. */
+/* Starts the nodes that are not gone. The caller has had it admitted. */
 SKY_MUST_USE sky_status cluster_start(sky_call *call, struct record *record);
 
 /* Gets new nodes for those that are on record as gone. */
@@ -43,6 +46,9 @@ SKY_MUST_USE sky_status cluster_replace_nodes(sky_call *call, struct record *rec
 
 /* Has the provider of a cluster that is up let the caller's present address in. */
 SKY_MUST_USE sky_status cluster_renew_access(sky_call *call, struct record *record);
+
+/* The same for a cluster in any state. It starts nothing, and needs no lock. */
+SKY_MUST_USE sky_status cluster_let_caller_in(sky_call *call, struct record *record);
 
 /* Before a deletion, learns when the nodes halted by themselves, if they may have, so that the
  * history does not count them as running since. */

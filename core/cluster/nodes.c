@@ -2,6 +2,7 @@
 #include "core/cluster/transport.h"
 
 #include "core/base/process.h"
+#include "core/cluster/reconnect.h"
 
 #include <sky/output.h>
 
@@ -12,6 +13,20 @@
 
 #define SECONDS_TO_GET_IN 60
 
+/* Where a process goes. It is kept in the first of the process's reserved members. */
+struct target {
+    sky_cluster cluster;
+    size_t rank;
+    const char *cause; /* why the node was not reached, if that has been found out */
+};
+
+void nodes_set_target(sky_call *call, const sky_cluster *cluster, size_t rank, sky_process *process)
+{
+    struct target *target = SKY_NEW(call, struct target, 1);
+    *target = (struct target){*cluster, rank};
+    process->reserved[0] = transport_is_ours(cluster, rank) ? target : NULL;
+}
+
 sky_status sky_node_command(sky_call *call, const sky_cluster *cluster, size_t rank,
                             const char *command, sky_process *process)
 {
@@ -19,6 +34,7 @@ sky_status sky_node_command(sky_call *call, const sky_cluster *cluster, size_t r
     SKY_TRY(transport_prefix(call, cluster, rank, false, &words));
     sky_list_add(&words, transport_wrap(call, cluster, rank, command));
     process->argv = words.items;
+    nodes_set_target(call, cluster, rank, process);
     return SKY_SUCCESS;
 }
 
@@ -29,12 +45,16 @@ sky_status sky_node_result(sky_call *call, const sky_cluster *cluster, size_t ra
         return SKY_SUCCESS;
     }
     bool unreached = process->exit_code == EXIT_UNREACHED || process->timed_out;
+    const struct target *target = process->reserved[0];
+    const char *advice = target != NULL ? target->cause : NULL;
+    if (advice == NULL && unreached) {
+        advice = ssh_local_fault(process);
+        advice = advice != NULL ? advice : "`sky-launch status -r` asks whether it still runs.";
+    }
     return sky_fail(call, unreached ? SKY_UNAVAILABLE : SKY_ERROR,
-                    "cannot %s on node %zu of %s: %s%s", doing, rank, cluster->name,
-                    sky_process_problem(call, process),
-                    unreached ? "\n`sky-launch status -r` asks whether it still runs, and "
-                                "`sky-launch start` lets you in again if your address has changed."
-                              : "");
+                    "cannot %s on node %zu of %s: %s%s%s", doing, rank, cluster->name,
+                    sky_process_problem(call, process), advice != NULL ? "\n" : "",
+                    advice != NULL ? advice : "");
 }
 
 /* sshd drops a part of the logins that it gets while ten others are under way. */
@@ -46,14 +66,40 @@ static bool was_turned_away(const sky_process *process)
 
 struct logins {
     const sky_process *processes;
-    double *since; /* when each was first turned away; 0 if it has not been */
+    double *since;     /* when each was first turned away; 0 if it has not been */
+    bool *retried;     /* whether each has been run again after finding no way to its node */
+    bool asked;        /* the provider */
+    const char *cause; /* what it said, if that leaves no hope */
 };
+
+/* The provider is asked once, however many nodes do not answer. */
+static sky_status reconnect(sky_call *call, struct logins *logins, size_t index, double *pause)
+{
+    struct target *target = logins->processes[index].reserved[0];
+    if (!logins->asked) {
+        logins->asked = true;
+        if (nodes_reconnect(call, &target->cluster, target->rank) != SKY_SUCCESS) {
+            SKY_TRY(sky_check_interrupt(call));
+            logins->cause = sky_copy(call, sky_reason(call));
+        }
+    }
+    target->cause = logins->cause;
+    if (logins->cause == NULL && !logins->retried[index]) {
+        logins->retried[index] = true;
+        *pause = 0;
+    }
+    return SKY_SUCCESS;
+}
 
 /* The pause doubles, and chance keeps those that were turned away together from returning so. */
 static sky_status judge_login(sky_call *call, void *context, size_t index, double *pause)
 {
     struct logins *logins = context;
-    if (!was_turned_away(&logins->processes[index])) {
+    const sky_process *process = &logins->processes[index];
+    if (process->reserved[0] != NULL && ssh_found_no_way(process)) {
+        return reconnect(call, logins, index, pause);
+    }
+    if (!was_turned_away(process) || ssh_local_fault(process) != NULL) {
         return SKY_SUCCESS;
     }
     if (logins->since[index] == 0) {
@@ -69,8 +115,8 @@ static sky_status judge_login(sky_call *call, void *context, size_t index, doubl
 
 sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count)
 {
-    struct logins logins = {processes, SKY_NEW(call, double, count)};
-    return run_with_retries(call, processes, count, judge_login, &logins);
+    struct logins logins = {processes, SKY_NEW(call, double, count), SKY_NEW(call, bool, count)};
+    return run_with_retries(call, processes, count, judge_login, NULL, &logins);
 }
 
 static sky_status run_on_all(sky_call *call, const sky_cluster *cluster, sky_process *processes,
@@ -90,7 +136,9 @@ sky_status sky_nodes_run(sky_call *call, const sky_cluster *cluster, const char 
     sky_process *processes = SKY_NEW(scratch, sky_process, cluster->num_nodes);
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
         processes[rank] = (sky_process){.input = input, .input_size = input ? strlen(input) : 0};
-        SKY_TRY(sky_node_command(scratch, cluster, rank, command, &processes[rank]));
+        if (!node_is_gone(cluster, rank)) {
+            SKY_TRY(sky_node_command(scratch, cluster, rank, command, &processes[rank]));
+        }
     }
     return run_on_all(scratch, cluster, processes, doing);
 }
@@ -138,6 +186,7 @@ sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_
                                 transfer->destination));
         copies[rank] =
             (sky_process){.argv = words.items, .input = rules.data, .input_size = rules.size};
+        nodes_set_target(scratch, cluster, rank, &copies[rank]);
     }
     return run_on_all(scratch, cluster, copies, sky_format(scratch, "copy %s", transfer->source));
 }

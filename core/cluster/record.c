@@ -3,6 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/cluster/brief.h"
+#include "core/cluster/documents.h"
 #include "core/cluster/ssh-config.h"
 #include "core/cluster/usage.h"
 
@@ -148,6 +149,10 @@ sky_status record_check_up(sky_call *call, const struct record *record)
         return sky_fail(call, SKY_ERROR, "%s is stopped; `sky-launch start %s` starts it", name,
                         name);
     }
+    const json_t *nodes = json_object_get(record->cluster, "nodes");
+    if (record_is_usable(record) && count_nodes(nodes, "gone") > 0) {
+        return sky_fail(call, SKY_ERROR, "%s", describe_losses(call, record->cluster));
+    }
     if (!sky_equal(record_status(record), "UP")) {
         return sky_fail(call, SKY_ERROR, "%s is %s, not UP; see `sky-launch status -r %s`", name,
                         record_status(record), name);
@@ -202,6 +207,9 @@ void record_start_as(sky_call *call, struct record *record, json_t *cluster, con
 
 sky_status record_save(sky_call *call, const struct record *record)
 {
+    if (record->read_only) {
+        return SKY_SUCCESS;
+    }
     SKY_SCRATCH(scratch, call);
     if (record->cluster == NULL &&
         json_object_size(json_object_get(record->document, "steps")) == 0) {

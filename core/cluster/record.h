@@ -1,6 +1,6 @@
 /* A cluster's record: one JSON file, changed only under the cluster's lock.
  *
- *   {format, cluster, journal, session, committed, launched_at, usage}
+ *   {format, cluster, journal, session, committed, launched_at, usage, had_setup}
  *
  * `journal` lists, oldest first, each module that may have made something for the cluster:
  * {facility, module, arguments, steps, provider, ports}. `session` lists {module, arguments}. */
@@ -20,6 +20,7 @@ struct record {
     json_t *cluster;  /* these two are borrowed from it */
     json_t *journal;
     struct lock *lock;
+    bool read_only; /* its lock is not held, so changes stay in memory */
 };
 
 /* The entry that an operation writes its steps to. */

@@ -41,9 +41,7 @@ static sky_status start(sky_call *call, struct record *record)
     if (!sky_equal(record_status(record), "UP") && count_nodes(nodes, "gone") == 0) {
         return cluster_start(call, record);
     }
-    sky_status status = journal_invoke_with(call, record, journal_provider(record), OPERATION_START,
-                                            sky_pack(call, "{s:b}", "access_only", true), NULL);
-    return status == SKY_IGNORE ? SKY_SUCCESS : status;
+    return cluster_let_caller_in(call, record);
 }
 
 sky_status sky_cluster_start(sky_call *call, const char *name)

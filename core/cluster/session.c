@@ -16,7 +16,7 @@ sky_status session_stage(sky_call *call, json_t *request, json_t *offer)
               });
 }
 
-sky_status session_record(sky_call *call, struct record *record)
+sky_status session_record(sky_call *call, struct record *record, bool with_setup)
 {
     const struct conf *conf = NULL;
     SKY_TRY(host_conf(call, &conf));
@@ -31,10 +31,12 @@ sky_status session_record(sky_call *call, struct record *record)
                                                 "arguments", line->arguments));
         }
     }
+    bool first_setup = with_setup && !sky_get_flag(record->document, "had_setup");
     if (json_array_size(session) == 0 ||
-        json_equal(session, json_object_get(record->document, "session"))) {
+        (!first_setup && json_equal(session, json_object_get(record->document, "session")))) {
         return SKY_SUCCESS;
     }
+    json_object_set(record->document, "had_setup", first_setup ? json_true() : NULL);
     json_object_set(record->document, "session", session);
     return record_save(call, record);
 }

@@ -3,6 +3,7 @@
 #include "core/cluster/ssh-config.h"
 
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/cluster/transport.h"
 
 #include <sky/node.h>
@@ -118,8 +119,10 @@ static void add_node(sky_buffer *text, const json_t *cluster, size_t rank)
     add_option(text, "HostName", escape_percents(call, sky_get_text(ssh, "host")));
     add_option(text, "User", sky_get_text(ssh, "user"));
     sky_buffer_format(text, "    Port %d\n", (int)sky_get_number(ssh, "port", 22));
-    add_option(text, "IdentityFile", escape_percents(call, key_of(call, cluster, ssh)));
-    add_option(text, "UserKnownHostsFile", escape_percents(call, known_hosts_path(call, cluster)));
+    add_option(text, "IdentityFile",
+               escape_percents(call, ssh_state_path(call, key_of(call, cluster, ssh))));
+    add_option(text, "UserKnownHostsFile",
+               escape_percents(call, ssh_state_path(call, known_hosts_path(call, cluster))));
     add_option(text, "HostKeyAlias", sky_get_text(node, "id"));
     sky_buffer_add(text, "    IdentitiesOnly yes\n"
                          "    StrictHostKeyChecking accept-new\n"
@@ -127,6 +130,42 @@ static void add_node(sky_buffer *text, const json_t *cluster, size_t rank)
                          "    UpdateHostKeys no\n"
                          "    ServerAliveInterval 15\n");
     add_route(text, cluster, ssh);
+}
+
+size_t ssh_config_public_rank(const json_t *cluster)
+{
+    const json_t *nodes = json_object_get(cluster, "nodes");
+    size_t rank = 0;
+    for (; rank < json_array_size(nodes); rank++) {
+        const json_t *node = json_array_get(nodes, rank);
+        const json_t *ssh = json_object_get(node, "ssh");
+        if (sky_equal(sky_get_text(node, "state"), "running") &&
+            sky_get_text(ssh, "host") != NULL &&
+            sky_equal(sky_get_text(ssh, "host"), sky_get_text(node, "public_ip")) &&
+            json_object_get(ssh, "proxy_command") == NULL &&
+            json_object_get(ssh, "login") == NULL) {
+            break;
+        }
+    }
+    return rank;
+}
+
+/* Has ssh run `ssh-config renew` before it connects. Releases of ssh and users' shells differ in
+ * how they read some characters, so a path with one of those goes without. */
+static void add_renewal(sky_buffer *text, const json_t *cluster)
+{
+    sky_call *call = text->call;
+    const char *name = sky_get_text(cluster, "name");
+    const char *folder = sky_state_path(call, "");
+    const char *program = own_program(call);
+    if (ssh_config_public_rank(cluster) < json_array_size(json_object_get(cluster, "nodes")) &&
+        strpbrk(sky_format(call, "%s%s", folder, program), "'\"\\$#!=\r\n") == NULL) {
+        sky_buffer_format(text,
+                          "\nMatch originalhost %s,%s-worker* exec \"env 'SKY_LAUNCH_STATE_DIR=%s' "
+                          "'%s' ssh-config renew %s\"\n",
+                          name, name, escape_percents(call, folder), escape_percents(call, program),
+                          name);
+    }
 }
 
 const char *ssh_config_text(sky_call *call, const json_t *cluster)
@@ -139,6 +178,7 @@ const char *ssh_config_text(sky_call *call, const json_t *cluster)
             add_node(&text, cluster, rank);
         }
     }
+    add_renewal(&text, cluster);
     return text.data;
 }
 

@@ -11,6 +11,10 @@ const char *ssh_config_path(sky_call *call, const char *name);
 /* The name by which ssh knows a node: NAME, NAME-worker1, ... */
 const char *ssh_config_host(sky_call *call, const char *name, size_t rank);
 
+/* The first node that runs and is reached directly at its public address; else the number of nodes.
+ */
+size_t ssh_config_public_rank(const json_t *cluster);
+
 /* A cluster's entries; empty if none of its nodes is reached by SSH. */
 const char *ssh_config_text(sky_call *call, const json_t *cluster);
 

@@ -3,10 +3,15 @@
 
 #include "core/base/file.h"
 #include "core/base/output.h"
+#include "core/cluster/documents.h"
 
+#include <arpa/inet.h>
+#include <errno.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* A socket's path holds 107 bytes, of which our name takes 17 and ssh's suffix 17. */
@@ -17,11 +22,46 @@ const char *known_hosts_path(sky_call *call, const json_t *cluster)
     return sky_state_path(call, sky_format(call, "known_hosts/%s", sky_get_text(cluster, "id")));
 }
 
+const char *probe_mark_path(sky_call *call, const json_t *cluster)
+{
+    return sky_format(call, "%s.probed", known_hosts_path(call, cluster));
+}
+
+static const char *hash_of(sky_call *call, const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+    for (; *text != '\0'; text++) {
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    }
+    return sky_format(call, "%016llx", (unsigned long long)hash);
+}
+
+/* ssh expands ${NAME} in paths, and has no way to escape it. */
+static bool would_be_misread(const char *path)
+{
+    return strstr(path, "${") != NULL || strpbrk(path, "\r\n") != NULL;
+}
+
+/* Such a state folder is given to ssh as a link in the cache folder. */
+const char *ssh_state_path(sky_call *call, const char *path)
+{
+    const char *folder = sky_state_path(call, "");
+    if (!would_be_misread(folder)) {
+        return path;
+    }
+    const char *link = sky_cache_path(call, sky_format(call, "state-%s", hash_of(call, folder)));
+    if (sky_make_folder(call, parent_folder(call, link)) != SKY_SUCCESS ||
+        (symlink(folder, link) != 0 && errno != EEXIST)) {
+        return path;
+    }
+    return sky_format(call, "%s/%s", link, path + strlen(folder));
+}
+
 /* A folder with a short path that is ours alone; NULL if there can be none. */
 static const char *socket_folder(sky_call *call)
 {
     const char *folder = sky_state_path(call, "sockets");
-    if (strlen(folder) > LONGEST_SOCKET_FOLDER) {
+    if (strlen(folder) > LONGEST_SOCKET_FOLDER || would_be_misread(folder)) {
         folder = sky_format(call, "/tmp/sky-launch-%u", (unsigned)geteuid());
     }
     struct stat facts;
@@ -30,18 +70,30 @@ static const char *socket_folder(sky_call *call)
     return ours ? folder : NULL;
 }
 
-/* The address is part of the name, since a connection to an old one is dead. */
+/* The address of this machine from which `host` would be reached, or 0. It sends nothing. */
+static uint32_t own_address_towards(const char *host)
+{
+    struct sockaddr_in far = {.sin_family = AF_INET, .sin_port = htons(22)};
+    struct sockaddr_in near = {0};
+    socklen_t size = sizeof near;
+    if (host == NULL || inet_pton(AF_INET, host, &far.sin_addr) != 1) {
+        return 0;
+    }
+    SKY_AUTO_CLOSE int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool known = probe >= 0 && connect(probe, (struct sockaddr *)&far, sizeof far) == 0 &&
+                 getsockname(probe, (struct sockaddr *)&near, &size) == 0;
+    return known ? near.sin_addr.s_addr : 0;
+}
+
+/* The addresses of both ends are part of the name. Once either has changed the connection is dead,
+ * and ssh would take a minute to notice. */
 static const char *socket_path(sky_call *call, const json_t *cluster, const json_t *node)
 {
     const char *folder = socket_folder(call);
-    const char *identity =
-        sky_format(call, "%s %s %s", sky_get_text(cluster, "id"), sky_get_text(node, "id"),
-                   sky_get_text(json_object_get(node, "ssh"), "host"));
-    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-    for (; *identity != '\0'; identity++) {
-        hash = (hash ^ (unsigned char)*identity) * 0x100000001b3U;
-    }
-    return folder != NULL ? sky_format(call, "%s/%016llx", folder, (unsigned long long)hash) : NULL;
+    const char *host = sky_get_text(json_object_get(node, "ssh"), "host");
+    const char *identity = sky_format(call, "%s %s %s %u", sky_get_text(cluster, "id"),
+                                      sky_get_text(node, "id"), host, own_address_towards(host));
+    return folder != NULL ? sky_format(call, "%s/%s", folder, hash_of(call, identity)) : NULL;
 }
 
 const char *escape_percents(sky_call *call, const char *text)
@@ -111,8 +163,9 @@ static sky_status add_our_login(sky_call *call, const sky_cluster *cluster, cons
     SKY_TRY(ssh_key_path(call, &key));
     SKY_TRY(sky_make_folder(call, parent_folder(call, known_hosts)));
 
-    SKY_LIST_ADD(words, path_option(call, "IdentityFile", key), "-oIdentitiesOnly=yes",
-                 path_option(call, "UserKnownHostsFile", known_hosts),
+    SKY_LIST_ADD(words, path_option(call, "IdentityFile", ssh_state_path(call, key)),
+                 "-oIdentitiesOnly=yes",
+                 path_option(call, "UserKnownHostsFile", ssh_state_path(call, known_hosts)),
                  sky_format(call, "-oHostKeyAlias=%s", sky_get_text(node, "id")),
                  "-oStrictHostKeyChecking=accept-new", "-oCheckHostIP=no", "-oUpdateHostKeys=no");
     SKY_TRY(add_proxy(call, cluster, ssh, words));
@@ -166,18 +219,82 @@ const char *transport_wrap(sky_call *call, const sky_cluster *cluster, size_t ra
                          : command;
 }
 
+bool node_is_gone(const sky_cluster *cluster, size_t rank)
+{
+    return sky_equal(sky_get_text(json_array_get(cluster->nodes, rank), "state"), "gone");
+}
+
+bool transport_is_ours(const sky_cluster *cluster, size_t rank)
+{
+    const json_t *node = json_array_get(cluster->nodes, rank);
+    return json_object_get(node, "command") == NULL &&
+           json_array_size(json_object_get(json_object_get(node, "ssh"), "login")) == 0;
+}
+
 sky_status transport_prefix(sky_call *call, const sky_cluster *cluster, size_t rank, bool terminal,
                             sky_list *words)
 {
     const json_t *node = json_array_get(cluster->nodes, rank);
     *words = sky_json_texts(call, json_object_get(node, "command"));
     bool has_address = sky_get_text(json_object_get(node, "ssh"), "host") != NULL;
+    if (node_is_gone(cluster, rank)) {
+        return sky_fail(call, SKY_UNAVAILABLE, "node %zu of %s is not running: %s", rank,
+                        cluster->name, describe_losses(call, cluster->document));
+    }
     if (!sky_equal(sky_get_text(node, "state"), "running") || (words->count == 0 && !has_address)) {
         return sky_fail(call, SKY_UNAVAILABLE, "node %zu of %s is not running", rank,
                         cluster->name);
     }
     return words->count > 0 ? SKY_SUCCESS
                             : add_ssh(call, cluster, node, terminal ? "-t" : "-T", words);
+}
+
+static bool is_listening(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    strncpy(address.sun_path, path, sizeof address.sun_path - 1);
+    SKY_AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return probe >= 0 && connect(probe, (struct sockaddr *)&address, sizeof address) == 0;
+}
+
+/* A login keeps the groups that it began with. Commands that use the connection go on. */
+static sky_status retire_if_groups_differ(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                          const char *socket)
+{
+    sky_process check = {0};
+    SKY_TRY(sky_node_command(call, cluster, rank,
+                             "sh -c 'for group in $(id -G \"$USER\"); do case \" $(id -G) \" in "
+                             "*\" $group \"*) ;; *) exit 9 ;; esac; done'",
+                             &check));
+    SKY_TRY(sky_run_on_nodes(call, &check, 1));
+    if (check.exit_code != 9) {
+        return SKY_SUCCESS;
+    }
+    sky_list words = sky_list_new(call);
+    SKY_LIST_ADD(&words, "ssh", "-Fnone", "-Ostop", path_option(call, "ControlPath", socket),
+                 "node");
+    return sky_run(call, &(sky_process){.argv = words.items, .timeout = 5}, 1);
+}
+
+sky_status transport_connect(sky_call *call, const sky_cluster *cluster, size_t rank,
+                             bool check_groups)
+{
+    const json_t *node = json_array_get(cluster->nodes, rank);
+    const char *socket = json_object_get(node, "command") == NULL
+                             ? socket_path(call, cluster->document, node)
+                             : NULL;
+    if (socket != NULL && is_listening(socket)) {
+        return check_groups ? retire_if_groups_differ(call, cluster, rank, socket) : SKY_SUCCESS;
+    }
+    if (socket == NULL || !transport_is_ours(cluster, rank)) {
+        return SKY_SUCCESS;
+    }
+    sky_list words = sky_list_new(call);
+    SKY_TRY(add_ssh(call, cluster, node, "-fN", &words));
+    sky_process login = {.argv = words.items};
+    nodes_set_target(call, cluster, rank, &login);
+    SKY_TRY(sky_run_on_nodes(call, &login, 1));
+    return sky_node_result(call, cluster, rank, &login, "log in");
 }
 
 void transport_disconnect(sky_call *call, const json_t *cluster)
@@ -206,6 +323,7 @@ void transport_disconnect(sky_call *call, const json_t *cluster)
 void transport_forget(sky_call *call, const json_t *cluster)
 {
     unlink(known_hosts_path(call, cluster));
+    unlink(probe_mark_path(call, cluster));
     if (sky_remove_tree(call, cluster_key_folder(call, cluster)) != SKY_SUCCESS) {
         sky_warn(call, "%s", sky_reason(call));
     }

@@ -25,11 +25,12 @@ SKY_MUST_USE sky_status sky_node_command(sky_call *call, const sky_cluster *clus
                                          const char *command, sky_process *process);
 
 /* sky_run for such processes. One that a busy sshd turned away, and so has not run, is run again.
- */
+ * So is one whose connection timed out, once the provider has let this machine's address in. */
 SKY_MUST_USE sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count);
 
 /* The same for one process on each node, by rank, while the nodes may still be booting. Each is run
- * again for as long as its node is not reached, so it must be safe to repeat. */
+ * again for as long as its node is not reached, so it must be safe to repeat. It fails within
+ * seconds if a node halts or the cluster is deleted. */
 SKY_MUST_USE sky_status sky_nodes_run_once_up(sky_call *call, const sky_cluster *cluster,
                                               sky_process *processes);
 
@@ -38,7 +39,8 @@ SKY_MUST_USE sky_status sky_nodes_run_once_up(sky_call *call, const sky_cluster 
 SKY_MUST_USE sky_status sky_node_result(sky_call *call, const sky_cluster *cluster, size_t rank,
                                         const sky_process *process, const char *doing);
 
-/* Runs a shell command on all nodes at once, with `input` (or NULL) as its standard input. */
+/* Runs a shell command at once on all nodes that are not gone, with `input` (or NULL) as its
+ * standard input. */
 SKY_MUST_USE sky_status sky_nodes_run(sky_call *call, const sky_cluster *cluster,
                                       const char *command, const char *input, const char *doing);
 

@@ -42,7 +42,7 @@ typedef struct sky_process {
 
 /* Runs the processes side by side until all have ended. An exit code is no failure: this fails
  * only when a program cannot be started (SKY_UNAVAILABLE if it is not installed) or on Ctrl-C, and
- * then ends the others. */
+ * then ends the others. One without `argv` is passed over, and has the exit code 0. */
 SKY_MUST_USE sky_status sky_run(sky_call *call, sky_process *processes, size_t count);
 
 /* Why a process that has ended failed: the end of its standard error, or else its exit code. */

@@ -240,5 +240,13 @@ sky_status cfn_start(sky_call *call, json_t *input, json_t *output)
         return aws_start(call, input, output);
     }
     SKY_TRY(cfn_stack_load(call, input, &self, &kind));
-    return kind->start != NULL ? change_power(&self, kind, kind->start, output) : SKY_IGNORE;
+    if (kind->start != NULL) {
+        SKY_TRY(change_power(&self, kind, kind->start, output));
+    }
+    if (kind != &cfn_plain) {
+        json_t *access = sky_pack(call, "{s:O, s:b}", "cluster", self.cluster.record.document,
+                                  "access_only", true);
+        SKY_TRY(aws_start(call, access, output));
+    }
+    return kind->start != NULL ? SKY_SUCCESS : SKY_IGNORE;
 }

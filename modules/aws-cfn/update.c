@@ -3,6 +3,7 @@
 
 #include "aws-common/group/ceiling.h"
 #include "aws-common/launch/instances.h"
+#include "aws-common/launch/new-address.h"
 #include "aws-common/launch/update.h"
 
 #include <math.h>
@@ -122,6 +123,19 @@ sky_status cfn_release_growth(sky_call *call, const char *name)
     return sky_journal_erase(scratch, "ceiling");
 }
 
+static sky_status hand_over_address(cfn_stack *self)
+{
+    const json_t *before = json_object_get(self->cluster.record.receipt, "values");
+    const json_t *sources = json_object_get(self->values, "sources");
+    if (json_equal(sources, json_object_get(before, "sources"))) {
+        return SKY_SUCCESS;
+    }
+    for (const char **source = sky_json_texts(self->call, sources).items; *source; source++) {
+        SKY_TRY(aws_new_address_hand_over(&self->cluster, *source));
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design, json_t *output)
 {
     sky_call *call = self->call;
@@ -140,6 +154,9 @@ static sky_status redesign(cfn_stack *self, const cfn_kind *kind, json_t *design
     sky_status status = claim_growth(self, nodes_before);
     if (status == SKY_SUCCESS && kind->prepare != NULL) {
         status = kind->prepare(self);
+    }
+    if (status == SKY_SUCCESS) {
+        status = hand_over_address(self);
     }
     if (status != SKY_SUCCESS) {
         aws_change_discard(&self->stack, &change);

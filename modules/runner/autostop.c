@@ -60,7 +60,7 @@ void autostop_install(sky_buffer *script, const sky_cluster *cluster, size_t ran
 
 sky_status autostop_begin(sky_call *call, const sky_cluster *cluster)
 {
-    if (cluster->autostop == NULL) {
+    if (cluster->autostop == NULL || peer_is_gone(json_array_get(cluster->nodes, 0))) {
         return SKY_SUCCESS;
     }
     sky_process process = {0};

@@ -158,6 +158,9 @@ static sky_status install_from_here(sky_call *call, const sky_cluster *cluster, 
 {
     sky_process *installs = SKY_NEW(call, sky_process, cluster->num_nodes);
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
+        if (peer_is_gone(json_array_get(cluster->nodes, rank))) {
+            continue;
+        }
         sky_buffer script = sky_buffer_new(call);
         sky_buffer_format(&script, "%s%s", common, parts->items[rank]);
         installs[rank].timeout = BOOT_SECONDS;

@@ -1,15 +1,17 @@
 #!/bin/sh
 # Runs a shell command on a node of the cluster: peer.sh NODE COMMAND
 # peer.sh --drop NODE cuts the connection to a node that is known to be gone.
+# peer.sh --anew COMMAND logs in to this node again, where that is done by SSH.
 #
 # Line NODE + 1 of `peers` holds the quoted words that run a command there.
 set -u
 cd || exit
+read -r own <.sky-launch/node
 mode=-T
-if [ "$1" = --drop ]; then
-    mode=-Oexit
-    shift
-fi
+case $1 in
+--drop) mode=-Oexit && shift ;;
+--anew) mode=-TSnone && set -- "$own" "$2" ;;
+esac
 
 # peer_ssh ADDRESS ID USER PORT COMMAND. Inside a cluster the cheapest key exchange will do.
 peer_ssh() {
@@ -21,7 +23,6 @@ peer_ssh() {
         -o ControlPersist=60 -l "$3" -p "$4" -- "$1" ${5:+"$5"}
 }
 
-read -r own <.sky-launch/node
 if [ "$1" = "$own" ] && [ "$mode" = -T ]; then
     eval "$2"
     exit
@@ -32,6 +33,8 @@ while IFS= read -r words; do
     node=$((node + 1))
 done <.sky-launch/peers
 case $mode$words in
+"-TSnone'peer_ssh'"* | -TSnonepeer_ssh*) eval "$words \"\$2\"" ;;
+-TSnone*) exit 255 ;;
 -T?*) eval "$words \"\$2\"" ;;
 "-Oexit'peer_ssh'"* | -Oexitpeer_ssh*) eval "$words" ;;
 *) exit 255 ;;

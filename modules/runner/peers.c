@@ -1,9 +1,14 @@
 /* What a node knows of the others, and how it logs in to them without the user's agent. */
 #include "runner.h"
 
+bool peer_is_gone(const json_t *node)
+{
+    return sky_equal(sky_get_text(node, "state"), "gone");
+}
+
 static const char *user_of(const json_t *node)
 {
-    return json_object_get(node, "command") == NULL
+    return json_object_get(node, "command") == NULL && !peer_is_gone(node)
                ? sky_get_text(json_object_get(node, "ssh"), "user")
                : NULL;
 }
@@ -62,6 +67,10 @@ sky_status peers_install(sky_buffer *script, const sky_cluster *cluster)
     sky_buffer config = sky_buffer_new(call);
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
         const json_t *node = json_array_get(cluster->nodes, rank);
+        if (peer_is_gone(node)) {
+            sky_buffer_add(&addresses, "-\n"); /* the others keep their ranks */
+            continue;
+        }
         if (!sky_equal(sky_get_text(node, "state"), "running")) {
             return sky_fail(call, SKY_UNAVAILABLE, "node %zu of %s is not running", rank,
                             cluster->name);

@@ -20,6 +20,21 @@ for option; do
     needed=*) needed=${option#*=} ;; # how many of those a container must see
     esac
 done
+
+# A login keeps the groups that it began with, and this one may be older than a setup's `usermod`.
+lacks_a_group() {
+    held=" $(id -G) "
+    for group in $(id -G "${USER-}" 2>/dev/null); do
+        [ "${held#* "$group" }" != "$held" ] || return 0
+    done
+    return 1
+}
+
+if [ "${option-}" != anew ] && lacks_a_group &&
+    sh "$root/peer.sh" --anew true </dev/null >/dev/null 2>&1; then
+    words=$(printf '%s\n' "$step" "$rank" "$devices" "$@" | sed "s/'/'\\\\''/g; s/.*/'&'/" | tr '\n' ' ')
+    exec sh "$root/peer.sh" --anew "exec sh .sky-launch/rank.sh $words anew"
+fi
 exec 3>&2 2>&1
 
 has_hooks() {

@@ -42,6 +42,8 @@ const char *runner_stamp(sky_call *call, const sky_cluster *cluster);
 
 /* peers.c */
 
+bool peer_is_gone(const json_t *node);
+
 /* The file `peers`; see peer.sh. */
 const char *peers_list(sky_call *call, const sky_cluster *cluster);
 SKY_MUST_USE sky_status peers_install(sky_buffer *script, const sky_cluster *cluster);

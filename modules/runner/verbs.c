@@ -5,6 +5,16 @@
 
 #define HOOK_LOG ".sky-launch/hook.log"
 
+/* The head keeps the jobs, so whatever has become of the other nodes does not matter. */
+static sky_status find_with_head(sky_call *call, const char *name, sky_cluster *cluster)
+{
+    SKY_TRY(sky_cluster_find(call, name, cluster));
+    if (sky_equal(sky_get_text(json_array_get(cluster->nodes, 0), "state"), "running")) {
+        return SKY_SUCCESS;
+    }
+    return sky_cluster_find_up(call, name, cluster);
+}
+
 /* Gives the cluster that the first operand names, and the job ids after it. */
 static sky_status read_operands(sky_call *call, const json_t *input, sky_cluster *cluster,
                                 sky_list *ids)
@@ -25,7 +35,7 @@ static sky_status read_operands(sky_call *call, const json_t *input, sky_cluster
                             operands.items[index], operands.items[0]);
         }
     }
-    return sky_cluster_find_up(call, operands.items[0], cluster);
+    return find_with_head(call, operands.items[0], cluster);
 }
 
 static const char *or_dash(const char *text)
@@ -56,7 +66,7 @@ static sky_status show_queue(sky_call *call, const char *name, const json_t *fla
     sky_cluster cluster;
     sky_list none = sky_list_new(call);
     json_t *jobs = NULL;
-    SKY_TRY(sky_cluster_find_up(call, name, &cluster));
+    SKY_TRY(find_with_head(call, name, &cluster));
     SKY_TRY(jobs_ask(call, &cluster, "list", &none, &jobs));
 
     sky_table *table = sky_table_new(call, ">ID|NAME|SUBMITTED|DURATION|RESOURCES|STATUS|CAUSE");
@@ -81,7 +91,7 @@ static sky_status list_clusters_up(sky_call *call, sky_list *names)
     SKY_TRY(sky_cluster_list(call, &all));
     for (const char **name = all.items; *name != NULL; name++) {
         sky_cluster cluster;
-        if (sky_cluster_find_up(call, *name, &cluster) == SKY_SUCCESS && cluster.needs_ssh) {
+        if (find_with_head(call, *name, &cluster) == SKY_SUCCESS && cluster.needs_ssh) {
             sky_list_add(names, *name);
         }
     }

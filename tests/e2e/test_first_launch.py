@@ -86,7 +86,7 @@ def test_a_lost_worker_fails_the_job_and_a_lost_cluster_is_noticed(sky, nodes):
 
     nodes.client("ec2").terminate_instances(InstanceIds=[worker])
     nodes.wait_for_state(worker, "terminated")
-    assert sky.json("status", "-r")[0]["status"] == "INIT"
+    assert sky.json("status", "-r")[0]["status"] == "DEGRADED"
     nodes.client("ec2").terminate_instances(InstanceIds=[head])
     nodes.wait_for_state(head, "terminated")
     assert sky.json("status", "-r") == []

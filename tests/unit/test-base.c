@@ -158,7 +158,7 @@ static void a_process_runs_again_while_another_still_runs(sky_call *call)
                     "else echo old | tee first /dev/stderr; false; fi"),
     };
     pair[0].timeout = 60;
-    ASSERT_SUCCESS(call, run_with_retries(call, pair, 2, again_if_failed, pair));
+    ASSERT_SUCCESS(call, run_with_retries(call, pair, 2, again_if_failed, NULL, pair));
     CU_ASSERT(pair[0].exit_code == 0 && pair[1].exit_code == 0);
     ASSERT_TEXT(pair[1].output.data, "new\n");
     ASSERT_TEXT(pair[1].errors.data, "");
@@ -175,7 +175,7 @@ static void processes_that_run_again_leave_room_for_the_last(sky_call *call)
                                   "exit $(($(wc -l <tries) < 5000 ? 1 : 2))");
     }
     many[COUNT - 1] = shell(call, "true >last");
-    ASSERT_SUCCESS(call, run_with_retries(call, many, COUNT, again_if_failed, many));
+    ASSERT_SUCCESS(call, run_with_retries(call, many, COUNT, again_if_failed, NULL, many));
     for (int index = 0; index < COUNT; index++) {
         CU_ASSERT(many[index].exit_code == 0);
     }
@@ -184,7 +184,7 @@ static void processes_that_run_again_leave_room_for_the_last(sky_call *call)
 static void a_hopeless_process_ends_the_others(sky_call *call)
 {
     sky_process pair[] = {shell(call, "sleep 600"), shell(call, "exit 2")};
-    ASSERT_STATUS(call, run_with_retries(call, pair, 2, again_if_failed, pair), SKY_ERROR);
+    ASSERT_STATUS(call, run_with_retries(call, pair, 2, again_if_failed, NULL, pair), SKY_ERROR);
     ASSERT_CONTAINS(sky_reason(call), "process 1 is hopeless");
     CU_ASSERT(pair[0].exit_code == 128 + 15);
 }

@@ -6,6 +6,7 @@
 #include "aws-common/launch/judge.h"
 #include "aws-common/launch/key-pair.h"
 #include "aws-common/launch/named-group.h"
+#include "aws-common/launch/new-address.h"
 #include "aws-common/launch/node-identity.h"
 #include "aws-common/launch/reach.h"
 #include "aws-common/launch/rules.h"
@@ -87,8 +88,11 @@ sky_status aws_access_ensure_group(aws_cluster *cluster, aws_access *access)
         SKY_TRY(aws_named_group_enter(cluster, access->group.vpc_id));
     }
     SKY_TRY(aws_group_ensure(cluster, &access->group));
-    return access->group.ours ? aws_rules_allow_nodes(cluster, &access->group, &access->sources)
-                              : SKY_SUCCESS;
+    if (!access->group.ours) {
+        return SKY_SUCCESS;
+    }
+    SKY_TRY(aws_rules_allow_nodes(cluster, &access->group, &access->sources));
+    return access->sources.count > 0 ? aws_new_address_follow(cluster, false) : SKY_SUCCESS;
 }
 
 /* A fleet's template has been planned with the pair. */
@@ -137,7 +141,8 @@ sky_status aws_access_admit(aws_cluster *cluster)
     return SKY_SUCCESS;
 }
 
-static sky_status renew_in(aws_cluster *cluster, aws_group_kind kind, const char *vpc_id)
+static sky_status renew_in(aws_cluster *cluster, aws_group_kind kind, const char *vpc_id,
+                           bool *found)
 {
     aws_group group;
     sky_list sources;
@@ -145,6 +150,7 @@ static sky_status renew_in(aws_cluster *cluster, aws_group_kind kind, const char
     if (!group.ours) {
         return SKY_SUCCESS;
     }
+    *found = true;
     SKY_TRY(aws_sources_find(cluster, vpc_id, &sources));
     SKY_TRY(sky_admit_sources(cluster->call, &cluster->record, &sources));
     if (kind == aws_group_base_kind(cluster) && !aws_reach_is_by_ssm(cluster)) {
@@ -163,8 +169,14 @@ sky_status aws_access_renew(aws_cluster *cluster)
         (aws_reach_is_by_ssm(cluster) && !has_ports)) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(renew_in(cluster, aws_group_base_kind(cluster), vpc_id));
-    return has_ports && aws_group_base_kind(cluster) == AWS_GROUP_SHARED
-               ? renew_in(cluster, AWS_GROUP_OWN, vpc_id)
-               : SKY_SUCCESS;
+    aws_group_kind kind = aws_group_base_kind(cluster);
+    if (json_object_get(cluster->record.receipt, "values") != NULL && kind != AWS_GROUP_NAMED) {
+        return aws_new_address_follow(cluster, true); /* its groups are its stack's */
+    }
+    bool found = false;
+    SKY_TRY(renew_in(cluster, kind, vpc_id, &found));
+    if (has_ports && kind == AWS_GROUP_SHARED) {
+        SKY_TRY(renew_in(cluster, AWS_GROUP_OWN, vpc_id, &found));
+    }
+    return found ? aws_new_address_follow(cluster, false) : SKY_SUCCESS;
 }

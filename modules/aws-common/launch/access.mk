@@ -9,6 +9,7 @@ libaws_la_SOURCES += \
 	modules/aws-common/launch/key-pair.c modules/aws-common/launch/key-pair.h \
 	modules/aws-common/launch/named-group.c modules/aws-common/launch/named-group.h \
 	modules/aws-common/launch/network.c modules/aws-common/launch/network.h \
+	modules/aws-common/launch/new-address.c modules/aws-common/launch/new-address.h \
 	modules/aws-common/launch/node-identity.c modules/aws-common/launch/node-identity.h \
 	modules/aws-common/launch/ports.c modules/aws-common/launch/ports.h \
 	modules/aws-common/launch/reach.c modules/aws-common/launch/reach.h \

@@ -89,7 +89,7 @@ static const char *untagged_description(const aws_cluster *cluster, aws_group_ki
                       cluster->user, own ? " " : "", own ? cluster->record.id : "");
 }
 
-static bool is_ours(const aws_xml *item)
+bool aws_group_is_ours(const aws_xml *item)
 {
     const char *description = aws_xml_text(item, "groupDescription");
     return aws_tag_value(item, AWS_TAG_USER) != NULL ||
@@ -135,7 +135,7 @@ static sky_status describe(aws_cluster *cluster, aws_group *group)
     for (const aws_xml *item = items; item != NULL; item = item->next) {
         if (sky_equal_nocase(aws_xml_text(item, "groupName"), group->name)) {
             group->id = aws_xml_text(item, "groupId");
-            group->ours = is_ours(item);
+            group->ours = aws_group_is_ours(item);
             group->rules = aws_xml_items(item, "ipPermissions");
         }
     }

@@ -32,6 +32,9 @@ bool aws_group_is_for_many(const aws_cluster *cluster);
 /* The kind that the cluster was launched with, which has its rules for SSH. */
 aws_group_kind aws_group_base_kind(const aws_cluster *cluster);
 
+/* For an item of DescribeSecurityGroups. */
+bool aws_group_is_ours(const aws_xml *item);
+
 /* Names the group of that kind, and describes it if it exists. It changes nothing. */
 SKY_MUST_USE sky_status aws_group_find(aws_cluster *cluster, aws_group_kind kind,
                                        const char *vpc_id, aws_group *group);

@@ -3,6 +3,7 @@
 
 #include "aws-common/launch/address.h"
 #include "aws-common/launch/plan.h"
+#include "aws-common/launch/sources.h"
 #include "aws-common/launch/wait.h"
 
 #define STOP_SECONDS 1800
@@ -77,6 +78,7 @@ sky_status aws_start(sky_call *call, json_t *input, json_t *output)
 
     SKY_TRY(aws_cluster_unpack(call, input, &cluster));
     SKY_TRY(aws_cluster_connect(&cluster));
+    aws_sources_forget();
     if (sky_get_flag(input, "access_only")) {
         SKY_TRY(aws_access_admit(&cluster));
         return renew_access(&cluster);
@@ -86,23 +88,25 @@ sky_status aws_start(sky_call *call, json_t *input, json_t *output)
     sky_list known = aws_instances_known(&cluster);
     SKY_TRY(aws_instances_list(call, &cluster, &known, &found));
     sky_list alive = aws_instances_in(call, &found, "pending running stopping stopped");
-    if (alive.count < cluster.record.num_nodes) {
+    if (alive.count == 0) {
         return sky_fail(call, SKY_ERROR,
-                        "only %zu of the %zu instances of '%s' still exist, so none was started; "
-                        "`sky-launch down %s` removes the rest",
-                        alive.count, cluster.record.num_nodes, cluster.record.name,
-                        cluster.record.name);
+                        "no instance of '%s' exists; `sky-launch down %s` removes the rest",
+                        cluster.record.name, cluster.record.name);
     }
     SKY_TRY(aws_access_admit(&cluster));
-    SKY_TRY(renew_access(&cluster));
     sky_list stopped = aws_instances_in(call, &found, "stopped");
     SKY_TRY(aws_instances_change(&cluster, "StartInstances", &stopped));
+    SKY_TRY(renew_access(&cluster));
 
     sky_status status = aws_instances_await_running(&cluster, &alive, output);
     if (status != SKY_SUCCESS) {
         return sky_fail(call, status,
                         "%s\nInstances that did start are billed until `sky-launch stop %s`.",
                         sky_reason(call), cluster.record.name);
+    }
+    if (alive.count < known.count) { /* those that are gone are to be reported too */
+        SKY_TRY(aws_instances_list(call, &cluster, &known, &found));
+        json_object_set(output, "nodes", aws_instances_nodes(&cluster, &found));
     }
     return SKY_SUCCESS;
 }

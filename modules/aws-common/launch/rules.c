@@ -57,7 +57,7 @@ static aws_request *rule_request(aws_client *client, const char *action, const a
                                  const rule *wanted)
 {
     sky_call *call = client->call;
-    json_t *permission = sky_pack(call, "{s:s, s:[{s:s, s:s}]}", "IpProtocol", protocol_of(wanted),
+    json_t *permission = sky_pack(call, "{s:s, s:[{s:s, s:s*}]}", "IpProtocol", protocol_of(wanted),
                                   spellings[wanted->kind].list, spellings[wanted->kind].member,
                                   wanted->source, "Description", wanted->purpose);
     if (wanted->kind != GROUP) {
@@ -323,6 +323,44 @@ sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group, const js
         }
     }
     return SKY_SUCCESS;
+}
+
+sky_status aws_rules_move(aws_cluster *cluster, const aws_group *group, const char *unmarked,
+                          const char *source, bool admitted)
+{
+    sky_call *call = cluster->call;
+    rules listed = rules_of(call, group);
+    sky_list present = sky_list_new(call);
+    const char *mark = NULL;
+    SKY_TRY(find_mark(cluster, &mark));
+    sky_list_add(&present, source);
+
+    for (const rule *each = listed.items; each < listed.items + listed.count; each++) {
+        bool inherited = unmarked != NULL && each->from == SSH_PORT && each->to == SSH_PORT &&
+                         sky_equal(each->source, unmarked) && !sky_equal(unmarked, source) &&
+                         (each->purpose == NULL || sky_equal(each->purpose, FOR_SSH));
+        if (!inherited && !is_stale(each, mark, &present)) {
+            continue;
+        }
+        const char *purpose =
+            purpose_for(call, &listed, source, is_for_ports(each) ? FOR_PORTS : FOR_SSH, mark);
+        if (admitted) {
+            SKY_TRY(authorize(cluster, group, &listed,
+                              tcp_rule(source, each->from, each->to, purpose)));
+        }
+        SKY_TRY(withdraw_if_allowed(cluster, group, each));
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status aws_rules_withdraw_ssh(aws_cluster *cluster, const aws_group *group, const char *source)
+{
+    rules listed = rules_of(cluster->call, group);
+    rule wanted = tcp_rule(source, SSH_PORT, SSH_PORT, FOR_SSH);
+    const rule *found = find_rule(&listed, &wanted);
+    return found != NULL && sky_starts_with(found->purpose, FOR_SSH MARK)
+               ? withdraw(cluster, group, found)
+               : SKY_SUCCESS;
 }
 
 json_t *aws_rules_ports(sky_call *call, const aws_group *group)

@@ -24,6 +24,15 @@ SKY_MUST_USE sky_status aws_rules_allow_nodes(aws_cluster *cluster, const aws_gr
 SKY_MUST_USE sky_status aws_rules_open(aws_cluster *cluster, const aws_group *group,
                                        const json_t *ports, const sky_list *sources);
 
+/* Moves the rules for this machine's earlier addresses to `source` or, unless that is `admitted`,
+ * removes them. `unmarked` (or NULL) is such an address that a stack's template has let in. */
+SKY_MUST_USE sky_status aws_rules_move(aws_cluster *cluster, const aws_group *group,
+                                       const char *unmarked, const char *source, bool admitted);
+
+/* Removes the rule for SSH that was moved to `source`. */
+SKY_MUST_USE sky_status aws_rules_withdraw_ssh(aws_cluster *cluster, const aws_group *group,
+                                               const char *source);
+
 /* Takes `ports` out of the rules that aws_rules_open made. */
 SKY_MUST_USE sky_status aws_rules_close(aws_cluster *cluster, const aws_group *group,
                                         const json_t *ports);

@@ -17,6 +17,8 @@
 #define CHECKIP_ATTEMPTS 3
 #define CHECKIP_SECONDS 10
 #define CHECKIP_LARGEST_REPLY 4096
+#define OWN_ADDRESS "own address"
+#define SECONDS_OF_TRUST 60 /* a process may live through many changes of network */
 
 sky_list aws_sources_configured(const aws_cluster *cluster)
 {
@@ -61,7 +63,13 @@ static sky_status find_own_address(sky_call *call, const char **range)
 {
     const char *problem = NULL;
 
-    *range = json_string_value(aws_recall("own address"));
+    const json_t *known = aws_recall(OWN_ADDRESS);
+    *range = sky_get_text(known, "range");
+    if (*range != NULL && sky_clock() < sky_get_number(known, "until", 0)) {
+        *range = sky_copy(call, *range);
+        return SKY_SUCCESS;
+    }
+    *range = NULL;
     for (int attempt = 0; *range == NULL && attempt < CHECKIP_ATTEMPTS; attempt++) {
         SKY_TRY(sky_sleep(call, 0.2 * attempt));
         SKY_TRY(ask_checkip(call, range, &problem));
@@ -72,9 +80,14 @@ static sky_status find_own_address(sky_call *call, const char **range)
                         "aws.ingress_cidrs or --ports-from",
                         problem);
     }
-    *range = sky_copy(call, *range);
-    aws_remember("own address", sky_pack(call, "s", *range));
+    aws_remember(OWN_ADDRESS, sky_pack(call, "{s:s, s:f}", "range", *range, "until",
+                                       sky_clock() + SECONDS_OF_TRUST));
     return SKY_SUCCESS;
+}
+
+void aws_sources_forget(void)
+{
+    aws_remember(OWN_ADDRESS, json_null());
 }
 
 sky_status aws_sources_find(aws_cluster *cluster, const char *vpc_id, sky_list *sources)

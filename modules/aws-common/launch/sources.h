@@ -15,4 +15,7 @@ bool aws_sources_are_callers(const aws_cluster *cluster);
 SKY_MUST_USE sky_status aws_sources_find(aws_cluster *cluster, const char *vpc_id,
                                          sky_list *sources);
 
+/* Has the caller's own address asked for anew. */
+void aws_sources_forget(void);
+
 #endif

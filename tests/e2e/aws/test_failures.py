@@ -202,8 +202,8 @@ def test_a_start_that_fails_keeps_the_machines(aws, bed):
     first, _ = bed.instances(state="stopped")
 
     bed.client("ec2").terminate_instances(InstanceIds=[first["InstanceId"]])
-    assert "dev" in aws.run("start", "-y", "dev", code=1)
-    assert len(bed.instances(state="stopped")) == 1
+    assert "dev has lost 1 of its 2 nodes" in aws.run("start", "-y", "dev")
+    assert len(bed.instances(state="running")) == 1
 
 
 def test_a_start_that_fails_late_says_that_machines_may_be_running(aws, bed):

@@ -293,7 +293,9 @@ def test_a_bucket_that_cannot_be_made_hides_no_other_step(sky, nodes):
 
 
 def test_a_machine_that_lets_nobody_in_is_not_bought_twice(sky, bed):
-    sky.add_program("ssh", "echo 'Host key verification failed.' >&2; exit 255")
+    sky.add_program(
+        "ssh", "[ $1 != -G ] || exit 0; echo 'Host key verification failed.' >&2; exit 255"
+    )
     bed.inject("GetConsoleOutput", error="UnauthorizedOperation")
     report = sky.json(*EC2, code=1)
     assert list(results(report).values()) == [
