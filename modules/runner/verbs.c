@@ -157,7 +157,7 @@ static sky_status show_hook_log(sky_call *call, const json_t *input, long lines)
                         "--hook shows the output of autostop's hook, and takes no job");
     }
     sky_cluster cluster;
-    SKY_TRY(sky_cluster_find_up(call, operands.items[0], &cluster));
+    SKY_TRY(find_with_head(call, operands.items[0], &cluster));
     const char *worker = sky_get_text(json_object_get(input, "flags"), "worker");
     long rank = 0;
     if (worker != NULL &&
