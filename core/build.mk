@@ -14,7 +14,9 @@ libcore_la_SOURCES = \
 	core/base/detach.c \
 	core/base/file.c \
 	core/base/file.h \
+	core/base/ignore-git.c \
 	core/base/ignore.c \
+	core/base/ignore.h \
 	core/base/interrupt.c \
 	core/base/interrupt.h \
 	core/base/json.c \
@@ -30,6 +32,7 @@ libcore_la_SOURCES = \
 	core/base/table.c \
 	core/base/text-file.c \
 	core/base/text.c \
+	core/base/tree.c \
 	core/base/value.c \
 	core/base/yaml.c \
 	core/base/yaml.h \

@@ -1,28 +1,17 @@
-/* Walking a tree under .skyignore or .gitignore files, which are read as git reads them. */
-#include "core/base/file.h"
-
-#include <sky/process.h>
+/* The rules of .skyignore and .gitignore files, which mean what they do to git. */
+#include "core/base/ignore.h"
 
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#define MOST_BYTES (1024UL * 1024)
+#define MOST_BYTES (16UL * 1024 * 1024)
 
-struct rule {
-    const struct rule *earlier;
-    size_t base; /* how many folders down its file is */
+struct ignore_rule {
+    const struct ignore_rule *earlier;
+    size_t base;
     const char *const *parts;
     bool negated;
     bool folders_only;
-};
-
-struct walk {
-    const char *root;
-    const char *file_name; /* of the ignore files */
-    struct stat state;     /* our state folder, which holds the user's key and the local nodes */
-    sky_list *files;
-    sky_list *ignored;
 };
 
 static void trim_end(char *line)
@@ -33,14 +22,18 @@ static void trim_end(char *line)
     }
 }
 
-static const struct rule *add_rule(sky_call *call, const struct rule *earlier, size_t base,
-                                   char *line)
+static void add_rule(sky_call *call, char *line, size_t base, enum ignore_reading reading,
+                     const struct ignore_rule **rules)
 {
     trim_end(line);
     bool negated = line[0] == '!';
     sky_list parts = sky_split(call, line + negated, "/");
     if (line[0] == '#' || parts.count == 0) {
-        return earlier;
+        return;
+    }
+    const char *last = parts.items[parts.count - 1];
+    if (reading == READ_WITHOUT_STAR && last[strspn(last, "*")] == '\0') {
+        return;
     }
     /* A pattern with no slash but at its end matches at any depth. */
     sky_list anchored = sky_list_new(call);
@@ -48,23 +41,41 @@ static const struct rule *add_rule(sky_call *call, const struct rule *earlier, s
         sky_list_add(&anchored, "**");
     }
     sky_list_add_all(&anchored, parts.items);
-    struct rule *rule = SKY_NEW(call, struct rule, 1);
-    *rule = (struct rule){earlier, base, anchored.items, negated, sky_ends_with(line, "/")};
-    return rule;
+    struct ignore_rule *rule = SKY_NEW(call, struct ignore_rule, 1);
+    *rule = (struct ignore_rule){*rules, base, anchored.items, negated, sky_ends_with(line, "/")};
+    *rules = rule;
 }
 
-static sky_status read_rules(sky_call *call, const char *path, size_t base,
-                             const struct rule **rules)
+static bool has_lone_return(const char *text)
 {
-    sky_buffer content;
-    sky_status status = sky_read_file(call, path, MOST_BYTES, &content);
+    for (text = strchr(text, '\r'); text != NULL; text = strchr(text + 1, '\r')) {
+        if (text[1] != '\n' && text[1] != '\r') {
+            return true;
+        }
+    }
+    return false;
+}
+
+sky_status ignore_read(sky_call *call, const char *path, size_t base, enum ignore_reading reading,
+                       const struct ignore_rule **rules)
+{
+    sky_buffer bytes;
+    sky_status status = sky_read_file(call, path, MOST_BYTES, &bytes);
     if (status != SKY_SUCCESS) {
         return status == SKY_IGNORE ? SKY_SUCCESS : status;
     }
-    const char *text = content.data + (sky_starts_with(content.data, "\xEF\xBB\xBF") ? 3 : 0);
+    bool is_wide = strlen(bytes.data) != bytes.size;
+    if (reading == READ_WHAT_GIT_CANNOT && !is_wide && !has_lone_return(bytes.data)) {
+        return SKY_SUCCESS;
+    }
+    /* File names need not be UTF-8, so neither need the patterns for them. */
+    char *text = bytes.data;
+    if (is_wide || sky_is_utf8(text)) {
+        SKY_TRY(sky_read_text_file(call, path, MOST_BYTES, &text));
+    }
     sky_list lines = sky_split(call, text, "\r\n");
     for (size_t index = 0; index < lines.count; index++) {
-        *rules = add_rule(call, *rules, base, sky_copy(call, lines.items[index]));
+        add_rule(call, sky_copy(call, lines.items[index]), base, reading, rules);
     }
     return SKY_SUCCESS;
 }
@@ -80,85 +91,23 @@ static bool matches(const char *const *pattern, const char *const *path)
     return fnmatch(*pattern, *path, 0) == 0 && matches(pattern + 1, path + 1);
 }
 
-static bool is_ignored(const struct rule *rule, const sky_list *path, bool is_folder)
+bool ignore_matches(sky_call *call, const struct ignore_rule *rules, const char *path,
+                    bool is_folder)
 {
-    for (; rule != NULL; rule = rule->earlier) {
-        if ((is_folder || !rule->folders_only) && matches(rule->parts, path->items + rule->base)) {
+    if (rules == NULL) {
+        return false;
+    }
+    SKY_SCRATCH(scratch, call);
+    size_t base = rules->base;
+    sky_list parts = sky_split(scratch, path + base, "/");
+    for (const struct ignore_rule *rule = rules; rule != NULL; rule = rule->earlier) {
+        if (rule->base != base) {
+            base = rule->base;
+            parts = sky_split(scratch, path + base, "/");
+        }
+        if ((is_folder || !rule->folders_only) && matches(rule->parts, parts.items)) {
             return !rule->negated;
         }
     }
     return false;
-}
-
-static bool is_entry(const char *name)
-{
-    return !sky_equal(name, ".") && !sky_equal(name, "..");
-}
-
-static void add_path(sky_list *paths, const sky_list *parts)
-{
-    if (paths != NULL) {
-        sky_list_add(paths, sky_copy(paths->call, sky_join(parts, "/")));
-    }
-}
-
-static sky_status walk_folder(sky_call *call, const struct walk *walk, const sky_list *path,
-                              const struct rule *rules)
-{
-    SKY_SCRATCH(scratch, call);
-    SKY_TRY(sky_check_interrupt(call));
-    const char *folder = sky_format(scratch, "%s/%s", walk->root, sky_join(path, "/"));
-    sky_list names;
-    SKY_TRY(list_folder(scratch, folder, "", is_entry, &names));
-    if (sky_list_has(&names, walk->file_name)) {
-        SKY_TRY(read_rules(scratch, sky_format(scratch, "%s/%s", folder, walk->file_name),
-                           path->count, &rules));
-    }
-    for (const char **name = names.items; *name != NULL; name++) {
-        sky_list inner = sky_list_new(scratch);
-        sky_list_add_all(&inner, path->items);
-        sky_list_add(&inner, *name);
-        struct stat facts;
-        bool is_folder = lstat(sky_format(scratch, "%s/%s", folder, *name), &facts) == 0 &&
-                         S_ISDIR(facts.st_mode);
-        bool is_state =
-            is_folder && facts.st_ino == walk->state.st_ino && facts.st_dev == walk->state.st_dev;
-
-        if (sky_equal(*name, ".git")) {
-            continue;
-        }
-        if (is_state || is_ignored(rules, &inner, is_folder)) {
-            add_path(walk->ignored, &inner);
-        } else if (is_folder) {
-            SKY_TRY(walk_folder(scratch, walk, &inner, rules));
-        } else {
-            add_path(walk->files, &inner);
-        }
-    }
-    return SKY_SUCCESS;
-}
-
-sky_status sky_list_files(sky_call *call, const char *folder, sky_list *files, sky_list *ignored)
-{
-    if (files != NULL) {
-        *files = sky_list_new(call);
-    }
-    if (ignored != NULL) {
-        *ignored = sky_list_new(call);
-    }
-    struct stat facts;
-    bool own = stat(sky_format(call, "%s/.skyignore", folder), &facts) == 0;
-    struct walk walk = {.root = folder,
-                        .file_name = own ? ".skyignore" : ".gitignore",
-                        .files = files,
-                        .ignored = ignored};
-    if (stat(sky_state_path(call, ""), &facts) == 0) {
-        walk.state = facts;
-    }
-    const struct rule *rules = NULL;
-    if (!own) {
-        SKY_TRY(read_rules(call, sky_format(call, "%s/.git/info/exclude", folder), 0, &rules));
-    }
-    sky_list top = sky_list_new(call);
-    return walk_folder(call, &walk, &top, rules);
 }

@@ -348,6 +348,7 @@ static sky_status launch(sky_call *call, json_t *request, json_t *result)
     }
     if (has_option(request, "stage_only")) {
         SKY_TRY(plan_make(call, &plan, true));
+        json_object_set(result, "git", json_object_get(json_object_get(request, "task"), "git"));
         return session_stage(call, request, plan.offers.items[0].document);
     }
 

@@ -12,6 +12,16 @@
 #include <sys/stat.h>
 
 #define SECONDS_TO_GET_IN 60
+#define START_OF_RSYNC "sky-launch-rsync-starts"
+
+/* A login shell's start-up files may have left the home, or taken the system's programs away. */
+static const char *after_login(sky_call *call, const sky_cluster *cluster, size_t rank)
+{
+    const json_t *node = json_array_get(cluster->nodes, rank);
+    bool is_plain =
+        json_object_get(node, "command") == NULL && transport_entry(call, cluster, rank) == NULL;
+    return is_plain ? "cd; export PATH=\"$PATH\":/usr/bin:/bin; " : "";
+}
 
 /* Where a process goes. It is kept in the first of the process's reserved members. */
 struct target {
@@ -32,7 +42,8 @@ sky_status sky_node_command(sky_call *call, const sky_cluster *cluster, size_t r
 {
     sky_list words;
     SKY_TRY(transport_prefix(call, cluster, rank, false, &words));
-    sky_list_add(&words, transport_wrap(call, cluster, rank, command));
+    sky_list_add(&words, sky_format(call, "%s%s", after_login(call, cluster, rank),
+                                    transport_wrap(call, cluster, rank, command)));
     process->argv = words.items;
     nodes_set_target(call, cluster, rank, process);
     return SKY_SUCCESS;
@@ -145,13 +156,26 @@ sky_status sky_nodes_run(sky_call *call, const sky_cluster *cluster, const char 
 
 /* rsync splits its -e itself: quotes group, a doubled quote is one, and a backslash is plain. It
  * then adds a host and the words of the far command, which this turns into one last argument.
- * They hold no quote, since file names travel in rsync's own protocol. */
-static const char *remote_shell(sky_call *call, const sky_list *prefix, const char *entry)
+ * They hold no quote, since file names travel in rsync's own protocol. That protocol must be all
+ * that rsync reads, so what a login prints before it is dropped. */
+static const char *remote_shell(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                const sky_list *prefix)
 {
+    const char *entry = transport_entry(call, cluster, rank);
+    bool logs_in = json_object_get(json_array_get(cluster->nodes, rank), "command") == NULL;
+    const char *start = sky_format(call, "echo; echo " START_OF_RSYNC "; %s%s",
+                                   after_login(call, cluster, rank), entry != NULL ? entry : "");
     sky_buffer script = sky_buffer_new(call);
-    sky_buffer_format(&script, "shift; exec %s %s", quote_words(call, prefix),
-                      entry != NULL ? sky_format(call, "%s\" '$*'\"", sky_shell_quote(call, entry))
-                                    : "\"$*\"");
+    if (logs_in) {
+        sky_buffer_format(&script,
+                          "shift; exec 3>&1; exit $({ { %s %s%s 3>&- 4>&-; echo $? >&4; } | { "
+                          "while read -r line && [ \"$line\" != " START_OF_RSYNC
+                          " ]; do :; done; exec cat; } >&3; } 4>&1)",
+                          quote_words(call, prefix), sky_shell_quote(call, start),
+                          entry != NULL ? "\" '$*'\"" : "\"$*\"");
+    } else {
+        sky_buffer_format(&script, "shift; exec %s \"$*\"", quote_words(call, prefix));
+    }
 
     sky_buffer shell = sky_buffer_new(call);
     sky_buffer_add(&shell, "sh -c '");
@@ -162,15 +186,19 @@ static const char *remote_shell(sky_call *call, const sky_list *prefix, const ch
     return shell.data;
 }
 
-sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_transfer *transfer)
+sky_status sky_nodes_copy_paths(sky_call *call, const sky_cluster *cluster,
+                                const sky_transfer *transfer, const sky_list *paths)
 {
     SKY_SCRATCH(scratch, call);
     struct stat facts;
     bool folder = stat(transfer->source, &facts) == 0 && S_ISDIR(facts.st_mode);
     sky_buffer rules = sky_buffer_new(scratch);
-    for (size_t index = 0; transfer->filters != NULL && index < transfer->filters->count; index++) {
-        const char *rule = transfer->filters->items[index];
-        sky_buffer_add_bytes(&rules, rule, strlen(rule) + 1);
+    bool is_listed = folder && paths != NULL;
+    const sky_list *input = is_listed ? paths : transfer->filters;
+    for (size_t index = 0; input != NULL && index < input->count; index++) {
+        sky_buffer_add(&rules,
+                       is_listed ? "./" : ""); /* or a name that starts with # is a comment */
+        sky_buffer_add_bytes(&rules, input->items[index], strlen(input->items[index]) + 1);
     }
 
     sky_process *copies = SKY_NEW(scratch, sky_process, cluster->num_nodes);
@@ -178,9 +206,16 @@ sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_
         sky_list prefix;
         SKY_TRY(transport_prefix(scratch, cluster, rank, false, &prefix));
         sky_list words = sky_list_new(scratch);
-        SKY_LIST_ADD(&words, "rsync", folder ? "-rlpt" : "-Lpt", "--protect-args",
-                     "--modify-window=-1", "--from0", "--filter=merge -", "-e",
-                     remote_shell(scratch, &prefix, transport_entry(scratch, cluster, rank)), "--",
+        SKY_LIST_ADD(&words, "rsync", "-pt", "--protect-args", "--modify-window=-1", "--from0",
+                     "--blocking-io");
+        if (is_listed) {
+            SKY_LIST_ADD(&words, "-l", "--files-from=-", "--ignore-missing-args", "--force",
+                         "--chmod=Du+rwx,Dgo-w");
+        } else {
+            SKY_LIST_ADD(&words, folder ? "-rl" : "-L", "--filter=merge -");
+        }
+        sky_list_add(&words, paths != NULL ? "--ignore-times" : NULL);
+        SKY_LIST_ADD(&words, "-e", remote_shell(scratch, cluster, rank, &prefix), "--",
                      sky_format(scratch, "%s%s", transfer->source, folder ? "/" : ""),
                      sky_format(scratch, "node:%s%s", transfer->destination[0] == '/' ? "" : "./",
                                 transfer->destination));
@@ -189,4 +224,9 @@ sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_
         nodes_set_target(scratch, cluster, rank, &copies[rank]);
     }
     return run_on_all(scratch, cluster, copies, sky_format(scratch, "copy %s", transfer->source));
+}
+
+sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster, const sky_transfer *transfer)
+{
+    return sky_nodes_copy_paths(call, cluster, transfer, NULL);
 }

@@ -35,9 +35,16 @@ SKY_MUST_USE sky_status sky_remove_tree(sky_call *call, const char *path);
  * The file exists only meanwhile. */
 SKY_MUST_USE sky_status sky_lock_file(sky_call *call, const char *path, bool wait);
 
-/* Walks a tree as its .skyignore, or else its .gitignore files, say. `files` gets all but folders,
- * .git and what is ignored; `ignored` gets the topmost paths that are. Each may be NULL. Paths are
- * relative to `folder`, and links are not followed. */
+/* Walks a folder as its .skyignore says, or else as git would. `paths` gets all that is not
+ * ignored, sorted, with .git and with a slash after each folder; `ignored` gets the topmost paths
+ * that are. Paths are relative to `folder`, and links are not followed. Where git ignores all of
+ * the folder, the rules that hide it whole are passed over; for one that `is_code`, no others are.
+ */
+SKY_MUST_USE sky_status sky_list_tree(sky_call *call, const char *folder, bool is_code,
+                                      sky_list *paths, sky_list *ignored);
+
+/* The same for a folder of data, but `files` gets neither folders nor .git. Each list may be NULL.
+ */
 SKY_MUST_USE sky_status sky_list_files(sky_call *call, const char *folder, sky_list *files,
                                        sky_list *ignored);
 

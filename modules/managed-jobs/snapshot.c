@@ -1,25 +1,17 @@
 /* Copies a task's local files into its job's folder. */
 #include "managed-jobs/snapshot.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define FOLDER "files"
-#define MOST_GIB 1
+#define SPARE_BYTES (64UL << 20) /* for the records and logs */
 #define BLOCK (256UL * 1024)
-
-struct tree {
-    const char *source;
-    const char *target;
-    json_t *ignored;   /* a set of relative paths */
-    struct stat state; /* of our own folder, which may lie inside the source */
-    off_t room;        /* below 0 once the tree has proved too large */
-};
 
 static sky_status fail_to_copy(sky_call *call, const char *source, const char *target)
 {
@@ -63,69 +55,57 @@ static sky_status copy_link(sky_call *call, const char *source, const char *targ
                : fail_to_copy(call, source, target);
 }
 
-static sky_status list_folder(sky_call *call, const char *path, const char *relative,
-                              sky_list *pending)
+/* A copy that would fill the disk is refused, or this and other jobs could not keep their records.
+ */
+static sky_status check_room(sky_call *call, const char *source, off_t size)
 {
-    DIR *folder = opendir(path);
-    if (folder == NULL) {
-        return sky_fail(call, SKY_ERROR, "cannot read %s: %s", path, strerror(errno));
+    struct statvfs disk;
+    if (statvfs(sky_state_path(call, ""), &disk) != 0 ||
+        (double)disk.f_bavail * (double)disk.f_frsize >= (double)size + SPARE_BYTES) {
+        return SKY_SUCCESS;
     }
-    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        if (!sky_equal(entry->d_name, ".") && !sky_equal(entry->d_name, "..")) {
-            sky_list_add(pending, sky_format(pending->call, "%s/%s", relative, entry->d_name));
-        }
-    }
-    closedir(folder);
-    return SKY_SUCCESS;
+    return sky_fail(call, SKY_ERROR,
+                    "the disk of %s is too full for the job's copy of %s; make room, or give large "
+                    "files to the job through a bucket",
+                    sky_state_path(call, ""), source);
 }
 
-/* `relative` is "" or starts with a slash. As when syncing, only the source itself is followed if
- * it is a link, and devices and pipes are left out. */
-static sky_status copy_entry(sky_call *call, struct tree *tree, const char *relative,
-                             sky_list *pending)
+/* As when syncing, only the source itself is followed if it is a link, and devices and pipes are
+ * left out. */
+static sky_status copy_entry(sky_call *call, const char *source, const char *target, bool follow)
 {
-    const char *source = sky_format(call, "%s%s", tree->source, relative);
-    const char *target = sky_format(call, "%s%s", tree->target, relative);
     struct stat facts;
-    if ((*relative == '\0' ? stat(source, &facts) : lstat(source, &facts)) != 0) {
+    if ((follow ? stat(source, &facts) : lstat(source, &facts)) != 0) {
         return fail_to_copy(call, source, target);
     }
     if (S_ISLNK(facts.st_mode)) {
         return copy_link(call, source, target);
     }
     if (S_ISREG(facts.st_mode)) {
-        tree->room -= facts.st_size;
-        return tree->room >= 0 ? copy_file(call, source, target) : SKY_SUCCESS;
+        SKY_TRY(check_room(call, source, facts.st_size));
+        return copy_file(call, source, target);
     }
-    if (!S_ISDIR(facts.st_mode) ||
-        (facts.st_dev == tree->state.st_dev && facts.st_ino == tree->state.st_ino)) {
-        return SKY_SUCCESS;
-    }
-    if (mkdir(target, 0700) != 0 || chmod(target, (facts.st_mode & 0777) | 0700) != 0) {
+    if (S_ISDIR(facts.st_mode) &&
+        (mkdir(target, 0700) != 0 || chmod(target, (facts.st_mode & 0777) | 0700) != 0)) {
         return fail_to_copy(call, source, target);
     }
-    return list_folder(call, source, relative, pending);
+    return SKY_SUCCESS;
 }
 
-static sky_status copy_tree(sky_call *call, struct tree *tree)
+static sky_status copy_tree(sky_call *call, const char *source, const char *target, bool is_code)
 {
+    SKY_TRY(copy_entry(call, source, target, true));
     struct stat facts;
-    sky_list ignored = sky_list_new(call);
-    if (stat(tree->source, &facts) == 0 && S_ISDIR(facts.st_mode)) {
-        SKY_TRY(sky_list_files(call, tree->source, NULL, &ignored));
+    if (stat(source, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+        return SKY_SUCCESS;
     }
-    tree->ignored = sky_pack(call, "{}");
-    for (size_t index = 0; index < ignored.count; index++) {
-        json_object_set_nocheck(tree->ignored, sky_format(call, "/%s", ignored.items[index]),
-                                json_true());
-    }
-    sky_list pending = sky_list_new(call);
-    sky_list_add(&pending, "");
-    for (size_t index = 0; index < pending.count && tree->room >= 0; index++) {
+    sky_list paths;
+    sky_list ignored;
+    SKY_TRY(sky_list_tree(call, source, is_code, &paths, &ignored));
+    for (const char **path = paths.items; *path != NULL; path++) {
         SKY_SCRATCH(scratch, call);
-        if (json_object_get(tree->ignored, pending.items[index]) == NULL) {
-            SKY_TRY(copy_entry(scratch, tree, pending.items[index], &pending));
-        }
+        SKY_TRY(copy_entry(scratch, sky_format(scratch, "%s/%s", source, *path),
+                           sky_format(scratch, "%s/%s", target, *path), false));
     }
     return SKY_SUCCESS;
 }
@@ -144,23 +124,11 @@ static sky_status substitute(const struct job *job, json_t *holder, const char *
             job_path(job, sky_format(call, FOLDER "/%zu", json_object_size(copies)));
         const char *name = strrchr(source, '/');
         bool plain = name[strspn(name, "/.")] != '\0';
-        struct tree tree = {
-            .source = source,
-            .target = sky_format(call, "%s%s", folder, plain ? name : "/folder"),
-            .room = (off_t)MOST_GIB << 30,
-        };
-        stat(sky_state_path(call, "."), &tree.state);
+        const char *target = sky_format(call, "%s%s", folder, plain ? name : "/folder");
         sky_progress(call, "Keeping a copy of %s", source);
         SKY_TRY(sky_make_folder(call, folder));
-        SKY_TRY(copy_tree(call, &tree));
-        if (tree.room < 0) {
-            sky_note(call,
-                     "%s is over %d GiB, so the job keeps no copy of it: leave it as it is until "
-                     "the job has ended",
-                     source, MOST_GIB);
-            SKY_TRY(sky_remove_tree(call, folder));
-        }
-        sky_set_text(copies, source, tree.room < 0 ? source : tree.target);
+        SKY_TRY(copy_tree(call, source, target, sky_equal(key, "workdir")));
+        sky_set_text(copies, source, target);
     }
     json_object_set(holder, key, json_object_get(copies, source));
     return SKY_SUCCESS;

@@ -133,6 +133,10 @@ static sky_status hand_over(const struct job *job, json_t *requests)
     json_array_foreach(requests, index, request) {
         json_t *result = NULL;
         SKY_TRY(launch_with(job->call, request, "stage_only", &result));
+        if (json_object_get(result, "git") != NULL) { /* it has the commit now */
+            json_object_set(json_object_get(request, "task"), "git",
+                            json_object_get(result, "git"));
+        }
     }
     SKY_TRY(snapshot_take(job, requests));
     SKY_TRY(requests_store(job, requests));

@@ -16,7 +16,11 @@ modules_runner_runner_la_SOURCES = \
 	modules/runner/script.c \
 	modules/runner/secrets.c \
 	modules/runner/submit.c \
+	modules/runner/sync-checksums.c \
+	modules/runner/sync-manifest.c \
+	modules/runner/sync-send.c \
 	modules/runner/sync.c \
+	modules/runner/sync.h \
 	modules/runner/verbs.c
 modules_runner_runner_la_CPPFLAGS = $(MODULE_CPPFLAGS) -Imodules/runner
 modules_runner_runner_la_LDFLAGS = $(MODULE_LDFLAGS)

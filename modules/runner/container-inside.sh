@@ -130,24 +130,6 @@ bind() {
     done
 }
 
-# As on a node, a folder is merged into what is there.
-copy() {
-    case $1 in
-    /*) source=$theirs/container/root$1 ;;
-    *) source=$theirs/container/home/$1 ;;
-    esac
-    keep=mode,timestamps
-    [ "$user" = 0 ] || keep=$keep,ownership
-    if [ -d "$source" ]; then
-        make_folder "$1"
-        find "$source" -mindepth 1 -maxdepth 1 \
-            -exec cp -RP --remove-destination --preserve="$keep" -t "$1/" -- {} +
-    else
-        make_folder "$(dirname -- "$1")"
-        cp -fT --preserve="$keep" -- "$source" "$1"
-    fi
-}
-
 mkdir -p "$HOME"
 cd "$HOME"
 [ -e "$ours/prepared" ] || prepare
@@ -155,10 +137,4 @@ add_ssh
 bind ./sky_workdir
 for note in "$theirs"/container/bind/*; do
     [ ! -L "$note" ] || bind "$(readlink "$note")"
-done
-for note in "$theirs"/container/copy/*; do
-    if [ -L "$note" ]; then
-        copy "$(readlink "$note")"
-        rm "$note"
-    fi
 done

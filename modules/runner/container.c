@@ -76,24 +76,6 @@ sky_status container_install(sky_buffer *script, const sky_cluster *cluster)
     return add_key(script);
 }
 
-sky_status container_reclaim(sky_call *call, const sky_cluster *cluster)
-{
-    return sky_nodes_run(call, cluster, "sh .sky-launch/container.sh reclaim", NULL,
-                         "take the workdir back from the container");
-}
-
-const char *container_staging(sky_call *call, const char *destination)
-{
-    sky_list parts = sky_split(call, destination, "/");
-    bool is_shared = destination[0] != '/' && sky_equal(parts.items[1], "sky_workdir") &&
-                     !sky_list_has(&parts, "..");
-    if (is_shared) {
-        return NULL;
-    }
-    return sky_format(call, "./.sky-launch/container/%s/%s",
-                      destination[0] == '/' ? "root" : "home", destination);
-}
-
 static void add_notes(sky_buffer *script, const char *action, const sky_list *destinations)
 {
     sky_list words = sky_list_new(script->call);
@@ -105,7 +87,7 @@ static void add_notes(sky_buffer *script, const char *action, const sky_list *de
 }
 
 sky_status container_describe(sky_call *call, const sky_cluster *cluster, const json_t *task,
-                              const sky_list *copies, const sky_list *shares)
+                              const sky_list *shares)
 {
     const char *image = container_image(cluster);
     sky_buffer script = script_new(call);
@@ -114,7 +96,6 @@ sky_status container_describe(sky_call *call, const sky_cluster *cluster, const 
                container_registry_text(call, image, task, &password));
     sky_buffer_format(&script, "printf %%s %s | sh .sky-launch/container.sh password\n",
                       sky_shell_quote(call, password));
-    add_notes(&script, "copy", copies);
     add_notes(&script, "bind", shares);
     return sky_nodes_run(call, cluster, "sh -s", script.data, "prepare the container");
 }
@@ -125,6 +106,7 @@ sky_status container_start(sky_call *call, const sky_cluster *cluster)
         return SKY_SUCCESS;
     }
     sky_progress(call, "Starting the container of %s", container_image(cluster));
-    return sky_nodes_run(call, cluster, "sh .sky-launch/container.sh start", NULL,
-                         "start the container");
+    return sky_nodes_run(call, cluster,
+                         "sh .sky-launch/container.sh start && sh .sky-launch/files.sh settle",
+                         NULL, "start the container");
 }

@@ -14,17 +14,9 @@ const char *container_image(const sky_cluster *cluster);
  * node. */
 SKY_MUST_USE sky_status container_install(sky_buffer *script, const sky_cluster *cluster);
 
-/* Makes what jobs wrote in the workdir the login's, so that a sync can replace it. */
-SKY_MUST_USE sky_status container_reclaim(sky_call *call, const sky_cluster *cluster);
-
-/* Where the files for a destination wait to be copied in; NULL if the container shares it. */
-const char *container_staging(sky_call *call, const char *destination);
-
-/* After a launch's sync: tells the nodes of the registry, the destinations to copy and those to
- * share. The next job acts on that. */
+/* Tells the nodes of the registry, and of the destinations to share. The next job acts on that. */
 SKY_MUST_USE sky_status container_describe(sky_call *call, const sky_cluster *cluster,
-                                           const json_t *task, const sky_list *copies,
-                                           const sky_list *shares);
+                                           const json_t *task, const sky_list *shares);
 
 /* For a launch without a job. */
 SKY_MUST_USE sky_status container_start(sky_call *call, const sky_cluster *cluster);

@@ -2,13 +2,14 @@
 # The container in which a node runs its jobs. There is one, and it lasts as long as the node's disk.
 #
 #   container.sh link                       makes the command `in-container`
-#   container.sh bind|copy DESTINATION...   has a start put these in it: always, or once
 #   container.sh password                   keeps standard input for the pull
-#   container.sh start                      makes it or starts it, and puts the task's files in it
+#   container.sh bind DESTINATION...        has each start share these with it
+#   container.sh start                      makes it or starts it
 #   container.sh ready                      the same, unless standard input closes first
 #   container.sh gpus MAKER COUNT           fails unless it sees so many accelerators
 #   container.sh step STEP RANK VARIABLE    runs step.sh in it, with that variable if it is set
 #   container.sh shell [COMMAND...]         a login, for people and the other nodes' containers
+#   container.sh place AREA ACTION...       runs files-place.sh in it
 #   container.sh reclaim                    gives the workdir's files back to this user
 #
 # In container/, the launcher leaves `registry` and `options`. `user` comes last of all that makes
@@ -234,10 +235,15 @@ step)
     options=-i
     [ -z "$3" ] || ! devices=$(printenv "$3") || options="-i --env=$3=$devices"
     # shellcheck disable=SC2016 # the container's shell expands these
-    run_inside "$options" /bin/sh -c 'cd && exec sh .sky-launch/step.sh "$@"' sh "$1" "$2"
+    run_inside "$options" /bin/sh -c 'cd && exec sh "$0" "$1" sh .sky-launch/step.sh "$@"' \
+        "$host$root/files-view.sh" "$1" "$2"
     ;;
 shell) shell "${*:-${SSH_ORIGINAL_COMMAND-}}" ;;
-bind | copy) note "$action" "$@" ;;
+bind) note "$action" "$@" ;;
+place)
+    start_once && read_user || exit
+    docker exec --user=0 --env=HOME="$home" "$name" /bin/sh "$host$root/files-place.sh" "$user" "$@"
+    ;;
 reclaim)
     [ ! -f "$folder/user" ] || sudo -n find "$HOME/sky_workdir" -xdev ! -user "$(id -u)" \
         -exec chown -h "$(id -u):$(id -g)" {} + 2>/dev/null || true

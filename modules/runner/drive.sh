@@ -16,6 +16,8 @@ started=- outcome='' code=- lost=0 cause='' phase='' dropped='' secrets='' masks
 exec </dev/null
 # shellcheck source=modules/runner/disk.sh
 . "$root/disk.sh"
+version='' # of the synced files
+[ ! -s "$root/files/pins/$mark" ] || read -r version <"$root/files/pins/$mark"
 
 set_status() {
     append "$job/status" "$1 $started ${2--} $code $lost $cause
@@ -96,7 +98,7 @@ peer() (
 reach() {
     exec 3>&- 4>&- 8>&-
     for pause in 0.2 0.5 1 2 4 -; do
-        peer "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 $options" \
+        peer "$3" "exec sh .sky-launch/rank.sh $mark.$1 $2 $4 files=$version $options" \
             2>"$job/events" 5<&- 6>&- 7<&- 9>&-
         result=$?
         if [ "$result" -ne 255 ] || [ "$pause" = - ] || [ -e "$job/$1.go" ] ||
@@ -253,3 +255,4 @@ true >"$root/active"
 set_status "${outcome:-SUCCEEDED}" "$(date +%s)"
 rm -f "$job"/*.variables "$job"/*.gate "$job"/*.lifeline "$job"/*.go "$job"/*.over
 [ "$share" -eq 0 ] || sh "$root/queue.sh" leave "$id"
+[ -z "$version" ] || setsid -f sh "$root/files.sh" ended "$mark" >/dev/null 2>&1 4>&- 6>&- 9>&-

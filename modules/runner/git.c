@@ -5,13 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FILE_LIST "sky-launch-files"
-
 static const char git_script[] = {
 #include "git.sh.inc"
-};
-static const char prune_script[] = {
-#include "git-prune.sh.inc"
 };
 
 struct remote {
@@ -126,23 +121,13 @@ sky_status git_prepare(sky_call *call, json_t *request)
     return SKY_SUCCESS;
 }
 
-sky_status git_sync(sky_call *call, const sky_cluster *cluster, const json_t *task)
+sky_status git_check_out(sky_call *call, const json_t *task, const char **folder)
 {
     if (json_object_get(task, "git") == NULL) {
         return SKY_SUCCESS;
     }
-    SKY_SCRATCH(scratch, call);
-    const char *folder = NULL;
     sky_list found;
-    SKY_TRY(check_out(scratch, task, &folder, &found));
-    sky_progress(call, "Syncing commit %.12s of %s", found.items[0],
-                 read_remote(scratch, task).url);
-
-    sky_transfer list = {sky_format(scratch, "%s/.git/" FILE_LIST, folder),
-                         ".sky-launch/git-files"};
-    SKY_TRY(sky_nodes_copy(scratch, cluster, &list));
-    SKY_TRY(sky_nodes_run(scratch, cluster, "sh -s", prune_script, "remove an old commit's files"));
-    sky_list filters = sky_list_new(scratch);
-    SKY_LIST_ADD(&filters, "- /.git/FETCH_HEAD", "- /.git/lfs");
-    return sky_nodes_copy(scratch, cluster, &(sky_transfer){folder, "sky_workdir", &filters});
+    SKY_TRY(check_out(call, task, folder, &found));
+    sky_progress(call, "Syncing commit %.12s of %s", found.items[0], read_remote(call, task).url);
+    return SKY_SUCCESS;
 }

@@ -7,7 +7,8 @@
 /* Fetches the ref, and gives `request` a task whose `git` has its `commit` and `branch` too. */
 SKY_MUST_USE sky_status git_prepare(sky_call *call, json_t *request);
 
-/* Copies that commit, or else the ref's present one, to ~/sky_workdir on all nodes. */
-SKY_MUST_USE sky_status git_sync(sky_call *call, const sky_cluster *cluster, const json_t *task);
+/* Checks that commit out, or else the ref's present one, in a folder that is the caller's until
+ * `call` ends. */
+SKY_MUST_USE sky_status git_check_out(sky_call *call, const json_t *task, const char **folder);
 
 #endif

@@ -95,5 +95,4 @@ else
     in_folder checkout -q -f --detach "$commit" --
 fi
 in_folder clean -q -ffdx
-in_folder ls-files -z >"$folder/.git/sky-launch-files"
 echo "$commit $branch"

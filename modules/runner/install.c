@@ -17,6 +17,18 @@ static const char drive_script[] = {
 static const char fetch_script[] = {
 #include "fetch.sh.inc"
 };
+static const char files_script[] = {
+#include "files.sh.inc"
+};
+static const char files_place_script[] = {
+#include "files-place.sh.inc"
+};
+static const char files_plan_script[] = {
+#include "files-plan.awk.inc"
+};
+static const char files_view_script[] = {
+#include "files-view.sh.inc"
+};
 static const char gpus_script[] = {
 #include "modules/machine-common/gpus.sh.inc"
 };
@@ -51,12 +63,22 @@ static const struct {
     const char *text;
     bool head_only;
 } scripts[] = {
-    {"boot.sh", boot_script},       {"drive.sh", drive_script, true},
-    {"fetch.sh", fetch_script},     {"gpus.sh", gpus_script},
-    {"hooks.sh", hooks_script},     {"jobs.sh", jobs_script, true},
-    {"peer.sh", peer_script},       {"queue.sh", queue_script, true},
-    {"rank.sh", rank_script},       {"step.sh", step_script},
-    {"disk.sh", disk_functions},    {"halting.sh", halting_script},
+    {"files.sh", files_script},
+    {"files-place.sh", files_place_script},
+    {"files-plan.awk", files_plan_script},
+    {"files-view.sh", files_view_script},
+    {"boot.sh", boot_script},
+    {"drive.sh", drive_script, true},
+    {"fetch.sh", fetch_script},
+    {"gpus.sh", gpus_script},
+    {"hooks.sh", hooks_script},
+    {"jobs.sh", jobs_script, true},
+    {"peer.sh", peer_script},
+    {"queue.sh", queue_script, true},
+    {"rank.sh", rank_script},
+    {"step.sh", step_script},
+    {"disk.sh", disk_functions},
+    {"halting.sh", halting_script},
     {"mask.sh", mask_script, true},
 };
 

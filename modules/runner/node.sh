@@ -152,19 +152,11 @@ admit_key() {
     has_line "$HOME/.ssh/authorized_keys" "$1" || printf '\n%s\n' "$1" >>"$HOME/.ssh/authorized_keys"
 }
 
-# make_folder PATH: one that needs root is made for the user. One that exists keeps its owner.
-make_folder() {
-    mkdir -p -- "$1" 2>/dev/null && return
-    case $1 in
-    /*) sudo -n mkdir -p -- "$1" && sudo -n chown -- "$(id -u):$(id -g)" "$1" ;;
-    *) mkdir -p -- "$1" ;;
-    esac
-}
-
-# place_file STAGED PATH: moves a copied file to a folder that may be root's.
-place_file() {
-    case $2 in
-    /*) mv -fT -- "$1" "$2" 2>/dev/null || sudo -n mv -fT -- "$1" "$2" ;;
-    *) mv -fT -- "$1" "$2" ;;
-    esac
+# pin_files MARK VERSION: the job is to run that version of the files, or else the latest; see files.sh.
+pin_files() {
+    version=$2
+    [ -n "$version" ] || [ ! -s "$root/files/latest" ] || read -r version <"$root/files/latest"
+    [ -z "$version" ] || [ -s "$root/files/pins/$1" ] || put "files/pins/$1" "$version
+"
+    [ -z "$2" ] || unput "files/versions/$2/fresh"
 }

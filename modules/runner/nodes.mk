@@ -1,4 +1,4 @@
-# What tasks assume of their nodes: tools, containers and workdirs from git.
+# What tasks assume of their nodes: tools, containers, their files and workdirs from git.
 
 modules_runner_runner_la_SOURCES += \
 	modules/runner/container-registry.c \
@@ -12,7 +12,10 @@ modules_runner_runner_la_SOURCES += \
 runner_node_files = \
 	modules/runner/container-inside.sh \
 	modules/runner/container.sh \
-	modules/runner/git-prune.sh \
+	modules/runner/files-place.sh \
+	modules/runner/files-plan.awk \
+	modules/runner/files-view.sh \
+	modules/runner/files.sh \
 	modules/runner/git.sh \
 	modules/runner/packages.sh \
 	modules/runner/tools-link.sh \
@@ -23,7 +26,10 @@ EXTRA_DIST += $(runner_node_files)
 runner_node_includes = \
 	modules/runner/container-inside.sh.inc \
 	modules/runner/container.sh.inc \
-	modules/runner/git-prune.sh.inc \
+	modules/runner/files-place.sh.inc \
+	modules/runner/files-plan.awk.inc \
+	modules/runner/files-view.sh.inc \
+	modules/runner/files.sh.inc \
 	modules/runner/git.sh.inc \
 	modules/runner/packages.sh.inc \
 	modules/runner/tools-link.sh.inc \

@@ -13,6 +13,9 @@ case $1 in
 --anew) mode=-TSnone && set -- "$own" "$2" ;;
 esac
 
+# shellcheck disable=SC2016 # for the login shell, whose start-up files may have changed both
+at_home='cd; export PATH="$PATH":/usr/bin:/bin;'
+
 # peer_ssh ADDRESS ID USER PORT COMMAND. Inside a cluster the cheapest key exchange will do.
 peer_ssh() {
     exec ssh "$mode" -F /dev/null -i .sky-launch/key -o IdentitiesOnly=yes -o BatchMode=yes \
@@ -20,7 +23,7 @@ peer_ssh() {
         -o HostKeyAlias="$2" -o UpdateHostKeys=no -o LogLevel=ERROR -o ConnectTimeout=10 \
         -o KexAlgorithms=ecdh-sha2-nistp256,curve25519-sha256 -o ServerAliveInterval=15 \
         -o ServerAliveCountMax=8 -o ControlMaster=auto -o ControlPath=".sky-launch/to.$2" \
-        -o ControlPersist=60 -l "$3" -p "$4" -- "$1" ${5:+"$5"}
+        -o ControlPersist=60 -l "$3" -p "$4" -- "$1" ${5:+"$at_home $5"}
 }
 
 if [ "$1" = "$own" ] && [ "$mode" = -T ]; then

@@ -9,7 +9,7 @@ set -u
 root=$HOME/.sky-launch
 step=$1 rank=$2 devices=$3
 shift 3
-variable='' cores=1 maker=nvidia gpus='' cuda='' needed=0
+variable='' cores=1 maker=nvidia gpus='' cuda='' needed=0 version=''
 for option; do
     case $option in
     variable=*) variable=${option#*=} ;; # the one that shows a program its accelerators
@@ -18,6 +18,7 @@ for option; do
     gpus=*) gpus=${option#*=} ;;
     cuda=*) cuda=${option#*=} ;;
     needed=*) needed=${option#*=} ;; # how many of those a container must see
+    files=*) version=${option#*=} ;; # of the synced files
     esac
 done
 
@@ -94,10 +95,18 @@ if [ -f "$root/container.sh" ]; then
 else
     set -- "$root/step.sh" "$step" "$rank"
 fi
+if [ -n "$version" ]; then
+    exec 7>>"$root/files/running"
+    sh "$root/files.sh" enter "$version" "${step%.*}" 3>&- || exit 1
+    [ ! -d "$root/files/views/${step%.*}" ] || [ -f "$root/container.sh" ] ||
+        set -- "$root/files-view.sh" "$step" sh "$@"
+fi
 printf '\n@ ready %s\n' "$rank" >&3 # a login script may have left half a line there
 
-sh "$@" 3>&-
+sh "$@" 3>&- 7>&-
 code=$?
+[ ! -d "$root/files/views/${step%.*}" ] || sh "$root/files.sh" leave "${step%.*}" 3>&-
+exec 7>&-
 if has_hooks after && ! sh "$root/hooks.sh" after 3>&- && [ "$code" -eq 0 ]; then
     code=1
 fi

@@ -65,14 +65,15 @@ static sky_status run(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(sync_check(call, task, cluster.offer)); /* failover may have changed the offer */
     SKY_TRY(launching ? runner_install(call, &cluster, needs_head_only(call, &cluster, request))
                       : SKY_SUCCESS);
-    SKY_TRY(sync_files(call, &cluster, task, launching));
+    const char *version = NULL;
+    SKY_TRY(sync_files(call, &cluster, request, &version));
     SKY_TRY(launching ? hooks_install(call, &cluster, request) : SKY_SUCCESS);
     if (!job_is_wanted(request)) {
         SKY_TRY(container_start(call, &cluster));
         return autostop_begin(call, &cluster);
     }
     long id = 0;
-    sky_status status = job_submit(call, &cluster, request, &resources, &id);
+    sky_status status = job_submit(call, &cluster, request, &resources, version, &id);
     if (id != 0) {
         json_object_set_new(output, "job", json_integer(id));
     }

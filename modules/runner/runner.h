@@ -12,6 +12,8 @@
 #define EXIT_JOB_NOT_FOUND 102
 #define EXIT_JOB_CANCELLED 103
 
+#define EXIT_STALE 99 /* a node lacks these scripts; see expect_stamp in node.sh */
+
 /* script.c */
 
 extern const char disk_functions[];
@@ -100,10 +102,10 @@ SKY_MUST_USE sky_status sync_check(sky_call *call, const json_t *task, const jso
 /* Whether sync_files has anything to do for a launch. */
 bool sync_is_wanted(sky_call *call, const sky_cluster *cluster, const json_t *task);
 
-/* Copies the task's workdir and file_mounts, and for a launch those of the cluster's identity, to
- * all nodes. */
-SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster, const json_t *task,
-                                   bool launching);
+/* Sends all nodes the task's workdir and file_mounts, and for a launch those of the cluster's
+ * identity. `*version` names what was sent, or is "" if there was nothing. */
+SKY_MUST_USE sky_status sync_files(sky_call *call, const sky_cluster *cluster,
+                                   const json_t *request, const char **version);
 
 /* secrets.c */
 
@@ -115,9 +117,11 @@ const char *secrets_for_driver(sky_call *call, json_t *secrets);
 /* Whether the request has a setup or a run to do. */
 bool job_is_wanted(const json_t *request);
 
-/* Queues the task and, unless the request says to detach, follows it. `*id` is 0 if it has none. */
+/* Queues the task and, unless the request says to detach, follows it. `*id` is 0 if it has none.
+ * It runs that `version` of the files, or for "" the head's latest. */
 SKY_MUST_USE sky_status job_submit(sky_call *call, const sky_cluster *cluster,
-                                   const json_t *request, const sky_resources *resources, long *id);
+                                   const json_t *request, const sky_resources *resources,
+                                   const char *version, long *id);
 
 /* job.c. A job is the document that `queue -o json` prints. */
 

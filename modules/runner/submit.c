@@ -3,8 +3,6 @@
 
 #include <time.h>
 
-#define EXIT_STALE 99 /* see expect_stamp in node.sh */
-
 static void add_variable(sky_buffer *text, const char *name, const char *value)
 {
     sky_buffer_format(text, "export %s\n",
@@ -95,7 +93,7 @@ bool job_is_wanted(const json_t *request)
 
 /* The head takes a mark only once, so the script may be sent again. */
 static sky_buffer write_script(sky_call *call, const sky_cluster *cluster, const json_t *request,
-                               const sky_resources *resources, bool follow)
+                               const sky_resources *resources, const char *version, bool follow)
 {
     const json_t *options = json_object_get(request, "options");
     const char *key = sky_get_text(options, "job_key");
@@ -114,6 +112,7 @@ static sky_buffer write_script(sky_call *call, const sky_cluster *cluster, const
     };
     SCRIPT_ADD(&submission.script, "expect_stamp", runner_stamp(call, cluster));
     SCRIPT_ADD(&submission.script, "make_room", "48");
+    SCRIPT_ADD(&submission.script, "pin_files", mark, version);
     if (has_setup(request)) {
         add_phase(call, &submission, "setup", cluster->num_nodes);
     }
@@ -146,10 +145,10 @@ static sky_status send_script(sky_call *call, const sky_cluster *cluster, const 
 }
 
 sky_status job_submit(sky_call *call, const sky_cluster *cluster, const json_t *request,
-                      const sky_resources *resources, long *id)
+                      const sky_resources *resources, const char *version, long *id)
 {
     bool follow = !sky_get_flag(json_object_get(request, "options"), "detach");
-    sky_buffer script = write_script(call, cluster, request, resources, follow);
+    sky_buffer script = write_script(call, cluster, request, resources, version, follow);
     bool for_user = sky_get_text(json_object_get(request, "options"), "job_key") == NULL;
     struct follower *follower = follower_new(call, cluster, follow, for_user);
     sky_process process;

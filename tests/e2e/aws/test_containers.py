@@ -59,7 +59,7 @@ def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, regist
     sky.run("start", "-y", "dev")
     sky.write("project/made/file", "synced\n")
     output = sky.output("exec", "dev", "--workdir", "project", "tool; cat made/*; exit 7", code=100)
-    assert said(output) == ["installed", "synced"]
+    assert said(output) == ["installed", "synced", "job"]
     sky.run("ssh", "dev", "rm .sky-launch/container/user")
     assert said(sky.output("exec", "dev", "tool")) == ["installed"]
     assert registry.pulled == [APP]

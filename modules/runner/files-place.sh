@@ -1,0 +1,352 @@
+#!/bin/sh
+# Puts one area's files in place: files-place.sh OWNER AREA ACTION ARGUMENT...
+#
+# files.sh holds the lock. OWNER is empty, unless root runs this for that user. In areas/AREA:
+#
+#   placed        the lines that were last put in place; a file that differs was changed on the node
+#   pools/NAME/   files that some version needs and that are not in place: `index`, and `tree`
+#   work/         lists of paths, to and from files-plan.awk
+#
+# So a file is on the disk once, either in place or in a pool. Each step takes all its paths at once.
+set -eu
+ours=${0%/*}
+files=$ours/files owner=$1 area=$2 action=$3
+state=$files/areas/$area
+work=$state/work
+shift 3
+export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
+
+# Turns lines of a list into names that each end in a NUL.
+decode() {
+    cut -f 1 "$@" | sed 's|^|./|' | tr '\n' '\0' | sed -z '/%/ { s/%0A/\n/g; s/%09/\t/g; s/%25/%/g; }'
+}
+
+# each LIST COMMAND...: runs the command on the paths of a list in `work`.
+each() {
+    [ -s "$work/$1" ] || return 0
+    each_list=$work/$1
+    shift
+    decode "$each_list" | xargs -0 "$@"
+}
+
+# Sets `path` from one line of a list.
+decode_one() {
+    path=./$1
+    case $path in
+    *%*) path=$(printf %s. "$path" | sed 's/%0A/\n/g; s/%09/\t/g; s/%25/%/g') && path=${path%.} ;;
+    esac
+}
+
+# look LIST: writes to `seen` what the node has at these paths and their parents. On a node that is a
+# part of somebody's machine, a link that leads out of the home is not followed.
+look() {
+    awk -F '\t' '{ for (path = $1; !(path in had); sub(/\/[^\/]*$/, "", path)) { had[path]; print path } }' \
+        "$1" | sort >"$work/paths"
+    # shellcheck disable=SC2016 # for the inner shell
+    each paths sh -c 'find "$@" -maxdepth 0 -type d ! -executable ! -exec chmod u+rx {} \; \
+        -printf "xx 0 %p//\0" -o -printf "%y%Y %s %p//%l\0"; true' sh 2>/dev/null |
+        sed -z 's/%/%25/g; s/\n/%0A/g; s/\t/%09/g; s| \./|\t|; s|//|\t|; s/ /\t/' | tr '\0' '\n' >"$work/seen"
+    true >"$work/outside"
+    if [ -n "${SKY_LAUNCH_NODE-}" ]; then
+        grep '^ld' "$work/seen" | cut -f 3 | while IFS= read -r line; do
+            decode_one "$line"
+            case $(realpath "$path")/ in
+            "$(pwd -P)"/*) ;;
+            *) printf '%s\n' "$line" ;;
+            esac
+        done >"$work/outside"
+    elif [ -z "$owner" ] && grep -q '^xx' "$work/seen" && sudo -n true; then
+        exit 1 # only root can see into that folder
+    fi
+}
+
+# Writes to `sums` the checksums of the files that have the size of their old or new version.
+sum_files() {
+    awk -F '\t' 'FILENAME !~ /seen$/ { sub(/.*\./, "", $2); sized[$1, $2]; next }
+        $1 == "ff" && ($3, $2) in sized { print $3 }' "$work/old" "$work/new" "$work/seen" >"$work/sized"
+    grep -v '[%\]' "$work/sized" >"$work/plain" || true
+    {
+        each plain cksum || true
+        grep '[%\]' "$work/sized" | while IFS= read -r line; do
+            decode_one "$line"
+            ! sum=$(cksum <"$path") || printf '%s ./%s\n' "$sum" "$line"
+        done
+    } >"$work/sums" 2>/dev/null
+}
+
+# plan MODE [POOL]
+plan() {
+    work=$work awk -v mode="$1" -v area="$area" -v whole="${2-}" -f "$ours/files-plan.awk" \
+        "$state"/pools/*/index
+}
+
+# Whether a job has deleted any of the paths that were sent, or replaced one of their folders.
+has_lost_any() {
+    grep '	[dp]	' "$mine" >"$work/folders" || true
+    # shellcheck disable=SC2016 # for the inner shell
+    ! decode "$mine" | xargs -0 stat --printf= 2>/dev/null ||
+        [ -n "$(each folders sh -c 'find "$@" -maxdepth 0 ! -type d' sh)" ]
+}
+
+# A destination on another disk may be larger than the home's, so its upload waits on that disk.
+stage_nearby() {
+    device=$(stat -c %d "$incoming")
+    while IFS='	' read -r line _; do
+        decode_one "$line"
+        [ -d "$path" ] || continue
+        [ "$(stat -L -c %d "$path")" != "$device" ] || continue
+        [ "$(stat -L -c %d "$incoming/$path" 2>/dev/null)" = "$device" ] || continue
+        case $(stat -f -c %T "$path") in
+        fuse* | tmpfs) continue ;;
+        esac
+        if [ ! -w "$path" ]; then
+            [ -n "$owner${SKY_LAUNCH_NODE-}" ] || ! sudo -n true || exit 1
+            continue
+        fi
+        nearby=$(mktemp -d "$PWD/$path/.sky-launch-upload.XXXXXX")
+        rm -rf "${incoming:?}/$path" && ln -s "$nearby" "$incoming/$path"
+    done <"$work/parents"
+}
+
+# offer VERSION LAUNCHER: notes what the launcher must send, and what cannot go where it is to.
+offer() {
+    version=$files/versions/$1/$area incoming=$files/incoming.$2/$area mine=$files/versions/$1/$area.mine
+    comm -13 "$state/placed" "$mine" >"$work/new"
+    if [ -n "$unseen" ]; then
+        true >"$state/placed" && cp "$mine" "$work/new"
+    elif [ -s "$state/placed" ] && has_lost_any; then
+        look "$mine" && cp "$mine" "$work/mine" && plan forget
+        comm -23 "$state/placed" "$work/lost" >"$work/placed" && mv "$work/placed" "$state/placed"
+        comm -13 "$state/placed" "$mine" >"$work/new"
+    fi
+    if [ -z "$unseen" ] && grep -q '	m$' "$work/new"; then
+        look "$work/new" && plan check
+        [ ! -s "$work/refused" ] || cp "$work/refused" "$version.refused"
+    fi
+    [ ! -s "$work/new" ] || { plan need && mv "$work/need" "$version.need"; }
+
+    [ ! -d "$incoming" ] || true >"$version.resumed"
+    mkdir -p "$incoming"
+    grep '	p	' "$mine" >"$work/parents" || true
+    (cd "$incoming" && each parents mkdir -p 2>/dev/null) ||
+        { discard "$incoming" && mkdir "$incoming" && (cd "$incoming" && each parents mkdir -p); }
+    [ -s "$version.need" ] || return 0
+    if [ "${area%.*}" = node ]; then
+        stage_nearby
+        (cd "$incoming" && each parents mkdir -p)
+    fi
+    # rsync sends only what differs from the file that it is to replace.
+    grep '	f[0-9]*\.[0-9]\{6,\}	' "$version.need" >"$work/large" || true
+    each large cp -lnP --parents -t "$incoming" 2>/dev/null || true
+}
+
+# discard FOLDER: a pool or an upload.
+discard() {
+    find "$1" -type l -lname '/*/.sky-launch-upload.??????' -printf '%l\0' | xargs -0 -r rm -rf
+    rm -rf "$1"
+}
+
+# transfer LIST FROM TO: by hard links, if it can.
+transfer() (
+    cd "$2"
+    each "$1" cp -lP --parents --remove-destination -t "$3" 2>/dev/null && exit
+    umask 0
+    each "$1" cp -P --reflink=auto --parents --remove-destination -t "$3"
+)
+
+# Keeps what is about to be replaced, if another version may need it.
+save() {
+    set -- "$files"/versions/*
+    [ $# -gt 1 ] && [ -s "$work/save" ] || return 0
+    mkdir -p "$state/pools"
+    pool=$(mktemp -d "$state/pools/saved.XXXXXX")
+    mkdir "$pool/tree"
+    transfer save . "$pool/tree"
+    cp "$work/save" "$pool/index"
+}
+
+# other_name WORD: sets `other` to a name beside `path`.
+other_name() {
+    other=${path%/*}/$(printf %.200s "${path##*/}").$1-$now
+}
+
+shown() {
+    case $area in
+    *.home) printf '%s' "~${1#.}" ;;
+    *) printf '%s' "${PWD%/}${1#.}" ;;
+    esac | tr '\0-\37' '?'
+}
+
+move_aside() {
+    [ -s "$work/aside" ] || return 0
+    now=$(date +%Y%m%d-%H%M%S)
+    while IFS= read -r line; do
+        decode_one "$line"
+        [ -e "$path" ] || [ -L "$path" ] || continue
+        other_name node
+        mv -T --backup=numbered "$path" "$other"
+        printf "the node had its own %s, which is kept as %s\n" "$(shown "$path")" "$(shown "$other")" >>"$files/news"
+    done <"$work/aside"
+}
+
+# The keys that let us and the other nodes in stay, and the user's are added.
+add_keys() {
+    [ -s "$work/keys" ] || return 0
+    while IFS='	' read -r line pool; do
+        decode_one "$line"
+        keys=$(grep -vxFf "$path" "$state/pools/$pool/tree/$path") || continue
+        printf '\n%s\n' "$keys" >>"$path"
+    done <"$work/keys"
+}
+
+# A file that replaces another is newer than all that was built from that. Python tells by the
+# second and the size, which may not be enough.
+mark_as_new() {
+    [ -s "$work/replaced" ] || return 0
+    each replaced touch -hr "$work/replaced"
+    grep '\.py$' "$work/replaced" | while IFS= read -r line; do
+        decode_one "$line"
+        name=${path##*/}
+        printf '%s\0' "${path%/*}/__pycache__/${name%.py}".*.pyc
+    done | xargs -0 -r rm -f
+}
+
+put_files() {
+    [ ! -s "$work/moves" ] || while IFS= read -r line; do
+        decode_one "$line"
+        mv -T "$state/pools/$1/tree/$path" "$path"
+        [ -z "$owner" ] || chown -hR "$owner" "$path"
+    done <"$work/moves"
+    each folders mkdir -p
+    [ -z "$owner" ] || each folders chown "$owner"
+    for list in "$work"/put.*; do
+        [ -f "$list" ] || continue
+        transfer "${list##*/}" "$state/pools/${list##*/put.}/tree" "$PWD"
+        [ -z "$owner" ] || each "${list##*/}" chown -h "$owner"
+    done
+    for list in "$work"/mode.*; do
+        [ ! -f "$list" ] || each "${list##*/}" chmod "${list##*.}"
+    done
+}
+
+# What is in place now leaves its pool, since a job may write to it.
+empty_pools() {
+    for list in "$work"/taken.*; do
+        [ -f "$list" ] || continue
+        pool=$state/pools/${list##*/taken.}
+        comm -23 "$pool/index" "$list" >"$work/index" && mv "$work/index" "$pool/index"
+        if [ -s "$pool/index" ]; then
+            (cd "$pool/tree" && each "${list##*/}" rm -f)
+        else
+            discard "$pool"
+        fi
+    done
+}
+
+# apply VERSION MODE
+apply() {
+    wanted=$files/versions/$1/$area.list
+    comm -23 "$state/placed" "$wanted" >"$work/old"
+    comm -13 "$state/placed" "$wanted" >"$work/new"
+    sort -m "$work/old" "$work/new" >"$work/changed"
+    look "$work/changed"
+    sum_files
+    [ -e "$files/versions/$1/$area.resumed" ] && whole='' || whole=$1 # else it may hold more than its index
+    plan "$2" "$whole"
+
+    include='Include ~/.sky-launch/ssh_config'
+    grep -q '\.ssh/config	' "$work/changed" && grep -sqxF "$include" "$HOME/.ssh/config" || include=''
+    # shellcheck disable=SC2016 # for the inner shell
+    each written sh -c 'find "$@" -maxdepth 0 ! -writable -exec chmod u+w {} +' sh 2>/dev/null || true
+    save
+    each remove rm -f
+    [ ! -s "$work/empty" ] || { sort -ro "$work/empty" "$work/empty" && each empty rmdir 2>/dev/null; } || true
+    move_aside
+    put_files "$1"
+    add_keys
+    mark_as_new
+    if [ -n "$include" ] && ! grep -sqxF "$include" "$HOME/.ssh/config"; then
+        settings=$(cat "$HOME/.ssh/config") || true
+        rm -f "$HOME/.ssh/config"
+        (umask 077 && printf '%s\n' "$include" 'IgnoreUnknown UseKeychain' "$settings" >"$HOME/.ssh/config")
+        [ -z "$owner" ] || chown "$owner" "$HOME/.ssh/config"
+    fi
+    [ ! -s "$work/refused" ] || while IFS='	' read -r line why; do
+        decode_one "$line"
+        printf '%s was not synced, as %s\n' "$(shown "$path")" "$why" >>"$files/news"
+    done <"$work/refused"
+    comm -23 "$wanted" "$work/unplaced" | sort -m - "$work/kept" >"$work/placed"
+    mv "$work/placed" "$state/placed"
+    empty_pools
+}
+
+# alone VERSION: no job is running.
+alone() {
+    apply "$1" alone
+}
+
+# beside VERSION MARK: adds new files, and copies those that differ into the job's view. It has its
+# own caches of Python's too.
+beside() {
+    apply "$1" beside
+    view=$files/views/$2
+    [ -s "$work/blocked" ] || [ -s "$work/bound" ] || return 0
+    mkdir -p "$view/$area"
+    [ ! -s "$work/blocked" ] || { true >"$view/blocked" && return; }
+    [ -e "$view/made" ] || true >"$view/made"
+    for list in "$work"/bind.*; do
+        (cd "$state/pools/${list##*/bind.}/tree" && umask 0 &&
+            each "${list##*/}" cp -n --reflink=auto --parents -t "$view/$area") || [ -f "$view/$area.had" ]
+    done
+    (cd "$view/$area" && each bound touch -r "$view/made")
+    true >"$view/$area.had"
+    sed -n 's|[^/]*\.py$|__pycache__|p' "$work/bound" | sort -u >"$work/caches"
+    each caches mkdir -p
+    [ -z "$owner" ] || each caches chown "$owner"
+    (cd "$view/$area" && each caches mkdir -p)
+    decode "$work/bound" "$work/caches" >"$view/$area.binds"
+}
+
+# keep MARK: what a job has written to the files of its view is kept beside the node's.
+keep() {
+    view=$files/views/$1
+    [ -e "$view/made" ] || return 0
+    (cd "$view/$area" && find . -name __pycache__ -prune -o -type f -newer "$view/made" -printf '%P\0') |
+        sed -z 's/%/%25/g; s/\n/%0A/g' | tr '\0' '\n' >"$work/written"
+    now=$(date +%Y%m%d-%H%M%S)
+    while IFS= read -r line; do
+        decode_one "$line"
+        other_name job
+        mkdir -p "${path%/*}"
+        cp -pT --backup=numbered "$view/$area/$path" "$other"
+        touch -r "$view/made" "$view/$area/$path"
+        printf 'a job has changed its own version of %s, which is kept as %s\n' "$(shown "$path")" \
+            "$(shown "$other")" >>"$files/news"
+    done <"$work/written"
+}
+
+# What root has made here must stay the user's to change.
+give_back() {
+    find "$files" -uid 0 \( -type d -o -links 1 \) -exec chown -h --reference="$files" {} +
+    find "$files" -type l -lname '/*/.sky-launch-upload.??????' -printf '%l\0' |
+        xargs -0 -r -I @ find @ -type d -exec chown --reference="$files" {} +
+}
+
+[ "$action" != discard ] || { discard "$1" && exit; }
+[ -z "$owner" ] || trap give_back EXIT
+rm -rf "$work"
+mkdir -p "$work"
+true >>"$state/placed"
+unseen=''
+case $area in
+container*) [ -f "$ours/container/user" ] || unseen=yes ;;
+esac
+cd
+case $area in
+*.root) cd / ;;
+*.up*) for _ in $(seq "${area##*.up}"); do cd -P ..; done ;;
+esac
+case $action in
+offer | alone | beside | keep) "$action" "$@" ;;
+*) exit 2 ;;
+esac

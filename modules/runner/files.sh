@@ -1,0 +1,335 @@
+#!/bin/sh
+# The versions of a node's synced files: files.sh offer|finish|enter|leave|ended|tidy|settle ARGUMENT...
+#
+# Each sync makes a version, and each job runs the one that it was submitted with. In files/:
+#
+#   versions/V/AREA.list  all that the area holds in that version; see files-plan.awk for the lines
+#   versions/V/fresh      the version's job is yet to be submitted
+#   latest                the name of the last version
+#   pins/MARK             on the head, the version of a job
+#   areas/AREA/           what is in place, and the files that wait; see files-place.sh
+#   incoming.LAUNCHER/    an upload, which the same launcher goes on with if it was cut
+#   views/MARK/           the files of a job that runs beside those of another version
+#   running               has a shared lock for each job that is running here
+#   news                  what the user has yet to be told
+#
+# An area is WHERE.BASE. WHERE is `node` or `container`, with `-now` for credentials, which jobs must
+# not keep. BASE is `home`, `root`, or `up1` and so on for the folders above the home.
+set -u
+root=$HOME/.sky-launch
+files=$root/files
+export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
+
+lock() {
+    exec 8>>"$files/lock" && flock 8 || exit
+    latest=none
+    [ ! -s "$files/latest" ] || read -r latest <"$files/latest"
+}
+
+has_container() {
+    [ -f "$root/container/user" ]
+}
+
+# place AREA ACTION ARGUMENT...: each action is safe to repeat, so root takes over where we fail. A
+# node that is a part of somebody's machine leaves sudo alone.
+place() {
+    case $1 in
+    container*) has_container && { sh "$root/container.sh" place "$@"; return; } ;;
+    esac
+    problem=$(sh "$root/files-place.sh" '' "$@" 2>&1) && return
+    if [ -z "${SKY_LAUNCH_NODE-}" ] && sudo -n true 2>/dev/null; then
+        sudo -n env HOME="$HOME" sh "$root/files-place.sh" "$(id -u):$(id -g)" "$@"
+        return
+    fi
+    printf '%s\n' "$problem" >&2
+    return 1
+} </dev/null 7>&-
+
+# Sets `dead` to the versions and the jobs' marks that nothing needs, and `state` to busy or idle.
+# A job is pinned just before its version stops being fresh, and before it has its lock.
+take_stock() {
+    unused='' dead='' state=idle pinned=' '
+    for each in "$files"/versions/*; do
+        [ -e "$each/fresh" ] && [ -n "$(find "$each/fresh" -mtime -1)" ] || unused="$unused ${each##*/}"
+    done
+    for pin in "$files"/pins/*; do
+        { [ -s "$pin" ] && read -r its <"$pin"; } || continue
+        if [ -s "$root/marks/${pin##*/}" ] && read -r id <"$root/marks/${pin##*/}"; then
+            [ -d "$root/jobs/$id" ] && ! flock -s -n "$root/jobs/$id/lock" true
+        else
+            [ -n "$(find "$pin" -mmin -10)" ]
+        fi && pinned="$pinned$its " state=busy || dead="$dead ${pin##*/}"
+    done
+    for each in $unused; do
+        case $pinned in
+        *" $each "*) ;;
+        *) [ "$each" = '*' ] || dead="$dead $each" ;;
+        esac
+    done
+}
+
+# drop NAME...: versions and marks.
+drop() {
+    for name; do
+        [ ! -d "$files/views/$name" ] || keep_changes "$name"
+        [ "$name" = "$latest" ] || rm -rf "$files/versions/$name" "$files/views/$name" "$files/pins/$name"
+    done
+}
+
+keep_changes() {
+    for tree in "$files/views/$1"/*/; do
+        tree=${tree%/}
+        [ ! -d "$tree" ] || place "${tree##*/}" keep "$1"
+    done
+}
+
+# What cannot be put in place must not fail each later job too, so the latest version forgets it.
+forget_rest() {
+    cp "$files/areas/$1/placed" "$files/list.new" && rm -f "$files/versions/$latest/$1".* &&
+        mv "$files/list.new" "$files/versions/$latest/$1.list"
+}
+
+# bring VERSION alone|beside|later [MARK]: puts a version in place. Sets `behind` if any of it waits.
+bring() {
+    behind=''
+    for list in "$files/versions/$latest"/*.list; do
+        area=${list##*/}
+        area=${area%.list} wanted=$1 how=$2
+        case $area in
+        container*) has_container || continue ;;
+        esac
+        case $area in
+        *-now.*) wanted=$latest how=alone ;;
+        esac
+        list=$files/versions/$wanted/$area.list
+        if [ ! -f "$list" ] || cmp -s "$list" "$files/areas/$area/placed"; then
+            continue
+        elif [ "$how" = later ]; then
+            behind=yes
+        elif ! place "$area" "$how" "$wanted" "${3-}"; then
+            [ "$wanted" != "$latest" ] || forget_rest "$area"
+            return 1
+        fi
+    done
+}
+
+# Deletes the waiting files that no version has.
+sweep() {
+    for pool in "$files"/areas/*/pools/*; do
+        area=${pool%/pools/*}
+        [ -d "$pool" ] || continue
+        cut -f 1,2 "$pool/index" >"$files/index.keys" 2>/dev/null
+        sort -mu "$files"/versions/*/"${area##*/}.list" | comm -23 - "$area/placed" | cut -f 1,2 |
+            grep -qxFf "$files/index.keys" || sh "$root/files-place.sh" '' "${area##*/}" discard "$pool"
+    done
+}
+
+# catch_up busy|idle: with no job left, the node gets the latest version.
+catch_up() {
+    how=later
+    [ "$1" = busy ] || ! flock -n "$files/running" true || how=alone
+    bring "$latest" "$how" && sweep
+}
+
+# tell PREFIX
+tell() {
+    [ -s "$files/news" ] || return 0
+    sed "s/^/$1/" "$files/news" && rm -f "$files/news"
+}
+
+# merge AREA launch|exec git|folder: a list is the last one with what was sent on top, as what is
+# deleted on the launcher stays, but for what a new commit has dropped. `exec` sends no file_mounts,
+# so it leaves what they have put in the workdir.
+merge() {
+    old=$files/versions/$latest/$1 this=$new/$1
+    echo "$2 $3" >"$this.how"
+    if cmp -s "$old.how" "$this.how" && cmp -s "$old.sent" "$this.sent"; then
+        ln "$old.list" "$old.mine" "$new"
+    elif [ ! -f "$old.list" ]; then
+        ln "$this.sent" "$this.list" && ln "$this.sent" "$this.mine"
+    else
+        old=$old mine=$this.mine awk -F '\t' -v verb="$2" -v source="$3" '
+            BEGIN {
+                while ((getline <(ENVIRON["old"] ".list")) > 0) line[$1] = $0
+                while (source == "git" && (getline <(ENVIRON["old"] ".git")) > 0) delete line[$1]
+            }
+            {
+                parent = $1; sub(/\/[^\/]*$/, "", parent)
+                if (verb == "exec" && (parent in left || $1 in line && line[$1] ~ /\tm$/)) {
+                    if ($2 !~ /^[dp]$/ || line[$1] !~ /\t[dp]\t/) { left[$1]; next }
+                    $0 = line[$1]
+                }
+                line[$1] = $0
+                print >ENVIRON["mine"]
+            }
+            END { for (path in line) if (line[path] != "") print line[path] }' "$this.sent" | sort |
+            awk -F '\t' '{ parent = $1 } !sub(/\/[^\/]*$/, "", parent) || parent in folder {
+                print; if ($2 ~ /^[dp]$/) folder[$1] }' >"$this.list"
+    fi || return
+    [ "$3 $1" != "git node.home" ] || grep '^sky_workdir/.*	w$' "$this.mine" >"$this.git"
+}
+
+# offer VERSION LAUNCHER launch|exec git|folder job|none NODES STAMP: takes the lines of a sync, each
+# after its area, and with the start that it shares with the last given as a number. It prints those
+# whose files it needs, and a node that is alone and needs none finishes at once.
+offer() {
+    new=$files/versions/$1 incoming=$files/incoming.$2
+    read -r node <"$root/node" || exit 99
+    [ "$node" != 0 ] || { read -r stamp <"$root/stamp" && [ "$stamp" = "$7" ]; } || exit 99
+    make_room 64 >/dev/null
+    mkdir -p "$incoming" "$files/versions" && lock || exit
+    [ ! -s "$incoming/version" ] || drop "$(cat "$incoming/version")"
+    echo "$1" >"$incoming/version" && mkdir "$new" && true >"$new/fresh" || exit
+    new=$new awk '{
+        tab = index($0, "\t"); line = substr(line, 1, substr($0, 1, tab - 1) + 0) substr($0, tab + 1)
+        tab = index(line, "\t"); file = ENVIRON["new"] "/" substr(line, 1, tab - 1) ".sent"
+        print substr(line, tab + 1) >file }' || exit
+    ! has_container || sh "$root/container.sh" reclaim
+    echo
+    needs=''
+    for sent in "$new"/*.sent; do
+        area=${sent##*/}
+        area=${area%.sent}
+        merge "$area" "$3" "$4" && place "$area" offer "$1" "$2" || exit
+        [ ! -s "$new/$area.refused" ] || { sed "s/^/@refused $area	/" "$new/$area.refused"; needs=yes; }
+        [ ! -s "$new/$area.need" ] || { sed "s/	.*//; s/^/@need $area	/" "$new/$area.need"; needs=yes; }
+    done
+    for each in "$files/versions/$latest"/*.list "$files/versions/$latest"/*.git; do
+        [ ! -f "$each" ] || [ -f "$new/${each##*/}" ] || ln "$each" "$new" || exit
+    done
+    [ "$node" = 0 ] || return 0
+    take_stock
+    echo "@stock $state$dead"
+    # shellcheck disable=SC2086 # our own names
+    [ -n "$needs" ] || [ "$6" != 1 ] || finish "$1" "$2" "$5" "$state" $dead </dev/null
+}
+
+# Takes "AREA PATH" for each file that was changed while it was sent, and notes what has arrived.
+relabel() {
+    while IFS='	' read -r area path; do
+        file=$(printf %s. "$path" | sed 's/%0A/\n/g; s/%09/\t/g; s/%25/%/g')
+        file=$incoming/$area/${file%.} content=''
+        [ -L "$file" ] || [ ! -f "$file" ] || content=f$(cksum <"$file" | tr ' ' .)
+        for each in "$new/$area.list" "$new/$area.need"; do
+            path=$path awk -F '\t' -v OFS='\t' -v content="$content" '
+                $1 "" == ENVIRON["path"] { if (content == "") next; $2 = content } { print }' \
+                "$each" >"$each.new" && mv "$each.new" "$each" || return
+        done
+        rm -f "$new/$area.how"
+    done
+}
+
+# finish VERSION LAUNCHER job|none busy|idle DEAD...: makes an uploaded version the latest.
+finish() {
+    new=$files/versions/$1 incoming=$files/incoming.$2
+    lock
+    relabel || exit
+    for need in "$new"/*.need; do
+        area=${need##*/}
+        area=${area%.need}
+        pool=$files/areas/$area/pools/$1
+        [ -s "$need" ] || continue
+        mkdir -p "$pool" && mv -T "$incoming/$area" "$pool/tree" && mv "$need" "$pool/index" || exit
+    done
+    echo "$1" >"$files/latest.new" && mv "$files/latest.new" "$files/latest" || exit
+    latest=$1 state=$4
+    sh "$root/files-place.sh" '' node.home discard "$incoming"
+    [ "$3" = job ] || rm -f "$new/fresh"
+    shift 4
+    drop "$@"
+    set -- "$files"/versions/*
+    [ "$state $#" = 'idle 1' ] || true >"$files/unsettled"
+    catch_up "$state" || exit
+    echo
+    tell '@news '
+    [ -z "$behind" ] || { true >"$files/unsettled" && echo @behind; }
+    echo @finished
+}
+
+# Succeeds after a moment, unless standard input ends, as it does when the job is cancelled.
+pause() {
+    bash --norc -p -c 'unset TMOUT; read -r -t 0.2; [ $? -gt 128 ]'
+}
+
+# try_entering VERSION MARK: fails if the job must wait.
+try_entering() {
+    version=$1 view=$files/views/$2
+    [ -d "$files/versions/$version" ] || version=$latest
+    rm -f "$view"/*.binds "$view/blocked"
+    if flock -n 7; then
+        bring "$version" alone || exit
+        return 0
+    fi
+    bring "$version" beside "$2" || exit
+    set -- "$view"/*.binds
+    [ ! -e "$view/blocked" ] && { [ ! -e "$1" ] || has_container || sh "$root/files-view.sh" --check; }
+}
+
+# enter VERSION MARK: gets the node ready for one phase of a job. Descriptor 7 is open on `running`.
+enter() {
+    lock
+    said='' stalled=0
+    until try_entering "$@"; do
+        flock -u 8
+        [ -n "$said" ] ||
+            echo "sky-launch: waiting for this node's running jobs, which use other versions of this job's files"
+        # Two jobs of several nodes may each have got a node that the other waits for.
+        said=yes stalled=$((stalled + 1))
+        for begun in "$root"/steps/*/begun "$root/container/user"; do
+            [ ! -e "$begun" ] || stalled=0
+        done
+        if [ "$stalled" -gt 1500 ]; then
+            echo "sky-launch: the job that has this node is waiting too; submit this one again"
+            exit 1
+        fi
+        pause || exit
+        lock
+    done
+    flock -s 7 && tell 'sky-launch: '
+}
+
+# leave MARK: after a phase that had a view.
+leave() {
+    lock
+    keep_changes "$1"
+    tell 'sky-launch: '
+}
+
+# tidy busy|idle DEAD...
+tidy() {
+    lock
+    state=$1
+    shift
+    drop "$@"
+    catch_up "$state"
+}
+
+# ended MARK: on the head, once a job has ended.
+ended() {
+    lock
+    rm -f "$files/pins/$1"
+    [ -e "$files/unsettled" ] || exit 0
+    take_stock
+    [ "$state" = busy ] || rm -f "$files/unsettled"
+    exec 8>&-
+    read -r nodes _ <"$root/shape"
+    for node in $(seq 0 $((nodes - 1))); do
+        sh "$root/peer.sh" "$node" "sh .sky-launch/files.sh tidy $state $1$dead" &
+    done
+    wait
+}
+
+# For a container that has been started without a job.
+settle() {
+    [ ! -s "$files/latest" ] || tidy idle
+}
+
+cd || exit
+# shellcheck source=modules/runner/disk.sh
+. "$root/disk.sh"
+trap '[ $? -eq 0 ] || ! disk_is_full || echo "the disk is full" >&2' EXIT
+case $1 in
+offer | finish) exec 9>>"$root/busy" && flock -s 9 && "$@" ;;
+enter | leave | ended | tidy | settle) "$@" ;;
+*) exit 2 ;;
+esac
