@@ -1,6 +1,7 @@
 /* `stop`, `start`, `autostop` and `down`. */
 #include "core/cli/cli.h"
 
+#include "core/base/interrupt.h"
 #include "core/cli/task-flags.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/launch.h"
@@ -41,6 +42,31 @@ static sky_status stop_one(sky_call *call, struct record *record, const json_t *
     return SKY_SUCCESS;
 }
 
+/* Nodes that cannot be reached are left as they are. If the change fails half way, nodes that were
+ * to stop must not be left to delete themselves. */
+static sky_status change_autostop(sky_call *call, struct record *record, json_t *autostop)
+{
+    json_t *before = sky_keep(call, json_incref(json_object_get(record->cluster, "autostop")));
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
+    SKY_TRY(sky_nodes_run(call, &cluster, "true", NULL, "change the autostop"));
+    sky_status status = cluster_change_autostop(call, record, autostop);
+    if (status == SKY_SUCCESS && session_resume(call, record, false) != SKY_SUCCESS) {
+        status = sky_fail(call, SKY_ERROR, "%s\nThe idle time of %s may be the old one or the new.",
+                          sky_reason(call), record->name);
+    }
+    if (status == SKY_SUCCESS || !sky_get_flag(autostop, "down") || sky_get_flag(before, "down")) {
+        return status;
+    }
+    const char *reason = sky_copy(call, sky_reason(call));
+    interrupt_hold(true);
+    if (cluster_change_autostop(call, record, before) != SKY_SUCCESS) {
+        sky_trace(call, "the change is not taken back: %s", sky_reason(call));
+    }
+    interrupt_hold(false);
+    return sky_fail(call, status, "%s", reason);
+}
+
 /* The record changes last, so that it never promises what the nodes have not been told. */
 static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
 {
@@ -51,11 +77,7 @@ static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
     }
     const json_t *held = json_object_get(record->cluster, "autostop");
     json_object_update_missing(autostop, (json_t *)held); /* such as a hook, which has no flag */
-    SKY_TRY(cluster_change_autostop(call, record, autostop));
-    if (session_resume(call, record, false) != SKY_SUCCESS) {
-        return sky_fail(call, SKY_ERROR, "%s\nThe autostop of %s may be the old one or the new.",
-                        sky_reason(call), record->name);
-    }
+    SKY_TRY(change_autostop(call, record, autostop));
     SKY_TRY(record_save(call, record));
     const char *without = sky_get_number(record->cluster, "ttl", 0) > 0
                               ? "has no autostop, and stays up until its ttl"
@@ -194,6 +216,21 @@ static bool may_have_keeper(sky_call *call, const sky_list *patterns)
     return false;
 }
 
+/* A command that will be refused must not first end the work that keeps a cluster. */
+static sky_status check_kept_clusters(sky_call *call, const sky_list *names)
+{
+    for (const char **name = names->items; *name != NULL; name++) {
+        SKY_SCRATCH(scratch, call);
+        struct record *record = NULL;
+        if (record_find(scratch, *name, &record) == SKY_SUCCESS && record_is_usable(record) &&
+            sky_get_text(record->cluster, "keeper") != NULL) {
+            record->read_only = true;
+            SKY_TRY(cluster_check_permitted(scratch, record, OPERATION_DESTROY));
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 /* Ends what would buy machines again, and takes the clusters that went with it out of `names`. */
 static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action,
                            sky_list *names)
@@ -233,6 +270,9 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
                             sky_join(&names, ", ")));
     } else if (work.count > 0) {
         SKY_TRY(sky_confirm(call, "Go on?"));
+    }
+    if (work.count > 0 && !sky_get_flag(flags, "all") && !sky_get_flag(flags, "purge")) {
+        SKY_TRY(check_kept_clusters(call, &names));
     }
     sky_status ended = work.count > 0 ? end_work(call, &patterns, action, &names) : SKY_SUCCESS;
     const char *reason = sky_copy(call, sky_reason(call));

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scripted import answer, nodes
+from scripted import answer
 from sweep.scenarios import CONF
 
 LAUNCH = ("--infra", "aws/us-east-1", "-t", "m5.large")
@@ -105,7 +105,7 @@ def test_launch_deletes_no_node_of_a_cluster_that_was_left_terminating(aws, bed)
 def test_a_provider_without_permit_gets_its_ports_opened_again(sky, cloud):
     sky.launch("--ports", "80")
     before = sky.record()
-    cloud.answers(destroy=answer("denied", "not yours"), query=answer(output=nodes("running")))
+    cloud.answers(destroy=answer("denied", "not yours"))
     assert "not yours" in sky.down(code=1)
     assert cloud.operations()[2:] == ["close_ports", "destroy", "query", "open_ports"]
     assert sky.record() == before
@@ -128,3 +128,27 @@ def test_a_stack_that_may_not_be_deleted_is_not_purged(aws, bed):
     bed.inject("DeleteStack", error="AccessDenied")
     aws.run("stack", "delete", "-y", "--purge", "lab", code=1)
     assert bed.client("s3").get_object(Bucket="results", Key="model")["Body"].read() == b"weights"
+
+
+def test_an_autostop_that_fails_does_not_leave_nodes_to_delete_themselves(sky, nodes):
+    sky.launch(*LAUNCH, "-i", "30")
+    [node], before = sky.node_ids(), sky.record()
+    for words in ("true", "sh -s"):  # before anything is changed, and half way
+        fail = f"case $* in *' {words}') echo 'Host key verification failed.' >&2; exit 255; esac"
+        sky.add_program("ssh", f'{fail}\nexec /usr/bin/ssh "$@"')
+        sky.run("autostop", "-y", "dev", "--down", code=1)
+        told = nodes.client("ec2").describe_instance_attribute(
+            InstanceId=node, Attribute="instanceInitiatedShutdownBehavior"
+        )
+        assert told["InstanceInitiatedShutdownBehavior"]["Value"] == "stop"
+        assert sky.record() == before
+
+
+def test_a_refused_down_cancels_no_managed_job(sky, nodes, jobs, monkeypatch):
+    jobs.submit(*LAUNCH, "echo up; sleep 600")
+    jobs.wait_for_output("up\n")
+    with monkeypatch.context() as patch:
+        for name, value in nodes.add_key("210987654321").env.items():
+            patch.setenv(name, value)
+        assert "left as it was" in sky.down(jobs.task()["cluster"], code=1)
+    assert jobs.show()["status"] == "RUNNING"
