@@ -71,7 +71,13 @@ sky_status sky_cluster_redesign(sky_call *call, const char *name, json_t *design
     json_object_set(record->cluster, "design", design);
     json_object_set(record->cluster, "receipt", json_object_get(output, "receipt"));
     SKY_TRY(record_save(scratch, record));
-    return cluster_refresh(scratch, record);
+    SKY_TRY(cluster_refresh(scratch, record));
+    /* New nodes must learn of their head, and of what counts as work, or they would halt alone. */
+    if (record_is_usable(record) && json_object_get(record->cluster, "autostop") != NULL &&
+        session_resume(scratch, record, false) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    }
+    return sky_check_interrupt(call);
 }
 
 static sky_status tear_down(sky_call *call, struct record *record)

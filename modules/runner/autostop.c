@@ -8,6 +8,10 @@ static const char watchdog_script[] = {
 #include "watchdog.sh.inc"
 };
 
+static const char cluster_script[] = {
+#include "watchdog-cluster.sh.inc"
+};
+
 static const char activity_script[] = {
 #include "modules/machine-common/activity.sh.inc"
 };
@@ -47,6 +51,7 @@ void autostop_install(sky_buffer *script, const sky_cluster *cluster, size_t ran
         return;
     }
     SCRIPT_ADD(script, "put", "watchdog.sh", watchdog_script);
+    SCRIPT_ADD(script, "put", "watchdog-cluster.sh", cluster_script);
     SCRIPT_ADD(script, "put", "activity.sh", activity_script);
     SCRIPT_ADD(script, "put", "halt.sh", halt != NULL ? halt : "");
     SCRIPT_ADD(script, "put", "autostop",

@@ -82,6 +82,10 @@ BUILT_SOURCES += modules/runner/step.sh.inc
 EXTRA_DIST += modules/runner/step.sh
 modules/runner/step.sh.inc: modules/runner/step.sh
 	$(EMBED) $(srcdir)/modules/runner/step.sh $@
+BUILT_SOURCES += modules/runner/watchdog-cluster.sh.inc
+EXTRA_DIST += modules/runner/watchdog-cluster.sh
+modules/runner/watchdog-cluster.sh.inc: modules/runner/watchdog-cluster.sh
+	$(EMBED) --terse $(srcdir)/modules/runner/watchdog-cluster.sh $@
 BUILT_SOURCES += modules/runner/watchdog.sh.inc
 EXTRA_DIST += modules/runner/watchdog.sh
 modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh

@@ -1,9 +1,10 @@
 #!/bin/sh
+# shellcheck disable=SC2034 # watchdog-cluster.sh uses them
 # Exits with 0 once this node should halt for being idle. It needs no credentials and no launcher.
 #
 # `autostop` holds "SECONDS WAIT_FOR", or "off". Until there is such a file, $autostop stands for it.
-# The head decides for the whole cluster, and halts the others first. A node that has lost its head,
-# or was never told of one, decides for itself.
+# This file goes into user data, so it has only what a node needs that no launcher has reached. The
+# rest is in watchdog-cluster.sh.
 #
 # It must work on a full disk, and with its files deleted or damaged: boot.sh keeps spare copies.
 set -u
@@ -11,11 +12,7 @@ root=$HOME/.sky-launch
 spare=/var/lib/sky-launch/spare
 [ -z "${SKY_LAUNCH_NODE-}" ] || spare=$HOME.spare
 TICK=5
-GRACE=600     # after a boot, for the launcher to get here
-ORPHANED=300  # how long nodes wait for each other's answer
-# Its last words keep the login that runs it from counting as one.
-WIND_DOWN='[ ! -f .sky-launch/wind-down.sh ] ||
-    timeout -k 5 7500 sh .sky-launch/wind-down.sh 3600 idle >>.sky-launch/hooks.log 2>&1 # .sky-launch/watchdog.'
+GRACE=600 # after a boot, for the launcher to get here
 
 restore() {
     [ -d "$root" ] || mkdir -m 700 "$root"
@@ -23,6 +20,13 @@ restore() {
         [ ! -s "$file" ] || [ -s "$root/${file##*/}" ] || cp -p "$file" "$root"
     done
     [ -e "$root/watchdog.lock" ] || lock
+}
+
+# installed NAME: sets `script`.
+installed() {
+    script=$spare/$1
+    [ -s "$script" ] || script=$root/$1
+    [ -s "$script" ]
 }
 
 lock() {
@@ -58,12 +62,6 @@ sessions() {
         done
 }
 
-# A job holds the lock, unless that has been deleted under it.
-has_job() {
-    flock -n -E 9 "$root/busy" true
-    [ $? -eq 9 ] || grep -qsxzF "$root/drive.sh" /proc/[0-9]*/cmdline
-}
-
 is_busy() {
     [ "$wait_for" != none ] || return 1
     if [ -e "$root/active" ]; then
@@ -81,92 +79,10 @@ is_busy() {
     return 1
 }
 
-# Looks at the processes as the node becomes idle, and then once a minute. A machine that is too
-# slow to answer is probably at work, but errors keep it for five minutes at most.
-is_working() {
-    script=$spare/activity.sh
-    [ -s "$script" ] || script=$root/activity.sh
-    [ "$wait_for" != none ] && [ "$idle" -gt 0 ] && [ -s "$script" ] || return 1
-    if [ "$idle" -eq "$TICK" ]; then
-        sample=
-    elif [ $((idle % 60)) -ne 0 ]; then
-        return 1
-    fi
-    if sample=$(echo "$sample" | timeout -k 5 60 sh "$script" $$ 9>&-); then
-        failures=0
-        [ "${sample%% *}" = working ]
-    else
-        [ "$idle" -gt "$TICK" ] && [ $((failures += 1)) -le 5 ]
-    fi
-}
-
-# ask NODE COMMAND [SECONDS]
-ask() {
-    timeout "${3:-30}" sh "$root/peer.sh" "$1" "$2" </dev/null 2>/dev/null 9>&-
-}
-
-ask_workers() {
-    for worker in $(seq "$workers"); do
-        ask "$worker" "$@" &
-    done
-    wait
-}
-
-# A worker that does not answer may be at work, so it is waited for, but not for ever.
-workers_are_idle() {
-    asked=$(date +%s)
-    # shellcheck disable=SC2016,SC2046 # for the worker's shell; numbers
-    set -- $(ask_workers 'echo idle=$(find .sky-launch/watchdog.idle -mmin -5 -exec cat {} +)' |
-        sed -n 's/.*idle=\([0-9][0-9]*\)$/\1/p' | sort -n)
-    [ $# -lt "$workers" ] && unheard=$((unheard + TICK + $(date +%s) - asked)) || unheard=0
-    [ "${1:-$limit}" -ge "$limit" ] && { [ "$unheard" -eq 0 ] || [ "$unheard" -ge "$ORPHANED" ]; }
-}
-
-wind_down() {
-    (cd && sh -c "$WIND_DOWN") </dev/null 9>&- || true
-}
-
-head_may_halt() {
-    workers=$(grep -c '' "$root/peers")
-    workers=$((workers > 0 ? workers - 1 : 0))
-    workers_are_idle || return 1
-    # A job that comes from here on is refused, not lost. One that came before is seen.
-    echo "$boot" >"$root/halting"
-    [ -e "$root/halting" ] && marked=true || marked=false
-    if [ "$wait_for" != none ] && { has_job || [ -e "$root/ready" ]; }; then
-        rm -f "$root/halting"
-        return 1
-    fi
-    wind_down &
-    ask_workers "$WIND_DOWN" 7600
-    if { $marked && [ ! -e "$root/halting" ]; } || is_busy; then # somebody has come meanwhile
-        rm -f "$root/halting"
-        idle=0
-        return 1
-    fi
-    [ "$workers" -gt 0 ] || return 0
-    ask_workers "setsid -f sh -c 'sleep 1; sh .sky-launch/halt.sh' >/dev/null 2>&1"
-    sleep 3
-}
-
-worker_may_halt() {
-    [ $((idle % 60)) -eq 0 ] || return 1
-    unheard=$((unheard + 60))
-    if ask 0 'test -e .sky-launch/watchdog.idle'; then
-        unheard=0
-    fi
-    [ "$unheard" -ge "$ORPHANED" ] && wind_down
-}
-
-may_halt() {
-    [ "$limit" != off ] && [ "$idle" -ge "$limit" ] && [ "$idle" -ge "$grace" ] || return 1
-    [ -s "$root/node" ] || return 0
-    if grep -qx 0 "$root/node"; then
-        head_may_halt
-    else
-        worker_may_halt
-    fi
-}
+# watchdog-cluster.sh replaces these.
+has_job() { false; }
+is_working() { false; }
+may_halt() { true; }
 
 restore
 lock
@@ -177,6 +93,8 @@ setting=${autostop:-off}
 limit=${setting%% *} wait_for=${setting#* } idle=0 unheard=0 failures=0 sample=
 while :; do
     restore
+    # shellcheck source=/dev/null
+    ! installed watchdog-cluster.sh || command . "$script"
     read_setting "$root/autostop" || read_setting "$spare/autostop"
     if [ -e "$root/ready" ] && rm -f "$root/ready"; then # a launcher has done its part
         echo "$boot" >"$root/begun"
@@ -187,7 +105,7 @@ while :; do
         [ ! -e "$root/halting" ] || rm -f "$root/halting"
     fi
     printf '%09d\n' "$idle" 1<>"$root/watchdog.idle" # in place, which needs no room
-    if may_halt; then
+    if [ "$limit" != off ] && [ "$idle" -ge "$limit" ] && [ "$idle" -ge "$grace" ] && may_halt; then
         exit 0
     fi
     sleep "$TICK" 9>&-

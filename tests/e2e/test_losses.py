@@ -1,7 +1,5 @@
 """`stop` and `down` name the work that they end, and leave nothing that buys machines again."""
 
-import time
-
 import pytest
 
 from launcher import processes_with, wait_until
@@ -44,10 +42,10 @@ def test_only_the_job_of_the_named_cluster_is_cancelled_also_without_its_supervi
 
 
 def test_down_all_ends_a_managed_job_that_still_waits_for_machines(sky, bed, jobs):
-    shortage = bed.inject("RunInstances", error="InsufficientInstanceCapacity")
-    jobs.submit("--infra", "aws/us-east-1/us-east-1a", "-t", "m5.large", "true")
+    bed.inject("RunInstances", error="InsufficientInstanceCapacity")
+    rarely = ("--config", "managed_jobs.poll_seconds=20")
+    jobs.submit(*rarely, "--infra", "aws/us-east-1/us-east-1a", "-t", "m5.large", "true")
     wait_until(lambda: "waiting for machines" in jobs.read("job.json"))
     assert "managed job 1" in sky.run("down", "--all", "-y")
-    shortage.remove()
-    time.sleep(1)
     assert jobs.show()["status"] == "CANCELLED" and bed.instances() == []
+    wait_until(lambda: not jobs.holder("supervise"), "its supervisor to leave")

@@ -124,8 +124,8 @@ sky_status dl_user_data(const cfn_stack *self, const aws_plan *plan, bool master
                                       value_or_gap(self, "public_key", GAP_PUBLIC_KEY)));
     SKY_LIST_ADD(&scripts, aws_boto3_script(call), discovery(self, user, master),
                  mount(self, user));
+    aws_boot_add_watchdog(&usual, user, record->watchdog);
     sky_list_add_all(&scripts, usual.items);
-    SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, user, record->watchdog));
     SKY_TRY(aws_user_data(call, sky_json_array(&scripts), &text));
     *data = fill_gaps(call, text);
     return SKY_SUCCESS;

@@ -27,8 +27,8 @@ static sky_status render_user_data(aws_cluster *cluster, const char *driver_scri
                              cluster->record.boot_scripts, &scripts));
     /* Any script but the timer and our changes to the system may fill the 16 KB, have keys of its
      * own, or change what a login gets. */
-    access->admits_peers &= scripts.count == (cluster->record.ttl > 0 ? 2U : 1U);
-    SKY_LIST_ADD(&scripts, aws_boot_watchdog(call, access->login, cluster->record.watchdog));
+    access->admits_peers &= scripts.count == 1;
+    aws_boot_add_watchdog(&scripts, access->login, cluster->record.watchdog);
     SKY_TRY(access->admits_peers ? aws_boot_add_key(&scripts, &cluster->record) : SKY_SUCCESS);
     access->scripts = scripts;
     return aws_user_data(call, sky_json_array(&scripts), &access->user_data);

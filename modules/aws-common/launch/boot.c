@@ -32,13 +32,20 @@ static const char watchdog_hook[] = {
 #include "modules/aws-common/launch/watchdog-hook.sh.inc"
 };
 
-const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watchdog)
+/* Our hooks are one script, which compresses better. Each runs whatever the others do. */
+static void add_to_hook(sky_list *scripts, const char *text)
 {
-    return watchdog == NULL
-               ? NULL
-               : sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n" HALT "user=%s watchdog=%s\n%s",
-                            sky_shell_quote(call, user), sky_shell_quote(call, watchdog),
-                            watchdog_hook);
+    scripts->items[0] =
+        sky_format(scripts->call, "%s(\n%s)\n[ $((sky_status |= $?)) -eq 0 ]\n", scripts->items[0], text);
+}
+
+void aws_boot_add_watchdog(sky_list *scripts, const char *user, const char *watchdog)
+{
+    sky_call *call = scripts->call;
+    if (watchdog != NULL) {
+        add_to_hook(scripts, sky_format(call, HALT "user=%s watchdog=%s\n%s", sky_shell_quote(call, user),
+                                        sky_shell_quote(call, watchdog), watchdog_hook));
+    }
 }
 
 sky_status aws_boot_add_key(sky_list *scripts, const sky_cluster *cluster)
@@ -81,11 +88,11 @@ sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_list *vpc_ranges
     SKY_TRY(read_certificates(call, &certificates));
     *scripts = sky_list_new(call);
 
+    sky_list_add(scripts, AWS_BOOT_HOOK "#!/bin/sh\nsky_status=0\n");
     if (ttl > 0) {
-        sky_list_add(scripts, sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n" HALT "seconds=%ld\n%s",
-                                         ttl, ttl_script));
+        add_to_hook(scripts, sky_format(call, HALT "seconds=%ld\n%s", ttl, ttl_script));
     }
-    sky_list_add(scripts, sky_format(call, AWS_BOOT_HOOK "#!/bin/sh\n%s", node_system));
+    add_to_hook(scripts, node_system);
     if (proxy != NULL || *certificates != '\0') {
         sky_list direct = sky_split(call, ALWAYS_DIRECT, ",");
         sky_list_add_all(&direct, vpc_ranges != NULL ? vpc_ranges->items : NULL);

@@ -21,8 +21,8 @@ SKY_MUST_USE sky_status aws_boot_scripts(sky_call *call, long ttl, const sky_lis
                                          const char *driver_script, const json_t *requested,
                                          sky_list *scripts);
 
-/* The boot hook that runs a cluster's `watchdog` as the login user; NULL if `watchdog` is. */
-const char *aws_boot_watchdog(sky_call *call, const char *user, const char *watchdog);
+/* Has what aws_boot_scripts gave also run a cluster's `watchdog`, if any, as the login user. */
+void aws_boot_add_watchdog(sky_list *scripts, const char *user, const char *watchdog);
 
 /* Adds the cloud-config that lets the cluster's key in, before sshd starts. */
 SKY_MUST_USE sky_status aws_boot_add_key(sky_list *scripts, const sky_cluster *cluster);

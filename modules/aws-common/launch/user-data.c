@@ -87,7 +87,7 @@ static const char *shortest_part(sky_call *call, const char *script)
 static const char *join_parts(sky_call *call, const sky_list *scripts, bool compress)
 {
     /* No script can hold its own hash. */
-    const char *boundary = aws_short_hash(call, sky_join(scripts, ""), 32);
+    const char *boundary = aws_short_hash(call, sky_join(scripts, ""), 12);
     const char *stem = "part";
     sky_buffer archive = sky_buffer_new(call);
 

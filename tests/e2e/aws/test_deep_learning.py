@@ -393,8 +393,9 @@ def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, no
         aws.use_conf(
             f"{CONF}session requisite runner\nadmit requisite config-matcher rules={rules}\n"
         )
-    timer = {"autostop": {"idle_minutes": 60, "down": True}} if limit == "autostop" else {}
-    live.stack("create", resources=T4 | timer)
+        aws.settings(post_provision_runcmd=["true"])  # with both limits, user data is at its largest
+    timer = {"autostop": {"idle_minutes": 60, "down": True}} if limit != "later-autostop" else {}
+    live.stack("create", efs=limit == "lifetime", resources=T4 | timer)
     assert "nat-gateway" in kinds()
     master = aws.node_ids("train")[0]
     if limit == "lifetime":
@@ -410,7 +411,7 @@ def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, no
     nodes.wait_for_state(master, "terminated", 240)
     assert "nat-gateway" not in kinds() and nodes.denials() == []
     aws.down("train")
-    assert nodes.inventory() == {}
+    assert len(nodes.inventory()) == (limit == "lifetime")  # the file system is kept
 
 
 @pytest.mark.slow
