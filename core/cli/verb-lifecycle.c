@@ -13,6 +13,8 @@
 #include "core/cluster/ttl.h"
 #include "core/cluster/update.h"
 
+#include <sky/launch.h>
+
 #include <string.h>
 
 #define DEFAULT_IDLE_MINUTES "5"
@@ -175,11 +177,14 @@ static sky_status down_one(sky_call *call, struct record *record, const json_t *
 static sky_status for_each_cluster(sky_call *call, const sky_list *names, const json_t *flags,
                                    cluster_action *act)
 {
+    long grace = SKY_GRACE_USUAL;
+    SKY_TRY(sky_read_grace(call, flags, &grace));
     sky_status worst = SKY_SUCCESS;
     sky_list reasons = sky_list_new(call);
     for (size_t index = 0; index < names->count; index++) {
         SKY_SCRATCH(scratch, call);
         struct record *record = record_new(scratch, names->items[index]);
+        record->grace = grace;
         launch_set_parting_words(scratch, record->name);
         sky_status status = sky_check_interrupt(scratch);
         status = status == SKY_SUCCESS ? record_lock(scratch, record, true) : status;
@@ -233,11 +238,11 @@ static sky_status check_kept_clusters(sky_call *call, const sky_list *names)
 
 /* Ends what would buy machines again, and takes the clusters that went with it out of `names`. */
 static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action,
-                           sky_list *names)
+                           long grace, sky_list *names)
 {
     sky_list ended = sky_list_new(call);
     sky_list known;
-    sky_status status = modules_end_work(call, patterns, action, true, &ended);
+    sky_status status = modules_end_work(call, patterns, action, true, grace, &ended);
     SKY_TRY(sky_cluster_list(call, &known));
     sky_list left = sky_list_new(call);
     for (const char **name = names->items; *name != NULL; name++) {
@@ -254,10 +259,12 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     sky_list patterns = sky_json_texts(call, json_object_get(input, "operands"));
     sky_list work = sky_list_new(call);
     sky_list names;
+    long grace = SKY_GRACE_USUAL;
+    SKY_TRY(sky_read_grace(call, flags, &grace));
     SKY_TRY(choose_clusters_if_any(call, input, sky_get_flag(flags, "all"), &names));
     SKY_LIST_ADD(&patterns, sky_get_flag(flags, "all") ? "*" : NULL);
     if (may_have_keeper(call, &patterns)) {
-        SKY_TRY(modules_end_work(call, &patterns, action, false, &work));
+        SKY_TRY(modules_end_work(call, &patterns, action, false, grace, &work));
     }
     for (const char **name = names.items; *name != NULL; name++) {
         SKY_TRY(sky_cluster_tell_losses(call, *name, deleting));
@@ -274,7 +281,7 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     if (work.count > 0 && !sky_get_flag(flags, "all") && !sky_get_flag(flags, "purge")) {
         SKY_TRY(check_kept_clusters(call, &names));
     }
-    sky_status ended = work.count > 0 ? end_work(call, &patterns, action, &names) : SKY_SUCCESS;
+    sky_status ended = work.count > 0 ? end_work(call, &patterns, action, grace, &names) : SKY_SUCCESS;
     const char *reason = sky_copy(call, sky_reason(call));
     sky_status status = for_each_cluster(call, &names, flags, deleting ? down_one : stop_one);
     if (ended == SKY_SUCCESS) {
@@ -329,8 +336,9 @@ static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
     return for_each_cluster(call, &names, flags, autostop_one);
 }
 
-static const sky_flag all_flags[] = {
+static const sky_flag stop_flags[] = {
     {"all", 'a', NULL, "every cluster"},
+    SKY_GRACE_FLAGS,
     {0},
 };
 
@@ -353,6 +361,7 @@ static const sky_flag autostop_flags[] = {
 static const sky_flag down_flags[] = {
     {"all", 'a', NULL, "every cluster"},
     {"purge", 'p', NULL, "forget the cluster even if it cannot be deleted"},
+    SKY_GRACE_FLAGS,
     {0},
 };
 
@@ -362,7 +371,7 @@ const sky_verb stop_verb = {
     .max_operands = SKY_ANY_NUMBER,
     .summary = "stop clusters, keeping their disks",
     .example = "dev",
-    .flags = all_flags,
+    .flags = stop_flags,
     .asks = true,
     .run = run_stop,
 };

@@ -220,7 +220,7 @@ sky_status cluster_tear_down(sky_call *call, struct record *record, sky_list *ke
     bool in_use = record_is_usable(record) && cluster_count_living(record) > 0;
     if (in_use) {
         SKY_TRY(cluster_check_permitted(call, record, OPERATION_DESTROY));
-        /* The provider has confirmed that we may. Nothing has been changed before this point. */
+        SKY_TRY(session_wind_down(call, record, "down"));
     }
     json_t *journal = sky_keep(call, json_copy(record->journal));
     if (undo_journal(call, record, kept) != SKY_SUCCESS) {
@@ -315,7 +315,7 @@ sky_status cluster_stop(sky_call *call, struct record *record)
 {
     if (record_is_usable(record)) {
         SKY_TRY(cluster_check_permitted(call, record, OPERATION_STOP));
-        /* The provider has confirmed that we may. Nothing has been changed before this point. */
+        SKY_TRY(session_wind_down(call, record, "stop"));
     }
     transport_disconnect(call, record->cluster);
     SKY_TRY(change_state(call, record, OPERATION_STOP, NULL));

@@ -73,7 +73,7 @@ sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleti
 }
 
 sky_status modules_end_work(sky_call *call, const sky_list *patterns, const char *action,
-                            bool apply, sky_list *losses)
+                            bool apply, long grace, sky_list *losses)
 {
     const struct conf *conf = NULL;
     if (host_conf(call, &conf) != SKY_SUCCESS) { /* records alone are enough to delete clusters */
@@ -90,8 +90,8 @@ sky_status modules_end_work(sky_call *call, const sky_list *patterns, const char
             .module = host_module(call, line->module),
             .operation = OPERATION_END_WORK,
             .arguments = line->arguments,
-            .input = sky_pack(call, "{s:O, s:s, s:b}", "patterns", sky_json_array(patterns),
-                              "action", action, "apply", apply),
+            .input = sky_pack(call, "{s:O, s:s, s:b, s:I}", "patterns", sky_json_array(patterns),
+                              "action", action, "apply", apply, "grace", (json_int_t)grace),
         };
         if (invocation.module->entry.end_work == NULL) {
             continue;

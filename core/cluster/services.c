@@ -82,6 +82,8 @@ sky_status sky_cluster_redesign(sky_call *call, const char *name, json_t *design
 
 static sky_status tear_down(sky_call *call, struct record *record)
 {
+    record->grace =
+        sky_get_text(record->cluster, "keeper") != NULL ? SKY_GRACE_NONE : SKY_GRACE_USUAL;
     return cluster_tear_down(call, record, NULL);
 }
 

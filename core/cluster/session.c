@@ -3,6 +3,8 @@
 
 #include <sky/launch.h>
 
+#define LONGEST_GRACE 604800 /* a week */
+
 sky_status session_stage(sky_call *call, json_t *request, json_t *offer)
 {
     if (sky_get_flag(json_object_get(request, "options"), "staged")) {
@@ -70,6 +72,56 @@ sky_status session_resume(sky_call *call, struct record *record, bool booted)
         sky_status status = journal_invoke_with(call, record, entry, OPERATION_RESUME,
                                                 sky_pack(call, "{s:b}", "booted", booted), NULL);
         SKY_TRY(status == SKY_IGNORE ? SKY_SUCCESS : status);
+    }
+    return SKY_SUCCESS;
+}
+
+sky_status sky_read_grace(sky_call *call, const json_t *flags, long *grace)
+{
+    const char *typed = sky_get_text(flags, "graceful-timeout");
+    *grace = sky_get_flag(flags, "graceful") ? SKY_GRACE_UNTIL_SAVED : SKY_GRACE_USUAL;
+    if (typed == NULL) {
+        return SKY_SUCCESS;
+    }
+    if (!sky_parse_integer(typed, grace) || *grace < 0 || *grace > LONGEST_GRACE) {
+        return sky_fail(call, SKY_INVALID,
+                        "--graceful-timeout takes a number of seconds from 0 to %d, not '%s'",
+                        LONGEST_GRACE, typed);
+    }
+    *grace = *grace == 0 ? SKY_GRACE_NONE : *grace;
+    return SKY_SUCCESS;
+}
+
+sky_status session_wind_down(sky_call *call, struct record *record, const char *reason)
+{
+    if (record->grace == SKY_GRACE_NONE) {
+        return SKY_SUCCESS;
+    }
+    long seconds = record->grace == SKY_GRACE_USUAL ? SKY_GRACE_SECONDS : record->grace;
+    json_t *question = sky_pack(call, "{s:s, s:s, s:I}", "action", "wind_down", "reason", reason,
+                                "timeout", (json_int_t)(seconds > 0 ? seconds : 0));
+    sky_list unsaved = sky_list_new(call);
+    size_t index = 0;
+    json_t *entry = NULL;
+    json_array_foreach(json_object_get(record->document, "session"), index, entry) {
+        json_t *answer = NULL;
+        sky_status status =
+            journal_invoke_with(call, record, entry, OPERATION_JOBS, question, &answer);
+        SKY_TRY(sky_check_interrupt(call));
+        if (status == SKY_SUCCESS) {
+            sky_list_add_all(&unsaved,
+                             sky_json_texts(call, json_object_get(answer, "unsaved")).items);
+        } else if (status != SKY_IGNORE && status != SKY_UNSUPPORTED) {
+            sky_list_add(&unsaved, sky_copy(call, sky_reason(call)));
+        }
+    }
+    if (unsaved.count > 0 && record->grace == SKY_GRACE_UNTIL_SAVED) {
+        return sky_fail(call, SKY_ERROR,
+                        "%s\n%s stays up, and costs money, since --graceful was given.",
+                        sky_join(&unsaved, "\n"), record->name);
+    }
+    for (index = 0; index < unsaved.count; index++) {
+        sky_warn(call, "%s: %s", record->name, unsaved.items[index]);
     }
     return SKY_SUCCESS;
 }

@@ -34,7 +34,26 @@ SKY_MUST_USE sky_status sky_cluster_replace(sky_call *call, const char *name);
  * the `receipt` that it may give. Then refreshes the cluster. */
 SKY_MUST_USE sky_status sky_cluster_redesign(sky_call *call, const char *name, json_t *design);
 
-/* Deletes a cluster without asking. That there is none is no failure. */
+/* How long `stop` and `down` usually give a cluster's jobs to end and to save what they wrote. */
+#define SKY_GRACE_SECONDS 600
+
+enum {
+    SKY_GRACE_USUAL = 0,
+    SKY_GRACE_NONE = -1,
+    SKY_GRACE_UNTIL_SAVED = -2,
+};
+
+/* clang-format off */
+#define SKY_GRACE_FLAGS \
+    {"graceful", 0, NULL, "wait until buckets have all that was written, however long that takes"}, \
+    {"graceful-timeout", 0, "SECONDS", "how long to wait for that; by default 600"}
+/* clang-format on */
+
+/* Reads those two flags as a number of seconds, or as one of the three values above. */
+SKY_MUST_USE sky_status sky_read_grace(sky_call *call, const json_t *flags, long *grace);
+
+/* Deletes a cluster without asking. That there is none is no failure. Its jobs are wound down
+ * first, unless it has a keeper, which does that through sky_cluster_jobs. */
 SKY_MUST_USE sky_status sky_cluster_down(sky_call *call, const char *name);
 
 /* Names the jobs and the data that a stop or a deletion would end, if there are any. Call it before

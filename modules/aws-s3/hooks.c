@@ -10,8 +10,17 @@ static const char rclone_script[] = {
 static const char mounts_script[] = {
 #include "modules/aws-s3/mounts.sh.inc"
 };
+static const char cache_script[] = {
+#include "modules/aws-s3/cache.sh.inc"
+};
+static const char saving_script[] = {
+#include "modules/aws-s3/saving.sh.inc"
+};
+static const char watch_script[] = {
+#include "modules/aws-s3/watch.sh.inc"
+};
 
-/* Where `ready` leaves the scripts for the other two hooks. */
+/* Where `ready` leaves the scripts for the other hooks. */
 #define LIBRARY ". \"$HOME/.sky-launch/storage/library.sh\"\n"
 
 static void add_call(sky_buffer *script, const char *const *words)
@@ -75,8 +84,7 @@ static void add_mount(sky_buffer *script, const mount *self, const char *launch)
     if (self->mode == MODE_COPY) {
         SKY_LIST_ADD(&words, self->is_file ? "file" : "folder", launch);
     } else {
-        SKY_LIST_ADD(&words, self->mode == MODE_MOUNT ? "minimal" : "full",
-                     sky_join(&self->flags, " "));
+        SKY_LIST_ADD(&words, self->cache_mode, sky_join(&self->flags, " "));
     }
     add_call(script, words.items);
 }
@@ -86,11 +94,15 @@ json_t *mounts_hooks(const mounts *all)
 {
     sky_call *call = all->call;
     const char *launch = sky_random_hex(call, 16);
-    const char *library = sky_format(call, "%s\n%s", rclone_script, mounts_script);
+    const char *library =
+        sky_format(call, "%s\n%s\n%s", rclone_script, mounts_script, cache_script);
     sky_buffer ready = sky_buffer_new(call);
 
-    sky_buffer_format(&ready, "mark=\nlibrary=%s\neval \"$library\"\nkeep_library \"$library\"\n",
-                      sky_shell_quote(call, library));
+    sky_buffer_format(
+        &ready,
+        "mark=\nexport mark\nlibrary=%s\neval \"$library\"\nkeep_scripts \"$library\" %s %s\n",
+        sky_shell_quote(call, library), sky_shell_quote(call, saving_script),
+        sky_shell_quote(call, watch_script));
     add_setup(&ready, all);
     for (int mounted = 0; mounted <= 1; mounted++) {
         FOR_EACH_MOUNT(each, all) {
@@ -100,6 +112,7 @@ json_t *mounts_hooks(const mounts *all)
         }
     }
     ADD_CALL(&ready, "for_each_mount", "bring_up");
-    return sky_pack(call, "{s:s, s:s, s:s}", "ready", sky_scrub(call, ready.data), "before",
-                    LIBRARY "for_each_mount refresh\n", "after", LIBRARY "for_each_mount finish\n");
+    return sky_pack(call, "{s:s, s:s, s:s, s:s}", "ready", sky_scrub(call, ready.data), "before",
+                    LIBRARY "for_each_mount begin\n", "ending", LIBRARY "for_each_mount settle\n",
+                    "after", LIBRARY "for_each_mount finish\n");
 }

@@ -27,8 +27,9 @@ typedef struct mount {
     sky_list sources; /* local paths to upload */
 
     bool read_only;
-    sky_list flags; /* for rclone */
-    bool is_file;   /* `path` is one object */
+    const char *cache_mode; /* as rclone names them */
+    sky_list flags;         /* for rclone */
+    bool is_file;           /* `path` is one object */
 } mount;
 
 /* With whose keys the nodes reach the buckets. */

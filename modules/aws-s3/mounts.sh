@@ -1,11 +1,8 @@
 # shellcheck shell=sh disable=SC2154 # rclone.sh comes first
-# Functions that copy and mount buckets on a node, and wait for what was written to them.
+# Functions that copy and mount buckets on a node.
 #
 # Each mount has a folder in $storage/mounts, which holds its definition, cache and log. Most
 # functions work on the one that `load` has chosen. A mount is served while its `life` is locked.
-
-MOST_TRIES=6
-DIRTY='"Dirty": true'
 
 # load FOLDER
 load() {
@@ -47,18 +44,28 @@ serve() {
     if [ "$keys" != launcher ] && grep -qsx user_allow_other /etc/fuse.conf; then
         flags="--allow-other $flags"
     fi
-    rm -f control
+    [ "$cache" = writes ] && transfers=1 || transfers=8 # watch.sh says why
+    rm -f control output awaited.* round && mkfifo output
     trap : TERM INT
     trap '' HUP # until rclone listens for it
+    bash -p "$storage/watch.sh" "$folder" <output &
+    watcher=$!
+    setsid bash -p "$storage/saving.sh" keep "$folder" 7>&- &
+    keeper=$!
     # shellcheck disable=SC2086 # one flag a word
     become_rclone mount "s3:$source/" "$destination" --config config --cache-dir "$folder/cache" \
-        --rc --rc-addr unix://control --devname "s3://${source%%/*}" \
-        --vfs-cache-mode "$cache" --vfs-cache-max-size 10G --vfs-write-back 1s \
+        --rc --rc-addr unix://control --devname "s3://${source%%/*}" --verbose --stats 0 \
+        --vfs-cache-mode "$cache" --vfs-cache-max-size 10G --vfs-cache-min-free-space 5G \
+        --vfs-cache-poll-interval 20s --vfs-write-back 5s --transfers "$transfers" \
         --vfs-fast-fingerprint --use-server-modtime --dir-cache-time 10s --poll-interval 0 \
-        --transfers 8 --file-perms 0777 --umask 022 $flags 2>>log &
-    put pid $!
+        --file-perms 0777 --umask 022 $flags 2>output &
+    put pid $! || kill $!
     while ! wait $! && kill -0 $! 2>/dev/null; do :; done
-    unmount -z >/dev/null || true
+    set +e
+    note_fault "its mount ended while the job ran"
+    kill -s TERM -- "-$keeper"
+    unmount -z >/dev/null
+    wait "$watcher"
 }
 
 unmount() {
@@ -75,7 +82,7 @@ bring_up() (
     exec 8>"$folder/up.lock"
     flock 8
     ! is_up || return 0
-    provide_fuse
+    (flock 6 && provide_fuse 6>&-) 6>"$storage/fuse.lock"
     unmount -z >/dev/null || true
     unlock_folder
     make_folder "$destination"
@@ -88,6 +95,7 @@ bring_up() (
     flock -w 60 "$folder/life" true || fail "the earlier mount at $destination does not end"
     : >"$folder/log"
     put "$folder/shown" 0
+    [ -s "$folder/fault" ] || note_fault none
     exec 6<"$destination"
     # The server inherits the lock, so that it counts as running from the start.
     # shellcheck disable=SC2016 # for the inner shell
@@ -104,101 +112,17 @@ bring_up() (
     chmod a-w /proc/self/fd/6 2>/dev/null || true
 )
 
-# Mounts, or makes a mount forget its listings, so that a job sees all that was there at its start.
-refresh() {
-    if is_up; then
-        kill -s HUP "$(cat "$folder/pid")"
-    else
-        bring_up
-    fi
-}
-
-ask_rclone() (
-    cd "$folder" && become_rclone rc --config /dev/null --unix-socket control "$@"
-)
-
-# Prints a line for each upload that waits or runs: its tries, its id, and the seconds until the
-# next try. Those with most tries come first.
-read_queue() {
-    queue=$(ask_rclone vfs/queue 2>&1) || fail "the mount of s3://$source does not answer," \
-        "and what it has not saved is in $folder/cache: $queue"
-    printf '%s\n' "$queue" | awk '
-        $1 == "\"id\":" { id = $2 + 0 }
-        $1 == "\"tries\":" { tries = $2 + 0 }
-        $1 == "\"expiry\":" { seconds = $2 + 0 }
-        $1 ~ /^[}],?$/ && id { printf "%d %d %d\n", tries, id, seconds; id = 0 }' | sort -rn
-}
-
-# Brings the queue's uploads forward, and fails if S3 keeps refusing one. It counts in $idle how
-# often in a row the queue was empty.
-tend_queue() {
-    queue=$(read_queue)
-    idle=$((idle + 1))
-    [ -n "$queue" ] || return 0
-    idle=0
-    while read -r tries id seconds; do
-        tries=$((tries - ${earlier_tries:=$tries}))
-        [ "$tries" -lt "$MOST_TRIES" ] || fail "cannot save to s3://$source:" \
-            "$(last_error <"$folder/log"). The node keeps the files, and goes on trying"
-        [ "$seconds" -le 1 ] || [ "$seconds" -le "$tries" ] ||
-            ask_rclone vfs/queue-set-expiry "id=$id" expiry=0 >/dev/null 2>&1 || true
-    done <<END
-$queue
-END
-}
-
-# Waits for the files that are unsaved now; other jobs may go on writing others. One that stays
-# unsaved while nothing is queued is still open somewhere, and goes up when it is closed.
-flush() (
-    unsaved=$folder/unsaved.$$
-    trap 'rm -f "$unsaved" "$unsaved.left"' EXIT
-    grep -rlsZF "$DIRTY" "$folder/cache/vfsMeta" >"$unsaved" || true
-    [ -s "$unsaved" ] || return 0
-    bring_up
-    rounds=0 idle=0 earlier_tries=
-    while [ -s "$unsaved" ]; do
-        rounds=$((rounds + 1))
-        [ $((rounds % 150)) != 15 ] ||
-            say "waiting for $(tr -cd '\0' <"$unsaved" | wc -c) file(s) to reach s3://$source"
-        [ $((rounds % 6)) != 0 ] || tend_queue
-        if [ "$idle" -ge 3 ]; then
-            say "files in $destination are still open, and reach s3://$source when they are closed"
-            return
-        fi
-        sleep 0.2
-        xargs -0 grep -lsZF "$DIRTY" <"$unsaved" >"$unsaved.left" || true
-        mv "$unsaved.left" "$unsaved"
-    done
-)
-
-# A program sees only an error's number, so the job's log gets its cause.
-explain_errors() {
-    [ -f "$folder/shown" ] || return 0
-    read -r shown <"$folder/shown"
-    put "$folder/shown" "$(wc -l <"$folder/log")"
-    news=$(tail -n "+$((shown + 1))" "$folder/log" | grep -F ERROR) || return 0
-    say "s3://$source: $(printf '%s\n' "$news" | last_error)"
-    case $news in
-    *WriteFileHandle*'--vfs-cache-mode'* | *WriteFileHandle*'Bad file'* | *WriteFileHandle*closed*)
-        say "under MOUNT a file is written once, in order, and ends when any process closes it." \
-            "Append to it, or use mode: MOUNT_CACHED"
-        ;;
-    esac
-}
-
-finish() {
-    flush
-    explain_errors
-}
-
-# for_each_mount ACTION: one failure does not keep the other mounts from being tended. The action
-# gets a shell of its own, as `set -e` would not hold in a subshell whose status is tested.
+# for_each_mount ACTION: one of saving.sh, on all mounts side by side.
 for_each_mount() {
-    outcome=0
+    outcome=0 workers=
+    trap 'kill $workers 2>/dev/null; wait; exit 1' TERM
     for each in "$storage"/mounts/*/; do
         [ -f "$each/options" ] || continue
-        # shellcheck disable=SC2016 # for the inner shell
-        sh -c '. "$0"; load "$2"; "$1"' "$storage/library.sh" "$1" "${each%/}" || outcome=1
+        bash -p "$storage/saving.sh" "$1" "${each%/}" &
+        workers="$workers $!"
+    done
+    for each in $workers; do
+        wait "$each" || outcome=1
     done
     return "$outcome"
 }
@@ -207,7 +131,7 @@ for_each_mount() {
 take_down() {
     [ -f "$1/options" ] || return 0
     load "$1"
-    flush
+    bash -p "$storage/saving.sh" flush "$1"
     if is_up; then
         said=$(unmount) || fail "cannot take s3://$source off $destination: $said"
     fi
@@ -253,7 +177,7 @@ copy_bucket() (
         # Names pass through as they are, so a key with .. in it would lead out of the folder.
         draft=$path from=$3/ filter='--exclude={{\.\.(/(?s:.*))?}}'
     else
-        await_access "$place.config" "${3%/*}"
+        await_access "$place.config" "$3" file
         [ -d "${path%/*}/" ] || make_folder "${path%/*}"
         draft=$path from=$3 filter=
         [ -w "${path%/*}/" ] || draft=$place.file

@@ -15,6 +15,7 @@ static const form size = {"^[0-9]+(\\.[0-9]+)?[bkmgtp]?$", "a size such as 64M o
 static const form duration = {"^(0|([0-9]+(\\.[0-9]+)?(ms|s|m|h))+|[0-9]+[dw])$",
                               "a time such as 5s or 1h"};
 static const form truth = {"^(true|false|yes|no|on|off)$", "true or false"};
+static const form cache_mode = {"^(minimal|writes|full)$", "minimal, writes or full"};
 
 /* Each is the flag of the same name. */
 static const struct option {
@@ -27,12 +28,13 @@ static const struct option {
     {"dir_cache_time", &duration},
     {"vfs_read_chunk_size", &size},
     {"vfs_read_chunk_streams", &count},
+    {"vfs_cache_mode", &cache_mode},
     {"multi_thread_streams", &count, true},
     {"transfers", &positive, true},
     {"vfs_cache_max_age", &duration, true},
     {"vfs_cache_max_size", &size, true},
     {"vfs_read_ahead", &size, true},
-    {"vfs_write_back", &duration, true},
+    {"vfs_write_back", &duration},
 };
 
 /* SkyPilot's tunings of MOUNT_CACHED, which `config` can override. */
@@ -95,6 +97,10 @@ static sky_status read_option(sky_call *call, mount *self, const char *section, 
         return sky_fail(call, SKY_INVALID, "%s: config.%s.%s must be %s", self->origin, section,
                         key, found->form->example);
     }
+    if (found->form == &cache_mode) {
+        self->cache_mode = text;
+        return SKY_SUCCESS;
+    }
     if (found->form == &truth) {
         self->read_only =
             sky_equal(text, "true") || sky_equal(text, "yes") || sky_equal(text, "on");
@@ -119,6 +125,7 @@ sky_status mount_read_options(sky_call *call, mount *self)
 
     self->flags = sky_list_new(call);
     self->read_only = self->mode == MODE_COPY;
+    self->cache_mode = self->mode == MODE_MOUNT ? "writes" : "full";
     const char *type = sky_get_text(self->entry, "type");
     SKY_TRY(type != NULL ? read_type(call, type, self) : SKY_SUCCESS);
     json_object_foreach(config, name, value) {

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Functions that install rclone and FUSE on a node, and run rclone with the right keys. They are
-# kept, together with mounts.sh, as $storage/library.sh.
+# kept, together with mounts.sh and cache.sh, as $storage/library.sh.
 set -eu
 storage=$HOME/.sky-launch/storage
 
@@ -31,10 +31,13 @@ get() {
     got=${got%?.}
 }
 
-keep_library() {
+# keep_scripts LIBRARY SAVING WATCH
+keep_scripts() {
     mkdir -p "$storage/bin" "$storage/mounts"
     chmod 700 "$storage"
     put "$storage/library.sh" "$1"
+    put "$storage/saving.sh" "$2"
+    put "$storage/watch.sh" "$3"
 }
 
 # use_keys KIND DETAIL
@@ -176,7 +179,7 @@ last_error() {
         sed 's/^[0-9/]* [0-9:]* [A-Z]* *: //; s/operation error .*\(api error\|get credentials:\) //'
 }
 
-# await_access CONFIG SOURCE: a role that has just been made or changed takes a while to work.
+# await_access CONFIG SOURCE [file]: a role that has just been made or changed takes a while to work.
 await_access() {
     read_keys
     case $keys in
@@ -186,11 +189,13 @@ await_access() {
     *) patience=0 advice="" ;;
     esac
     deadline=$(($(date +%s) + patience))
-    # A folder that does not exist (exit code 3) is as quick to list in a bucket of any size.
+    # A folder that does not exist (exit code 3) is as quick to list in a bucket of any size. The
+    # right to one file covers no other name.
+    [ $# -eq 2 ] && probe=$2/.sky-launch-probe/ || probe=$2
     until said=$(become_rclone --config "$1" --retries 1 --low-level-retries 3 --contimeout 10s \
-        lsf "s3:$2/.sky-launch-probe/" 2>&1) || [ $? = 3 ]; do
+        lsf "s3:$probe" 2>&1) || [ $? = 3 ]; do
         [ "$(date +%s)" -lt "$deadline" ] ||
-            fail "this node cannot list s3://$2: $(printf '%s\n' "$said" | last_error)$advice"
+            fail "this node cannot read s3://$2: $(printf '%s\n' "$said" | last_error)$advice"
         sleep 1
     done
 }

@@ -6,7 +6,7 @@
 
 #define JOB_OUTPUT "output.log"
 #define JOB_DIARY "supervisor.log"
-#define JOB_CANCEL "cancel" /* exists once the user has cancelled */
+#define JOB_CANCEL "cancel" /* exists once the user has cancelled; it may hold a grace */
 
 enum {
     EXIT_JOB_FAILED = 100,

@@ -53,6 +53,7 @@ static const sky_flag logs_flags[] = {
 static const sky_flag cancel_flags[] = {
     {"name", 'n', "NAME", "the job, in place of its id"},
     {"all", 'a', NULL, "every job that has not ended"},
+    SKY_GRACE_FLAGS,
     {0},
 };
 

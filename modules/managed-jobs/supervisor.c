@@ -68,6 +68,31 @@ static sky_status replace(struct job *job)
     return after_failed_replacement(job, sky_reason(job->call));
 }
 
+/* Has the nodes save what is unwritten, and notes what they could not. */
+static sky_status wind_down(const struct job *job, const char *cluster)
+{
+    sky_call *call = job->call;
+    sky_buffer mark = sky_buffer_new(call);
+    long grace = SKY_GRACE_USUAL;
+    json_t *answer = NULL;
+    if (sky_read_file(call, job_path(job, JOB_CANCEL), 64, &mark) != SKY_SUCCESS ||
+        !sky_parse_integer(mark.data, &grace)) {
+        grace = SKY_GRACE_SECONDS;
+    }
+    json_t *question = sky_pack(call, "{s:s, s:s, s:I}", "action", "wind_down", "reason", "down",
+                                "timeout", (json_int_t)(grace > 0 ? grace : 0));
+    if (grace == SKY_GRACE_NONE ||
+        sky_cluster_jobs(call, cluster, question, &answer) != SKY_SUCCESS) {
+        return sky_check_interrupt(call);
+    }
+    sky_list unsaved = sky_json_texts(call, json_object_get(answer, "unsaved"));
+    if (unsaved.count > 0) {
+        job_say(job, "%s", sky_join(&unsaved, "\n"));
+    }
+    sky_set_text(job->record, "unsaved", unsaved.count > 0 ? sky_join(&unsaved, "\n") : NULL);
+    return SKY_SUCCESS;
+}
+
 static sky_status do_chore(struct job *job, const char *chore)
 {
     if (sky_equal(chore, CHORE_SUBMIT)) {
@@ -80,6 +105,7 @@ static sky_status do_chore(struct job *job, const char *chore)
     SKY_TRY(job_is_decided(job) ? requests_remove(job) : SKY_SUCCESS);
     if (sky_get_text(job->record, "trouble") == NULL) {
         job_say(job, "Deleting %s", doomed);
+        SKY_TRY(wind_down(job, doomed));
     }
     SKY_TRY(sky_cluster_down(job->call, doomed));
     if (!job_is_decided(job)) {

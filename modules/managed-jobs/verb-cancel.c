@@ -4,6 +4,7 @@
 #include "managed-jobs/verbs.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 /* For so long, trouble may be that of a supervisor which is giving way to a new one. */
 #define SECONDS_OF_PATIENCE 3
@@ -46,6 +47,9 @@ static sky_status await_end(sky_call *call, long id)
         SKY_TRY(job_await_change(scratch, id, &checked, &job));
         if (job_has_ended(&job)) {
             sky_print(call, "Managed job %ld %s.\n", id, job_status(&job));
+            if (sky_get_text(job.record, "unsaved") != NULL) {
+                sky_warn(call, "%s", sky_get_text(job.record, "unsaved"));
+            }
             return SKY_SUCCESS;
         }
         if (job_is_decided(&job) && sky_get_text(job.record, "trouble") != NULL &&
@@ -66,11 +70,12 @@ static sky_status await_end(sky_call *call, long id)
     }
 }
 
-static sky_status cancel(sky_call *call, const struct jobs *chosen)
+static sky_status cancel(sky_call *call, const struct jobs *chosen, long grace)
 {
+    const char *mark = grace != SKY_GRACE_USUAL ? sky_format(call, "%ld", grace) : "";
     const struct job *end = chosen->items + chosen->count;
     for (const struct job *job = chosen->items; job < end; job++) {
-        SKY_TRY(sky_write_file(call, job_path(job, JOB_CANCEL), "", 0, 0600));
+        SKY_TRY(sky_write_file(call, job_path(job, JOB_CANCEL), mark, strlen(mark), 0600));
     }
     for (const struct job *job = chosen->items; job < end; job++) {
         sky_status status = await_end(call, job->id);
@@ -87,6 +92,8 @@ sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
     (void)output;
     struct jobs chosen;
     sky_list names = sky_list_new(call);
+    long grace = SKY_GRACE_USUAL;
+    SKY_TRY(sky_read_grace(call, json_object_get(input, "flags"), &grace));
     SKY_TRY(choose(call, input, &chosen));
     const struct job *end = chosen.items + chosen.count;
     if (chosen.count == 0) {
@@ -99,7 +106,7 @@ sky_status run_cancel(sky_call *call, json_t *input, json_t *output)
     }
     SKY_TRY(sky_confirm(call, "Cancel the managed job%s %s?", names.count > 1 ? "s" : "",
                         sky_join(&names, ", ")));
-    return cancel(call, &chosen);
+    return cancel(call, &chosen, grace);
 }
 
 static bool matches_any(const sky_list *patterns, const char *name)
@@ -132,5 +139,5 @@ sky_status end_jobs_of_clusters(sky_call *call, json_t *input, json_t *output)
         }
     }
     json_object_set(output, "losses", sky_json_array(&losses));
-    return apply ? cancel(call, &chosen) : SKY_SUCCESS;
+    return apply ? cancel(call, &chosen, (long)sky_get_number(input, "grace", 0)) : SKY_SUCCESS;
 }

@@ -21,7 +21,8 @@ modules_runner_runner_la_SOURCES = \
 	modules/runner/sync-send.c \
 	modules/runner/sync.c \
 	modules/runner/sync.h \
-	modules/runner/verbs.c
+	modules/runner/verbs.c \
+	modules/runner/wind-down.c
 modules_runner_runner_la_CPPFLAGS = $(MODULE_CPPFLAGS) -Imodules/runner
 modules_runner_runner_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_runner_runner_la_LIBADD = $(MODULE_LIBS)
@@ -90,6 +91,10 @@ BUILT_SOURCES += modules/runner/watchdog.sh.inc
 EXTRA_DIST += modules/runner/watchdog.sh
 modules/runner/watchdog.sh.inc: modules/runner/watchdog.sh
 	$(EMBED) --terse $(srcdir)/modules/runner/watchdog.sh $@
+BUILT_SOURCES += modules/runner/wind-down.sh.inc
+EXTRA_DIST += modules/runner/wind-down.sh
+modules/runner/wind-down.sh.inc: modules/runner/wind-down.sh
+	$(EMBED) $(srcdir)/modules/runner/wind-down.sh $@
 
 include modules/runner/nodes.mk
 

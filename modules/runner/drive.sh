@@ -41,8 +41,9 @@ await_place() {
         (exec 4>&- 9>&- && while sleep 15 && kill -s 0 $$; do echo "@ look" >&6; done) &
         ticker=$! failures=0
         until [ -s "$job/place" ] || [ -n "$outcome" ]; do
-            read -r _ event _ <&6
+            read -r _ event node why <&6
             case $event in
+            leave) [ "$node" != 0 ] || outcome=FAILED lost=1 cause="node 0 $why before the job started" ;;
             cancel) outcome=CANCELLED ;;
             look) look ;;
             esac
@@ -164,6 +165,7 @@ blame() {
     esac
 }
 
+# supervise PHASE PLACE
 # Ranks start together once all are ready. The first to fail, or a cancellation, ends all the others.
 supervise() {
     waiting=$left storing=$left ready='' answered='' heard='' full='' halting='' unfit=''
@@ -183,6 +185,13 @@ supervise() {
         "@ unfit") unfit="$unfit<$rank>$result $node</>" ;;
         "@ full") full="$full $rank" ;;
         "@ halting") halting="$halting<$rank>$result $node</>" ;;
+        "@ leave")
+            case " 0: $2" in
+            *" $rank:"*)
+                [ -n "$outcome" ] || outcome=FAILED lost=1 cause="node $rank $result $node during $1"
+                ;;
+            esac
+            ;;
         "@ dropped") dropped=yes ;;
         "@ stored") storing=$((storing - 1)) ;;
         "@ cancel") outcome=${outcome:-CANCELLED} ;;
@@ -216,7 +225,7 @@ $secrets"
         feed "$1" | reach "$1" "$left" "${each%:*}" "${each#*:}" | store "$log" &
         left=$((left + 1))
     done
-    supervise "$1"
+    supervise "$1" "$2"
     exec 3>&- 5<&- 7<&- 8>&-
 }
 

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Prints why this node is going down, to follow the words "node 1". It fails if the node is not.
+# halting.sh [REASON]
 set -u
-reason=
-[ ! -s "$HOME/.sky-launch/winding-down" ] || read -r reason <"$HOME/.sky-launch/winding-down"
+reason=${1-}
+[ -n "$reason" ] || [ ! -s "$HOME/.sky-launch/winding-down" ] || read -r reason <"$HOME/.sky-launch/winding-down"
 if [ -n "${SKY_LAUNCH_NODE-}" ]; then # a node that is a part of somebody's machine
     [ ! -e "$SKY_LAUNCH_NODE.stopped" ] || reason=${reason:-stop}
 elif [ -z "$reason" ] && [ -d /run/systemd/system ]; then

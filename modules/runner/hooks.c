@@ -6,7 +6,7 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define RUN_READY "sh", ".sky-launch/hooks.sh", "ready"
 
-static const char *const stages[] = {"ready", "before", "after"};
+static const char *const stages[] = {"ready", "before", "ending", "after"};
 
 sky_status hooks_install(sky_call *call, const sky_cluster *cluster, const json_t *request)
 {

@@ -56,6 +56,9 @@ static const char rank_script[] = {
 static const char step_script[] = {
 #include "step.sh.inc"
 };
+static const char wind_down_script[] = {
+#include "wind-down.sh.inc"
+};
 /* clang-format on */
 
 static const struct {
@@ -80,6 +83,7 @@ static const struct {
     {"disk.sh", disk_functions},
     {"halting.sh", halting_script},
     {"mask.sh", mask_script, true},
+    {"wind-down.sh", wind_down_script},
 };
 
 const char *runner_stamp(sky_call *call, const sky_cluster *cluster)
@@ -143,6 +147,7 @@ static sky_list own_parts(sky_call *call, const sky_cluster *cluster)
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {
         sky_buffer script = sky_buffer_new(call);
         SCRIPT_ADD(&script, "put", "node", sky_format(call, "%zu\n", rank));
+        wind_down_install(&script, cluster, rank);
         autostop_install(&script, cluster, rank);
         if (rank == 0) {
             add_head(&script, cluster);

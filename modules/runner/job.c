@@ -155,6 +155,9 @@ sky_status runner_jobs(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
     const char *action = sky_get_text(input, "action");
     const char *id = sky_format(call, "%.0f", sky_get_number(input, "id", 0));
+    if (sky_equal(action, "wind_down")) {
+        return wind_down(call, &cluster, input, output);
+    }
     if (sky_equal(action, "logs")) {
         return job_show_logs(call, &cluster, id, (long)sky_get_number(input, "tail", 0),
                              sky_get_flag(input, "follow"), false);

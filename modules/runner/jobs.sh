@@ -1,5 +1,5 @@
 #!/bin/sh
-# The jobs of a cluster, on its head: jobs.sh submit|start|list|await|follow|fetch|cancel ARGUMENT...
+# The jobs of a cluster, on its head: jobs.sh submit|start|list|await|follow|fetch|cancel|leave ARGUMENT...
 #
 # There is no daemon. A job is a folder, jobs/ID, and a driver process that holds its `lock` until the
 # job has ended. In the folder:
@@ -216,8 +216,15 @@ cancel() {
     done
 }
 
+# leave NODE WHY: ends the jobs that use a node which is going down, before they can fail of it.
+leave() {
+    for job in "$root"/jobs/*; do
+        [ ! -f "$job/status" ] || read_status || echo "@ leave $1 $2" 1<>"$job/events"
+    done
+}
+
 cd || exit
 case $1 in
-submit | start | list | await | follow | fetch | cancel) "$@" ;;
+submit | start | list | await | follow | fetch | cancel | leave) "$@" ;;
 *) exit 2 ;;
 esac

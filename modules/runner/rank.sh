@@ -70,6 +70,14 @@ check() {
     exit 1
 }
 
+# A node that the cloud is about to take back starts nothing, and its rank lasts as long as it does.
+# Whoever wants to recover the job then finds the node gone, and does not try it again.
+await_reclaim() {
+    if [ -s "$root/winding-down" ] && grep -qx spot "$root/winding-down"; then
+        flock -s "$root/winding-down" true
+    fi
+}
+
 # The driver is told what is wrong with the node, since that may be why the rank has failed.
 # shellcheck disable=SC2317 # the trap calls it
 explain() {
@@ -81,6 +89,8 @@ explain() {
 . "$root/disk.sh"
 trap '[ $? -eq 0 ] || explain' EXIT
 make_room 16
+export SKY_LAUNCH_HOOK_CALLER=$$
+await_reclaim
 if has_hooks before; then
     sh "$root/hooks.sh" before 3>&- || exit 1
 fi
@@ -103,13 +113,24 @@ if [ -n "$version" ]; then
 fi
 printf '\n@ ready %s\n' "$rank" >&3 # a login script may have left half a line there
 
-sh "$@" 3>&- 7>&-
+if has_hooks ending; then # the step sees the heartbeat stop only after these hooks
+    # shellcheck disable=SC2016 # bash expands these
+    bash --norc -p -c 'exec sh "$@" < <(
+        exec 2>/dev/null
+        cat
+        ! kill -s 0 $$ || sh ~/.sky-launch/hooks.sh ending >/dev/null
+        exit # or else bash becomes that command, and so closes the pipe
+    )' sky-launch "$@" 3>&- 7>&-
+else
+    sh "$@" 3>&- 7>&-
+fi
 code=$?
 [ ! -d "$root/files/views/${step%.*}" ] || sh "$root/files.sh" leave "${step%.*}" 3>&-
 exec 7>&-
-if has_hooks after && ! sh "$root/hooks.sh" after 3>&- && [ "$code" -eq 0 ]; then
+if has_hooks after && ! sh "$root/hooks.sh" after-job 3>&- && [ "$code" -eq 0 ]; then
     code=1
 fi
+await_reclaim
 # ssh gives the same code for a node that it has lost.
 [ "$code" -ne 255 ] || echo "@ answered $rank" >&3
 exit "$code"

@@ -205,4 +205,13 @@ SKY_MUST_USE sky_status job_show_logs(sky_call *call, const sky_cluster *cluster
 
 extern const sky_verb runner_verbs[];
 
+/* wind-down.c */
+
+/* Adds what a node needs to wind down by itself: autostop's hook, and the watch for a notice. */
+void wind_down_install(sky_buffer *script, const sky_cluster *cluster, size_t rank);
+
+/* The action `wind_down` of the operation `jobs`. */
+SKY_MUST_USE sky_status wind_down(sky_call *call, const sky_cluster *cluster, const json_t *input,
+                                  json_t *output);
+
 #endif

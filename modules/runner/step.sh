@@ -4,11 +4,12 @@
 # Standard input is a line with a size, that many bytes of shell assignments, which set the task's
 # variables and sky_script, and then a heartbeat. When that stops, whether because the job was
 # cancelled, another rank failed or the head was lost, all that the script started is ended; and so
-# it is when the script fails. Standard output is the script's output.
+# it is when the script fails or the node winds down. Standard output is the script's output.
 #
 # Nothing comes until all ranks are ready. The login shell starts meanwhile, and waits at `gate`.
 set -u
 SECONDS_OF_SILENCE=130
+SECONDS_TO_END=30 # after SIGTERM, in which a program can write a checkpoint
 
 folder=$HOME/.sky-launch/steps/$1.$2.$$
 
@@ -33,23 +34,36 @@ privileged() {
         done
 }
 
+# send_signal SIGNAL LISTER
 # shellcheck disable=SC2016,SC2046 # for root's shell; one word for each process
 send_signal() {
-    kill -s "$1" -- $(processes)
+    kill -s "$1" -- $("$2")
     set -- "$1" $(privileged)
     [ $# -eq 1 ] || sudo -n sh -c 'kill -s "$0" "$@"' "$@"
 }
 
+# The processes again, but for tee. That ends with its input, and else its writer would end with it.
+# shellcheck disable=SC2317 # send_signal calls it
+all_but_tee() {
+    group=$(cat "$folder/group")
+    {
+        grep -lsE "\) [^Z] [0-9]+ ${group:--} " /proc/[0-9]*/stat
+        grep -lsxzF "SKY_LAUNCH_STEP=$folder" /proc/[0-9]*/environ
+    } | cut -d / -f 3 | sort -u | while read -r pid; do
+        ! read -r name <"/proc/$pid/comm" || [ "$name" = tee ] || echo "$pid"
+    done
+}
+
+# end_processes SECONDS
 end_processes() {
     true >"$folder/ending" || mv "$folder/variables" "$folder/ending" # which needs no inode
     echo >&6
-    send_signal TERM
-    tries=100
-    while [ -n "$(processes)$(privileged)" ] && [ "$tries" -gt 0 ]; do
-        tries=$((tries - 1))
+    deadline=$(($(date +%s) + $1))
+    send_signal TERM all_but_tee
+    while [ -n "$(processes)$(privileged)" ] && [ "$(date +%s)" -le "$deadline" ]; do
         sleep 0.05
     done
-    send_signal KILL
+    send_signal KILL processes
 }
 
 is_copying() {
@@ -95,7 +109,10 @@ receive() {
         exec >/dev/null 2>&1
         printf %s "$variables" >"$1" &
         echo >&6
-        while read -r -t "$2"; do :; done
+        SECONDS=0
+        while [ "$SECONDS" -lt "$2" ] && [ ! -e "${1%/*}/wind-down" ]; do
+            if read -r -t 1; then SECONDS=0; elif [ $? -le 128 ]; then break; fi
+        done
         kill -s KILL %1
     ' sky-launch "$folder/variables" "$SECONDS_OF_SILENCE" <&3
 }
@@ -158,7 +175,7 @@ exec 6<>"$folder/gate"
     trap '' TERM
     receive
     exec >/dev/null 2>&1
-    end_processes
+    end_processes "$SECONDS_TO_END"
 ) 4>&- 5<&- 7<&- &
 watcher=$!
 
@@ -182,7 +199,7 @@ if [ -e "$folder/ending" ]; then
     while ! wait "$watcher" && kill -s 0 "$watcher"; do :; done 2>/dev/null
 else
     patience=$((SECONDS_OF_SILENCE * 100))
-    [ "$code" -eq 0 ] || end_processes 2>/dev/null
+    [ "$code" -eq 0 ] || end_processes 5 2>/dev/null
     kill -s KILL "$watcher"
 fi
 rm -rf "$folder"

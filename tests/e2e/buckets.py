@@ -1,4 +1,6 @@
-"""Settings of buckets that several tests need."""
+"""Setting up buckets and reading them, for several tests."""
+
+import contextlib
 
 
 def retain_objects(s3, bucket):
@@ -8,3 +10,19 @@ def retain_objects(s3, bucket):
     s3.put_object_lock_configuration(
         Bucket=bucket, ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule}
     )
+
+
+def objects_of(s3, bucket="data"):
+    """The bytes of each object, but for the marks of folders."""
+    pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket)
+    keys = [each["Key"] for page in pages for each in page.get("Contents", ())]
+    found = {}
+    for key in keys:
+        with contextlib.suppress(s3.exceptions.NoSuchKey):  # it has gone since
+            if not key.endswith("/"):
+                found[key] = s3.get_object(Bucket=bucket, Key=key)["Body"].read()
+    return found
+
+
+def contents_of(s3, bucket="data"):
+    return {key: data.decode() for key, data in objects_of(s3, bucket).items()}

@@ -37,6 +37,7 @@ aws_boot_hooks = \
 	modules/aws-common/launch/boot-commands.sh \
 	modules/aws-common/launch/node-proxy.sh \
 	modules/aws-common/launch/node-system.sh \
+	modules/aws-common/launch/spot-notice.sh \
 	modules/aws-common/launch/ttl.sh \
 	modules/aws-common/launch/watchdog-hook.sh
 EXTRA_DIST += $(aws_boot_hooks)

@@ -10,6 +10,10 @@
 
 #include <string.h>
 
+static const char spot_notice[] = {
+#include "modules/aws-common/launch/spot-notice.sh.inc"
+};
+
 static const struct {
     const char *instance;
     const char *node;
@@ -81,6 +85,7 @@ json_t *aws_instances_nodes(const aws_cluster *cluster, const aws_instances *fou
         }
         json_object_update(ssh, json_object_get(step, "ssh"));
         json_object_set(node, "ssh", ssh);
+        sky_set_text(node, "notice", cluster->spot ? spot_notice : NULL);
         add_cause(each, node);
         add_end_time(call, each, node);
         json_array_append(nodes, node);

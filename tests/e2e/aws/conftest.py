@@ -72,6 +72,27 @@ def rclone_source(fuse, downloads):
     return {"rclone_url": downloads(folder).url, "rclone_sha256": digest}
 
 
+@pytest.fixture
+def s3(bed):
+    """A client, with the bucket `data` in another region than the machines."""
+    client = bed.client("s3", "eu-west-1")
+    where = {"LocationConstraint": "eu-west-1"}
+    client.create_bucket(Bucket="data", CreateBucketConfiguration=where)
+    return client
+
+
+@pytest.fixture
+def cloud(sky, rclone_source):
+    """A launcher whose nodes can get rclone."""
+    sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
+    return sky
+
+
+@pytest.fixture
+def own_rclone(monkeypatch):
+    monkeypatch.setenv("PATH", os.environ["SKY_LAUNCH_SUPPLY_RCLONE"] + "/bin", prepend=os.pathsep)
+
+
 @pytest.fixture(scope="session")
 def replacer(build_dir, tmp_path_factory):
     """A conf line that adds the verb `replace CLUSTER`, which does what a managed job would."""

@@ -1,7 +1,6 @@
 """Buckets on real nodes, with the real rclone, FUSE and the bed's IAM."""
 
 import json
-import os
 import subprocess
 import time
 
@@ -9,7 +8,7 @@ import pytest
 
 from bed.api import wait_until
 from bed.standins.proxy import Proxy
-from buckets import retain_objects
+from buckets import contents_of, retain_objects
 
 ODD_NAMES = ["a b+c", 'it\'s "$(x)"', "é\nnew\t", "per%20cent?#*", "-rf", "sub/&<deep>"]
 ODD_NAMES.append("\uff0f\u240a\u201b")  # what rclone would put for a slash, a newline and a quote
@@ -19,31 +18,6 @@ top = pathlib.Path(sys.argv[1])
 files = [path for path in top.rglob("*") if path.is_file()]
 print("FILES", json.dumps({str(path.relative_to(top)): path.read_text() for path in files}))
 ' """
-
-
-@pytest.fixture
-def s3(bed):
-    client = bed.client("s3", "eu-west-1")
-    where = {"LocationConstraint": "eu-west-1"}
-    client.create_bucket(Bucket="data", CreateBucketConfiguration=where)
-    return client
-
-
-@pytest.fixture
-def cloud(sky, rclone_source):
-    sky.write(".sky.yaml", json.dumps({"storage": rclone_source}))
-    return sky
-
-
-@pytest.fixture
-def own_rclone(monkeypatch):
-    monkeypatch.setenv("PATH", os.environ["SKY_LAUNCH_SUPPLY_RCLONE"] + "/bin", prepend=os.pathsep)
-
-
-def contents_of(s3, bucket="data"):
-    listed = s3.list_objects_v2(Bucket=bucket).get("Contents", ())
-    keys = [each["Key"] for each in listed if not each["Key"].endswith("/")]
-    return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read().decode() for key in keys}
 
 
 def files_in(output):
@@ -150,7 +124,7 @@ def test_a_file_that_another_job_holds_open_does_not_hold_a_job_up(cloud, fuse, 
     holder = "exec >/out/log; echo begun; touch ~/begun; until [ -e ~/end ]; do sleep 0.1; done"
     cloud.launch("-d", cloud.task(file_mounts=mounts, run=holder))
     said = cloud.run("exec", "dev", "until [ -e ~/begun ]; do sleep 0.1; done; echo 1 >/out/mine")
-    assert "still open" in said and contents_of(s3) == {"mine": "1\n"}
+    assert "still open" in said and contents_of(s3) == {"mine": "1\n", "log": "begun\n"}
     cloud.run("exec", "dev", "touch ~/end")
     cloud.run("logs", "dev", "1")
     assert contents_of(s3)["log"] == "begun\n"
@@ -205,12 +179,13 @@ def test_a_live_cluster_gains_and_changes_buckets(cloud, fuse, s3):
 
 
 @pytest.mark.slow
-def test_a_large_file_and_the_limit_of_mount(cloud, fuse, s3):
-    run = "head -c 40000000 /dev/zero >/m/large && { echo 1; /bin/true; /bin/echo 2; } >/m/log"
-    said = cloud.launch(cloud.task(file_mounts={"/m": {"source": "s3://data"}}, run=run), code=100)
+def test_a_mount_without_a_cache_fails_the_job_whose_file_it_cuts_short(cloud, fuse, s3):
+    run = "head -c 40000000 /dev/zero >/m/large; { echo 1; /bin/true; /bin/echo 2; } >/m/log; true"
+    mount = {"source": "s3://data", "config": {"mount": {"vfs_cache_mode": "minimal"}}}
+    said = cloud.launch(cloud.task(file_mounts={"/m": mount}, run=run), code=100)
     large = s3.head_object(Bucket="data", Key="large")
     assert large["ContentLength"] == 40000000 and large["ETag"].endswith('-2"')
-    assert "Append to it, or use mode: MOUNT_CACHED" in said and fuse.denials() == []
+    assert "a file is written once, in order" in said and fuse.denials() == []
 
 
 @pytest.mark.slow
