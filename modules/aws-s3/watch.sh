@@ -111,7 +111,9 @@ take_news() {
             drop uploaded "${each#/}"
         done
         ;;
+    *) return ;;
     esac
+    news=$'\n'
     [ "$cache_mode" != writes ] || adjust_width
 }
 
@@ -133,11 +135,13 @@ take_error() {
 
 load "$1"
 read -r _ cache_mode _ <"$folder/options"
+news= # the entry so far, since a file's name may hold line breaks
 while IFS= read -r line; do
     case $line in
-    'awaited '*) rm -f "$folder/awaited.${line//[!0-9]/}" ;;
-    ????/??/??' '??:??:??' INFO  : '*) take_news "${line#* INFO  : }" ;;
-    *) take_error "$line" ;;
+    'awaited '[0-9]*) rm -f "$folder/awaited.${line//[!0-9]/}" ;;
+    ????/??/??' '??:??:??' INFO  : '*) news=${line#* INFO  : } && take_news "$news" ;;
+    ????/??/??' '??:??:??' '* | 'panic: '*) news='' && take_error "$line" ;;
+    *) if [ -z "$news" ]; then take_error "$line"; else news+=$'\n'$line && take_news "$news"; fi ;;
     esac
 done
 wait

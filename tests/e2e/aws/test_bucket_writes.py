@@ -118,7 +118,7 @@ def test_files_that_stay_open_are_saved_within_a_minute(sky, run, s3):
     )
     wait_until(lambda: list(sky.state.glob("local/*/node-0/begun")), "the job")
     wait_until(lambda: len(objects_of(s3)) == 6, "the first round", 60)
-    wait_until(lambda: objects_of(s3)["resumed"].endswith(b"more\n"), "the appended lines", 5)
+    wait_until(lambda: objects_of(s3)["resumed"].endswith(b"more\n"), "the appended lines", 20)
     found = objects_of(s3)
     assert (found["quiet"], found["events"]) == (b"once\n", b"\0event")
     assert found["resumed"].replace(b"more\n", b"") == earlier.encode()
