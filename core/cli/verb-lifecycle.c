@@ -237,8 +237,8 @@ static sky_status check_kept_clusters(sky_call *call, const sky_list *names)
 }
 
 /* Ends what would buy machines again, and takes the clusters that went with it out of `names`. */
-static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action,
-                           long grace, sky_list *names)
+static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action, long grace,
+                           sky_list *names)
 {
     sky_list ended = sky_list_new(call);
     sky_list known;
@@ -281,7 +281,8 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     if (work.count > 0 && !sky_get_flag(flags, "all") && !sky_get_flag(flags, "purge")) {
         SKY_TRY(check_kept_clusters(call, &names));
     }
-    sky_status ended = work.count > 0 ? end_work(call, &patterns, action, grace, &names) : SKY_SUCCESS;
+    sky_status ended =
+        work.count > 0 ? end_work(call, &patterns, action, grace, &names) : SKY_SUCCESS;
     const char *reason = sky_copy(call, sky_reason(call));
     sky_status status = for_each_cluster(call, &names, flags, deleting ? down_one : stop_one);
     if (ended == SKY_SUCCESS) {

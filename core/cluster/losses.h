@@ -8,6 +8,7 @@
  * ("stop" or "down") on the clusters that match `patterns`. Adds texts that name it to `losses`.
  * With `apply` the modules end that work, which may delete some of those clusters. */
 SKY_MUST_USE sky_status modules_end_work(sky_call *call, const sky_list *patterns,
-                                         const char *action, bool apply, long grace, sky_list *losses);
+                                         const char *action, bool apply, long grace,
+                                         sky_list *losses);
 
 #endif

@@ -21,7 +21,7 @@ struct record {
     json_t *journal;
     struct lock *lock;
     bool read_only; /* its lock is not held, so changes stay in memory */
-    long grace; /* as sky_read_grace gives it; it is not saved */
+    long grace;     /* as sky_read_grace gives it; it is not saved */
 };
 
 /* The entry that an operation writes its steps to. */
