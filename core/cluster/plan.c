@@ -127,6 +127,11 @@ sky_status plan_make(sky_call *call, struct plan *plan, bool live)
         query = (struct offer_query){.live = true, .limit = 1};
         SKY_TRY(offers_find(call, plan->request, query, &plan->offers));
     }
+    /* A new bucket is to be where the machines are, and today's prices may move those. */
+    const json_t *storage = json_object_get(json_object_get(plan->request, "task"), "storage");
+    if (live && json_array_size(storage) > 0) {
+        SKY_TRY(plan_choose_offers(call, plan, true));
+    }
     json_t *best = plan->offers.items[0].document;
     SKY_TRY(plan->prepare != NULL ? plan->prepare(call, plan, best)
                                   : request_prepare(call, plan->request, best));

@@ -49,7 +49,7 @@ list_given() {
 # is_half_written NAME SECONDS: half of a text is of use, and half of a checkpoint is not.
 is_half_written() {
     [ -n "$(find "$cached/$1" -newermt "-$2 seconds" 2>/dev/null)" ] &&
-        [ "$(head -c 65536 "$cached/$1" | tr -cd '\0' | wc -c)" -gt 0 ]
+        [ "$(head -c 65536 "$destination/$1" | tr -cd '\0' | wc -c)" -gt 0 ]
 }
 
 # save_open SECONDS NAME: uploads a file as it is now. It is read through the mount, since the cache

@@ -14,7 +14,7 @@ LONGEST_ORDERED_QUEUE=64
 REMEMBERED=20000
 
 declare -A queued=()    # the files that wait for their upload
-declare -A replacing=() # those of them that got their name by a rename
+declare -A replacing=() # those of them that may have an object which rclone does not know of
 declare -A uploaded=()  # those uploaded, and not moved in the bucket since
 declare -a ring=()      # the names in `uploaded`, so that the oldest can be dropped
 count=0 plans=0 wide=
@@ -85,7 +85,11 @@ take_news() {
         drop replacing "$old"
         note_upload "$old"
         ;;
-    *': vfs cache: upload canceled') note_upload "${1%: vfs cache: upload*}" ;; # perhaps too late
+    *': vfs cache: upload canceled') # perhaps too late
+        old=${1%: vfs cache: upload*}
+        replacing[/$old]=yes
+        note_upload "$old"
+        ;;
     *': Copied (server-side copy)'*) drop uploaded "${1%: Copied (server-side copy)*}" ;;
     *': vfs cache: removed cache file as file deleted') give_up_name "${1%: vfs cache: removed*}" ;;
     *': vfs cache: renamed in cache to "'*)
@@ -93,6 +97,7 @@ take_news() {
         unquote "${1#*: vfs cache: renamed in cache to }"
         if [ -n "${uploaded[/$old]-}" ]; then
             plan upload "$old" "$name"
+            drop replacing "$old"
         else
             drop uploaded "$name"
         fi
@@ -118,6 +123,7 @@ take_news() {
 }
 
 take_error() {
+    [[ $1 != *'ERROR : rc: '* && $1 != *'context canceled' ]] || return # no fault of a write
     printf '%s\n' "$1" >>"$folder/log"
     case $1 in
     *'ERROR : '*WriteFileHandle*)

@@ -56,6 +56,19 @@ def test_a_cluster_halts_only_once_every_node_has_saved_what_logins_wrote(sky, c
     clock.run_until("STOPPED")
 
 
+def test_the_hook_runs_on_each_node_before_it_halts_and_only_for_its_time(sky, clock):
+    hook = "echo ${PWD##*/} it\\'s; pwd >~/hooked; /bin/sleep 1000"
+    autostop = {"idle_minutes": 1, "hook": hook, "hook_timeout": 2}
+    task = sky.task(num_nodes=2, resources={"autostop": autostop}, run="true")
+    sky.launch("--infra", "local", task)
+    assert list(sky.state.glob("local/*/node-*/hooked")) == []
+    clock.run_until("STOPPED")
+    assert len(list(sky.state.glob("local/*/node-*/hooked"))) == 2
+    sky.run("start", "-y", "dev")
+    said = sky.run("logs", "--hook", "--worker", "1", "dev")
+    assert "sky_workdir it's" in said and "had 2 seconds" in said
+
+
 def test_the_verb_sets_changes_and_cancels_it(sky, clock):
     sky.launch("--infra", "local")
     assert "stops after 1m idle" in sky.run("autostop", "dev", "-i", "1")

@@ -60,7 +60,12 @@ def test_the_bucket_ends_as_a_disk_would(run, s3, fuse, tmp_path, seed):
     run(f"{sys.executable} {HABITS} ~/m {seed} 80", config=HASTY)
     files = [path for path in model.rglob("*") if path.is_file()]
     wanted = {str(path.relative_to(model)): path.read_bytes() for path in files}
-    found = objects_of(s3)
+    # A file that its folder's renaming has delayed may outlast the folder; see docs/storage.md.
+    found = {
+        key: data
+        for key, data in objects_of(s3).items()
+        if not key.startswith("checkpoint-") or (model / key).parent.exists()
+    }
     assert {key: len(data) for key, data in found.items()} == {
         key: len(data) for key, data in wanted.items()
     }
@@ -112,7 +117,9 @@ def test_files_that_stay_open_are_saved_within_a_minute(sky, run, s3):
     run(
         """exec 5>quiet 6>>resumed 7>last.pt 8>events; echo once >&5; printf '\\0event' >&8
         touch ~/begun
-        until [ -e ~/end ]; do echo more >&6; printf '\\0' >&7; echo again >>reopened; sleep 0.2; done
+        until [ -e ~/end ]; do
+            echo more >&6; printf '\\0' >&7; echo again >>reopened; sleep 0.2
+        done
         echo last >&6""",
         "-d",
     )
@@ -157,3 +164,13 @@ def test_one_object_in_a_folder_as_the_source(cloud, fuse, s3):
     s3.put_object(Bucket="data", Key="ckpt/model.pt", Body="weights")
     task = cloud.task(file_mounts={"/w/x": "s3://data/ckpt/model.pt"}, run="cat /w/x")
     assert "weights" in cloud.launch(task) and fuse.denials() == []
+
+
+def test_a_new_bucket_is_made_where_todays_spot_price_sends_the_machine(cloud, fuse):
+    fuse.configure(spot_prices={"g4dn.xlarge": 0.3, ("g4dn.xlarge", "us-west-2b"): 0.1})
+    task = cloud.task(file_mounts={"/out": {"name": "results"}}, run="echo 1 >/out/one")
+    said = cloud.launch("-t", "g4dn.xlarge", "--use-spot", task)
+    assert "will be made in us-west-2" in said and "AWS bills its traffic" not in said
+    s3 = fuse.client("s3", "us-west-2")
+    assert s3.get_bucket_location(Bucket="results")["LocationConstraint"] == "us-west-2"
+    assert len(fuse.instances("us-west-2")) == 1 and contents_of(s3, "results") == {"one": "1\n"}
