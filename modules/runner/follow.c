@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#define TAILS_BUFFER 4096
 #define DISK_IS_FULL "sky-launch: the disk is full\n" /* see disk.sh */
 
 struct follower {
@@ -131,7 +132,10 @@ void follower_take(void *context, const char *bytes, size_t size)
         step = take_mark(follower, pending->data + used, pending->size - used);
     }
     if (follower->header != NULL) {
-        used += take_pieces(follower, pending->data + used, pending->size - used);
+        /* A full buffer may end in the newline that starts a header, and more is on its way. */
+        size_t held = size % TAILS_BUFFER == 0 && pending->size > used &&
+                      pending->data[pending->size - 1] == '\n';
+        used += take_pieces(follower, pending->data + used, pending->size - used - held);
     }
     pending->size -= used;
     memmove(pending->data, pending->data + used, pending->size + 1);

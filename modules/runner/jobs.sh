@@ -169,7 +169,8 @@ follow() {
     echo "mark $mark $id"
     if [ "$waits" = yes ]; then
         flock -s lock true </dev/null >/dev/null 2>&1 &
-        tail -v -n "$lines" -s 0.01 --pid=$! -f "$@" &
+        # With inotify, a tail that lags behind exits with logs left unread.
+        tail ---disable-inotify -v -n "$lines" -s 0.01 --pid=$! -f "$@" &
         wait
     else
         tail -v -n "$lines" "$@"

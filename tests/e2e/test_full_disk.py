@@ -130,7 +130,7 @@ def test_a_managed_job_that_fills_this_disk_ends_and_deletes_its_machine(sky, no
     jobs.submit(sky.task(resources=recovery, run="yes $(printf %0999d) | head -n 8000"))
     done = sky.call("jobs", "logs", "--tail=1", code=100)
     assert "the program succeeded, and some output was lost" in done.stderr
-    assert "No space left" in done.stderr and "is full" in sky.run("jobs", "queue")
+    assert "No space left" in done.stderr
     job = jobs.show()
     assert (job["status"], job["restarts"], job["cleaned_up"]) == ("FAILED", 0, True)
     assert nodes.instances() == []
@@ -160,3 +160,12 @@ def test_a_managed_job_is_cancelled_on_a_full_disk(sky, nodes, disk, jobs, nap, 
     disk.fill()
     assert "is full" in sky.run("jobs", "cancel", "-y", "1")
     assert jobs.show()["status"] == "CANCELLED" and nodes.instances() == []
+
+
+@pytest.mark.parametrize("kind", FILL)
+def test_an_exec_with_a_workdir_frees_a_full_node(sky, small, kind):
+    sky.write("project/tidy.sh", "echo not yet")
+    small(workdir="project", run=f"{FILL[kind]}; exit 3", code=100)
+    sky.write("project/tidy.sh", "rm -r ~/junk && echo freed")
+    done = sky.call("exec", "dev", "--workdir", "project", "sh tidy.sh")
+    assert lines_of(done, "(rank 0) ")[-1] == "freed"

@@ -138,3 +138,22 @@ def test_a_reboot_during_a_job_is_named_then_and_later(sky, nodes, nap):
     said = cut_off(sky, nap, lambda: nodes.reboot(sky.node_ids()[0]))
     assert "Job 1 FAILED: node 0 was rebooted during run" in said
     assert sky.json("queue", "dev")[0]["cause"] == "node 0 was rebooted during run"
+
+
+def test_a_reader_that_lags_behind_the_jobs_end_misses_nothing(sky):
+    run = """
+        until [ -e ~/../go ]; do sleep 0.05; done
+        case $SKYPILOT_NODE_RANK in
+        2) sleep 1; echo last ;;
+        *) seq 100000; for line in {1..10}; do sleep 0.03; echo more; done ;;
+        esac
+    """
+    sky.launch("--infra=local", "--num-nodes=3", "-d", sky.task(setup="echo ready", run=run))
+    with sky.started("logs", "dev", stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline().endswith("ready\n")
+        wait_until(lambda: sky.json("queue", "dev")[0]["status"] == "RUNNING")
+        sky.run("ssh", "dev", "touch ../go")
+        wait_until(lambda: sky.json("queue", "dev")[0]["status"] == "SUCCEEDED", pause=0.2)
+        shown = process.stdout.read()
+    assert "(rank 2) last\n" in shown and shown.count(") more\n") == 20
+    assert shown.count("\n(rank ") == 200021
