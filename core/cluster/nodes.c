@@ -209,7 +209,7 @@ sky_status sky_nodes_copy_paths(sky_call *call, const sky_cluster *cluster,
         SKY_LIST_ADD(&words, "rsync", "-pt", "--protect-args", "--modify-window=-1", "--from0",
                      "--blocking-io");
         if (is_listed) {
-            SKY_LIST_ADD(&words, "-l", "--files-from=-", "--ignore-missing-args", "--force",
+            SKY_LIST_ADD(&words, "-rl", "--files-from=-", "--ignore-missing-args", "--force",
                          "--chmod=Du+rwx,Dgo-w");
         } else {
             SKY_LIST_ADD(&words, folder ? "-rl" : "-L", "--filter=merge -");

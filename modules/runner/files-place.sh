@@ -21,12 +21,30 @@ decode() {
     cut -f 1 "$@" | sed 's|^|./|' | tr '\n' '\0' | sed -z '/%/ { s/%0A/\n/g; s/%09/\t/g; s/%25/%/g; }'
 }
 
-# each LIST COMMAND...: runs the command on the paths of a list in `work`.
+# Sets `few` to the paths of a list, in quotes. It fails if they are many, or any needs more care.
+read_few() {
+    few=''
+    while IFS='	' read -r few_name _; do
+        case $few_name in
+        *[%\']*) return 1 ;;
+        esac
+        few="$few './$few_name'"
+        [ ${#few} -lt 2000 ] || return 1
+    done <"$1"
+}
+
+# each LIST COMMAND...: runs the command on the paths of a list in `work`. For the few that an edit
+# brings, starting five more programs would be most of the work.
 each() {
-    [ -s "$work/$1" ] || return 0
     each_list=$work/$1
     shift
-    decode "$each_list" | xargs -0 "$@"
+    if [ ! -s "$each_list" ]; then
+        return 0
+    elif read_few "$each_list"; then
+        eval "\"\$@\" $few"
+    else
+        decode "$each_list" | xargs -0 "$@"
+    fi
 }
 
 # Sets `path` from one line of a list.
@@ -37,60 +55,71 @@ decode_one() {
     esac
 }
 
-# look LIST: writes to `seen` what the node has at these paths and their parents. On a node that is a
-# part of somebody's machine, a link that leads out of the home is not followed.
-look() {
-    awk -F '\t' '{ for (path = $1; !(path in had); sub(/\/[^\/]*$/, "", path)) { had[path]; print path } }' \
-        "$1" | sort >"$work/paths"
+# see LIST: writes to `seen` what the node has at these paths: its kind, its size or else whether it
+# is read-only, the path, and a link's target.
+see() {
     # shellcheck disable=SC2016 # for the inner shell
-    each paths sh -c 'find "$@" -maxdepth 0 -type d ! -executable ! -exec chmod u+rx {} \; \
-        -printf "xx 0 %p//\0" -o -printf "%y%Y %s %p//%l\0"; true' sh 2>/dev/null |
+    each "$1" sh -c 'exec find "$@" -maxdepth 0 \
+        -type d ! -executable ! -exec chmod u+rx {} \; -printf "xx 0 %p//\0" -o \
+        -type d ! -writable -printf "dd read-only %p//\0" -o -printf "%y%Y %s %p//%l\0"' sh 2>/dev/null |
         sed -z 's/%/%25/g; s/\n/%0A/g; s/\t/%09/g; s| \./|\t|; s|//|\t|; s/ /\t/' | tr '\0' '\n' >"$work/seen"
-    true >"$work/outside"
-    if [ -n "${SKY_LAUNCH_NODE-}" ]; then
-        grep '^ld' "$work/seen" | cut -f 3 | while IFS= read -r line; do
-            decode_one "$line"
-            case $(realpath "$path")/ in
-            "$(pwd -P)"/*) ;;
-            *) printf '%s\n' "$line" ;;
-            esac
-        done >"$work/outside"
-    elif [ -z "$owner" ] && grep -q '^xx' "$work/seen" && sudo -n true; then
-        exit 1 # only root can see into that folder
+}
+
+# look LIST: the same for these paths and their parents. Of many, those in a missing folder are
+# not looked for. On a node that is a part of somebody's machine, no link may lead out of the home.
+look() {
+    sift paths "$1"
+    if [ -s "$work/above" ]; then
+        see above && sift present && see present
+    else
+        see all
     fi
+    sift survey "$1"
+    [ -z "${SKY_LAUNCH_NODE-}" ] || [ ! -s "$work/links" ] || while IFS= read -r line; do
+        decode_one "$line"
+        case $(realpath "$path")/ in
+        "$(pwd -P)"/*) ;;
+        *) printf '%s\n' "$line" ;;
+        esac
+    done <"$work/links" >"$work/outside"
+    # Only root can see into a folder that is closed.
+    [ ! -s "$work/closed" ] || [ -n "$owner${SKY_LAUNCH_NODE-}" ] || ! sudo -n true || exit 1
 }
 
 # Writes to `sums` the checksums of the files that have the size of their old or new version.
 sum_files() {
-    awk -F '\t' 'FILENAME !~ /seen$/ { sub(/.*\./, "", $2); sized[$1, $2]; next }
-        $1 == "ff" && ($3, $2) in sized { print $3 }' "$work/old" "$work/new" "$work/seen" >"$work/sized"
-    grep -v '[%\]' "$work/sized" >"$work/plain" || true
-    {
-        each plain cksum || true
-        grep '[%\]' "$work/sized" | while IFS= read -r line; do
-            decode_one "$line"
-            ! sum=$(cksum <"$path") || printf '%s ./%s\n' "$sum" "$line"
-        done
-    } >"$work/sums" 2>/dev/null
+    each sized cksum || true
+    [ ! -s "$work/sized.odd" ] || while IFS= read -r line; do
+        decode_one "$line"
+        ! sum=$(cksum <"$path") || printf '%s ./%s\n' "$sum" "$line"
+    done <"$work/sized.odd"
+} >"$work/sums" 2>/dev/null
+
+# sift MODE [LIST]
+sift() {
+    work=$work awk -v mode="$1" -v subject="${2-}" -f "$ours/files-look.awk"
 }
 
 # plan MODE [POOL]
 plan() {
-    work=$work awk -v mode="$1" -v area="$area" -v whole="${2-}" -f "$ours/files-plan.awk" \
+    work=$work awk -v mode="$1" -v area="$area" -v subject="${2-}" -f "$ours/files-plan.awk" \
         "$state"/pools/*/index
 }
 
-# Whether a job has deleted any of the paths that were sent, or replaced one of their folders.
+# Whether a job has deleted any of the paths that were sent, or has put a link in the place of a
+# folder that we would not follow it to.
 has_lost_any() {
-    grep '	[dp]	' "$mine" >"$work/folders" || true
+    each sent stat --printf= 2>/dev/null || return 0
+    [ -n "${SKY_LAUNCH_NODE-}" ] && [ -s "$work/new" ] || return 1
+    sift paths new
     # shellcheck disable=SC2016 # for the inner shell
-    ! decode "$mine" | xargs -0 stat --printf= 2>/dev/null ||
-        [ -n "$(each folders sh -c 'find "$@" -maxdepth 0 ! -type d' sh)" ]
+    [ -n "$(each all sh -c 'exec find "$@" -maxdepth 0 -type l -xtype d' sh 2>/dev/null)" ]
 }
 
 # A destination on another disk may be larger than the home's, so its upload waits on that disk.
 stage_nearby() {
     device=$(stat -c %d "$incoming")
+    true >"$files/nearby"
     while IFS='	' read -r line _; do
         decode_one "$line"
         [ -d "$path" ] || continue
@@ -110,39 +139,45 @@ stage_nearby() {
 
 # offer VERSION LAUNCHER: notes what the launcher must send, and what cannot go where it is to.
 offer() {
-    version=$files/versions/$1/$area incoming=$files/incoming.$2/$area mine=$files/versions/$1/$area.mine
-    comm -13 "$state/placed" "$mine" >"$work/new"
-    if [ -n "$unseen" ]; then
-        true >"$state/placed" && cp "$mine" "$work/new"
-    elif [ -s "$state/placed" ] && has_lost_any; then
-        look "$mine" && cp "$mine" "$work/mine" && plan forget
-        comm -23 "$state/placed" "$work/lost" >"$work/placed" && mv "$work/placed" "$state/placed"
-        comm -13 "$state/placed" "$mine" >"$work/new"
+    version=$files/versions/$1/$area incoming=$files/incoming.$2/$area
+    ln -s "$version.sent" "$work/sent"
+    [ -z "$unseen" ] || { rm "$state/placed" && true >"$state/placed"; }
+    comm -13 "$state/placed" "$work/sent" >"$work/new"
+    if [ -s "$state/placed" ] && has_lost_any; then
+        look sent
+        plan forget
+        comm -23 "$state/placed" "$work/lost" >"$work/placed"
+        mv "$work/placed" "$state/placed"
+        comm -13 "$state/placed" "$work/sent" >"$work/new"
     fi
-    if [ -z "$unseen" ] && grep -q '	m$' "$work/new"; then
-        look "$work/new" && plan check
-        [ ! -s "$work/refused" ] || cp "$work/refused" "$version.refused"
+    [ ! -s "$work/new" ] || plan need
+    [ ! -s "$work/need" ] || mv "$work/need" "$version.need"
+    if [ -z "$unseen" ] && [ -s "$work/mounted" ]; then
+        look new
+        plan check
+        [ ! -s "$work/refused" ] || mv "$work/refused" "$version.refused"
     fi
-    [ ! -s "$work/new" ] || { plan need && mv "$work/need" "$version.need"; }
 
+    # Another node may need files even if this one does not.
     [ ! -d "$incoming" ] || true >"$version.resumed"
-    mkdir -p "$incoming"
-    grep '	p	' "$mine" >"$work/parents" || true
-    (cd "$incoming" && each parents mkdir -p 2>/dev/null) ||
-        { discard "$incoming" && mkdir "$incoming" && (cd "$incoming" && each parents mkdir -p); }
-    [ -s "$version.need" ] || return 0
-    if [ "${area%.*}" = node ]; then
+    grep '	p	' "$work/sent" >"$work/parents" || true
+    make_incoming 2>/dev/null || { discard "$incoming" && make_incoming; }
+    if [ -s "$work/bulky" ] && [ "${area%.*}" = node ]; then
         stage_nearby
-        (cd "$incoming" && each parents mkdir -p)
+        make_incoming
     fi
     # rsync sends only what differs from the file that it is to replace.
-    grep '	f[0-9]*\.[0-9]\{6,\}	' "$version.need" >"$work/large" || true
     each large cp -lnP --parents -t "$incoming" 2>/dev/null || true
+}
+
+make_incoming() {
+    mkdir -p "$incoming" && (cd "$incoming" && each parents mkdir -p)
 }
 
 # discard FOLDER: a pool or an upload.
 discard() {
-    find "$1" -type l -lname '/*/.sky-launch-upload.??????' -printf '%l\0' | xargs -0 -r rm -rf
+    [ ! -e "$files/nearby" ] ||
+        find "$1" -type l -lname '/*/.sky-launch-upload.??????' -printf '%l\0' | xargs -0 -r rm -rf
     rm -rf "$1"
 }
 
@@ -204,11 +239,14 @@ add_keys() {
 mark_as_new() {
     [ -s "$work/replaced" ] || return 0
     each replaced touch -hr "$work/replaced"
-    grep '\.py$' "$work/replaced" | while IFS= read -r line; do
+    [ -s "$work/python" ] || return 0
+    while IFS= read -r line; do
         decode_one "$line"
         name=${path##*/}
-        printf '%s\0' "${path%/*}/__pycache__/${name%.py}".*.pyc
-    done | xargs -0 -r rm -f
+        set -- "${path%/*}/__pycache__/${name%.py}".*.pyc
+        [ ! -e "$1" ] || printf '%s\0' "$@"
+    done <"$work/python" >"$work/compiled"
+    [ ! -s "$work/compiled" ] || xargs -0 rm -f <"$work/compiled"
 }
 
 put_files() {
@@ -234,10 +272,12 @@ empty_pools() {
     for list in "$work"/taken.*; do
         [ -f "$list" ] || continue
         pool=$state/pools/${list##*/taken.}
-        comm -23 "$pool/index" "$list" >"$work/index" && mv "$work/index" "$pool/index"
-        if [ -s "$pool/index" ]; then
+        comm -23 "$pool/index" "$list" >"$work/index"
+        if [ -s "$work/index" ]; then
+            mv "$work/index" "$pool/index"
             (cd "$pool/tree" && each "${list##*/}" rm -f)
         else
+            true >"$pool/index"
             discard "$pool"
         fi
     done
@@ -246,18 +286,15 @@ empty_pools() {
 # apply VERSION MODE
 apply() {
     wanted=$files/versions/$1/$area.list
-    comm -23 "$state/placed" "$wanted" >"$work/old"
-    comm -13 "$state/placed" "$wanted" >"$work/new"
-    sort -m "$work/old" "$work/new" >"$work/changed"
-    look "$work/changed"
+    comm -3 "$state/placed" "$wanted" >"$work/changed"
+    look changed
     sum_files
     [ -e "$files/versions/$1/$area.resumed" ] && whole='' || whole=$1 # else it may hold more than its index
     plan "$2" "$whole"
 
     include='Include ~/.sky-launch/ssh_config'
-    grep -q '\.ssh/config	' "$work/changed" && grep -sqxF "$include" "$HOME/.ssh/config" || include=''
-    # shellcheck disable=SC2016 # for the inner shell
-    each written sh -c 'find "$@" -maxdepth 0 ! -writable -exec chmod u+w {} +' sh 2>/dev/null || true
+    [ -s "$work/ssh" ] && grep -sqxF "$include" "$HOME/.ssh/config" || include=''
+    each written chmod u+w 2>/dev/null || true
     save
     each remove rm -f
     [ ! -s "$work/empty" ] || { sort -ro "$work/empty" "$work/empty" && each empty rmdir 2>/dev/null; } || true
@@ -275,7 +312,11 @@ apply() {
         decode_one "$line"
         printf '%s was not synced, as %s\n' "$(shown "$path")" "$why" >>"$files/news"
     done <"$work/refused"
-    comm -23 "$wanted" "$work/unplaced" | sort -m - "$work/kept" >"$work/placed"
+    if [ -s "$work/unplaced" ] || [ -s "$work/kept" ]; then
+        comm -23 "$wanted" "$work/unplaced" | sort -m - "$work/kept" >"$work/placed"
+    else
+        ln "$wanted" "$work/placed" 2>/dev/null || cp "$wanted" "$work/placed"
+    fi
     mv "$work/placed" "$state/placed"
     empty_pools
 }
@@ -336,7 +377,7 @@ give_back() {
 [ -z "$owner" ] || trap give_back EXIT
 rm -rf "$work"
 mkdir -p "$work"
-true >>"$state/placed"
+[ -e "$state/placed" ] || true >"$state/placed"
 unseen=''
 case $area in
 container*) [ -f "$ours/container/user" ] || unseen=yes ;;

@@ -5,6 +5,7 @@
 # are written as in a URL. CONTENT is "fCHECKSUM.SIZE", "lTARGET", "d" for a folder, or "p" for a
 # destination or its parent, whose mode is not ours to set. ORIGIN is "w" for the workdir, else "m".
 # `old` has the lines that are in place and no longer wanted, and `new` those to take their place.
+# `changed` has both, as `comm -3` prints them.
 
 function emit(list, text) {
     print text >(work "/" list)
@@ -39,6 +40,7 @@ function read_node(    line, words) {
         if (!(parent($3) in leads_on)) continue
         has[$3] = $1 == "dd" ? "d" : $1 ~ /^l/ ? "l" $4 : "?"
         if ($1 == "ff") regular[$3]
+        if ($2 == "read-only") read_only[$3]
         if ($1 ~ /d$/ && !($3 in outside)) leads_on[$3]
     }
     while ((getline line <(work "/sums")) > 0) {
@@ -53,7 +55,7 @@ function read_pools(    number, name) {
         name = parent(ARGV[number])
         sub(/.*\//, "", name)
         while ((getline <ARGV[number]) > 0) {
-            if (($1, $2) in pool && name != whole) continue
+            if (($1, $2) in pool && name != subject) continue
             pool[$1, $2] = name
             pool_line[$1, $2] = $0
             pool_mode[$1, $2] = $3
@@ -80,8 +82,8 @@ function refuse(path, why) {
 
 function will_write(path) {
     path = parent(path)
-    if (path != "" && !(path in written) && !(path in made)) emit("written", path)
-    written[path]
+    if (path in read_only) emit("written", path)
+    delete read_only[path]
 }
 
 # Makes room at a path. What a job has changed there is kept, but for what git and Python make anew.
@@ -128,12 +130,14 @@ function take(path,    key, top) {
     key = path SUBSEP new[path]
     will_write(path)
     if (is_there(path)) emit("replaced", path)
+    if (is_there(path) && path ~ /\.py$/) emit("python", path)
+    if (is_ssh(path)) emit("ssh", path)
     set_mode(path, pool_mode[key])
     emit("taken." pool[key], pool_line[key])
     top = parent(path) in made ? made[parent(path)] : ""
     puts[++put_count] = path
     put_top[put_count] = top
-    weight[top] += pool[key] == whole ? 1 : -1e9
+    weight[top] += pool[key] == subject ? 1 : -1e9
 }
 
 # Each of these three answers whether the path is now as the version has it.
@@ -198,6 +202,7 @@ function plan(    line, path, last) {
     printf "" >(work "/unplaced")
     printf "" >(work "/kept")
     while ((getline line <(work (mode == "check" ? "/new" : "/changed"))) > 0) {
+        sub(/^\t/, "", line)
         path = substr(line, 1, index(line, "\t") - 1)
         if (path == last) continue
         last = path
@@ -214,7 +219,7 @@ function forget(    path, above) {
     for (path in new)
         for (above = parent(path); above != ""; above = parent(above)) holds_new[above]
     printf "" >(work "/lost")
-    while ((getline <(work "/mine")) > 0) {
+    while ((getline <(work "/sent")) > 0) {
         above = parent($1)
         if (above in replaced) replaced[$1]
         else if (!($1 in has)) emit("lost", $0)
@@ -222,10 +227,17 @@ function forget(    path, above) {
     }
 }
 
-function need() {
-    printf "" >(work "/need")
-    while ((getline <(work "/new")) > 0)
-        if (!is_folder($2) && !(($1, $2) in pool)) emit("need", $0)
+# Files of 100 kB are large, and 10 MB in all are bulky.
+function need(    size, total) {
+    while ((getline <(work "/new")) > 0) {
+        if ($4 == "m") emit("mounted", "")
+        if (is_folder($2) || ($1, $2) in pool) continue
+        emit("need", $0)
+        size = $2 ~ /^f/ ? substr($2, index($2, ".") + 1) + 0 : 0
+        if (size >= 1e5) emit("large", $1)
+        total += size
+    }
+    if (total >= 1e7) emit("bulky", "")
 }
 
 BEGIN {

@@ -72,8 +72,10 @@ take_stock() {
 drop() {
     for name; do
         [ ! -d "$files/views/$name" ] || keep_changes "$name"
-        [ "$name" = "$latest" ] || rm -rf "$files/versions/$name" "$files/views/$name" "$files/pins/$name"
+        shift
+        [ "$name" = "$latest" ] || set -- "$@" "$files/versions/$name" "$files/views/$name" "$files/pins/$name"
     done
+    [ $# -eq 0 ] || rm -rf "$@"
 }
 
 keep_changes() {
@@ -102,7 +104,9 @@ bring() {
         *-now.*) wanted=$latest how=alone ;;
         esac
         list=$files/versions/$wanted/$area.list
-        if [ ! -f "$list" ] || cmp -s "$list" "$files/areas/$area/placed"; then
+        # shellcheck disable=SC3013 # every sh has -ef
+        if [ ! -f "$list" ] || [ "$list" -ef "$files/areas/$area/placed" ] ||
+            cmp -s "$list" "$files/areas/$area/placed"; then
             continue
         elif [ "$how" = later ]; then
             behind=yes
@@ -142,31 +146,18 @@ tell() {
 # so it leaves what they have put in the workdir.
 merge() {
     old=$files/versions/$latest/$1 this=$new/$1
-    echo "$2 $3" >"$this.how"
-    if cmp -s "$old.how" "$this.how" && cmp -s "$old.sent" "$this.sent"; then
-        ln "$old.list" "$old.mine" "$new"
-    elif [ ! -f "$old.list" ]; then
-        ln "$this.sent" "$this.list" && ln "$this.sent" "$this.mine"
+    if [ ! -f "$old.list" ]; then
+        ln "$this.sent" "$this.list"
+    elif cmp -s "$old.list" "$this.sent"; then
+        ln "$old.list" "$this.list"
     else
-        old=$old mine=$this.mine awk -F '\t' -v verb="$2" -v source="$3" '
-            BEGIN {
-                while ((getline <(ENVIRON["old"] ".list")) > 0) line[$1] = $0
-                while (source == "git" && (getline <(ENVIRON["old"] ".git")) > 0) delete line[$1]
-            }
-            {
-                parent = $1; sub(/\/[^\/]*$/, "", parent)
-                if (verb == "exec" && (parent in left || $1 in line && line[$1] ~ /\tm$/)) {
-                    if ($2 !~ /^[dp]$/ || line[$1] !~ /\t[dp]\t/) { left[$1]; next }
-                    $0 = line[$1]
-                }
-                line[$1] = $0
-                print >ENVIRON["mine"]
-            }
-            END { for (path in line) if (line[path] != "") print line[path] }' "$this.sent" | sort |
-            awk -F '\t' '{ parent = $1 } !sub(/\/[^\/]*$/, "", parent) || parent in folder {
-                print; if ($2 ~ /^[dp]$/) folder[$1] }' >"$this.list"
+        comm -13 "$old.list" "$this.sent" >"$this.added" || return
+        [ "$3" != git ] || [ ! -f "$old.git" ] || comm -23 "$old.git" "$this.sent" >"$this.dropped"
+        this=$this awk -v verb="$2" -f "$root/files-merge.awk" "$old.list" >"$this.rest" &&
+            sort -m "$this.rest" "$this.taken" >"$this.list" && true >"$this.rest" || return
+        [ ! -s "$this.left" ] || { comm -23 "$this.sent" "$this.left" >"$this.rest" && mv "$this.rest" "$this.sent"; }
     fi || return
-    [ "$3 $1" != "git node.home" ] || grep '^sky_workdir/.*	w$' "$this.mine" >"$this.git"
+    [ "$3 $1" != "git node.home" ] || grep '^sky_workdir/.*	w$' "$this.sent" >"$this.git"
 }
 
 # offer VERSION LAUNCHER launch|exec git|folder job|none NODES STAMP: takes the lines of a sync, each
@@ -215,7 +206,6 @@ relabel() {
                 $1 "" == ENVIRON["path"] { if (content == "") next; $2 = content } { print }' \
                 "$each" >"$each.new" && mv "$each.new" "$each" || return
         done
-        rm -f "$new/$area.how"
     done
 }
 
@@ -233,7 +223,11 @@ finish() {
     done
     echo "$1" >"$files/latest.new" && mv "$files/latest.new" "$files/latest" || exit
     latest=$1 state=$4
-    sh "$root/files-place.sh" '' node.home discard "$incoming"
+    if [ -e "$files/nearby" ]; then
+        sh "$root/files-place.sh" '' node.home discard "$incoming"
+    else
+        rm -rf "$incoming"
+    fi
     [ "$3" = job ] || rm -f "$new/fresh"
     shift 4
     drop "$@"
@@ -255,7 +249,7 @@ pause() {
 try_entering() {
     version=$1 view=$files/views/$2
     [ -d "$files/versions/$version" ] || version=$latest
-    rm -f "$view"/*.binds "$view/blocked"
+    [ ! -d "$view" ] || rm -f "$view"/*.binds "$view/blocked"
     if flock -n 7; then
         bring "$version" alone || exit
         return 0

@@ -20,6 +20,12 @@ static const char fetch_script[] = {
 static const char files_script[] = {
 #include "files.sh.inc"
 };
+static const char files_look_script[] = {
+#include "files-look.awk.inc"
+};
+static const char files_merge_script[] = {
+#include "files-merge.awk.inc"
+};
 static const char files_place_script[] = {
 #include "files-place.sh.inc"
 };
@@ -66,7 +72,7 @@ static const struct {
     const char *text;
     bool head_only;
 } scripts[] = {
-    {"files.sh", files_script},
+    {"files.sh", files_script}, {"files-look.awk", files_look_script}, {"files-merge.awk", files_merge_script},
     {"files-place.sh", files_place_script},
     {"files-plan.awk", files_plan_script},
     {"files-view.sh", files_view_script},

@@ -12,6 +12,8 @@ modules_runner_runner_la_SOURCES += \
 runner_node_files = \
 	modules/runner/container-inside.sh \
 	modules/runner/container.sh \
+	modules/runner/files-look.awk \
+	modules/runner/files-merge.awk \
 	modules/runner/files-place.sh \
 	modules/runner/files-plan.awk \
 	modules/runner/files-view.sh \
@@ -26,6 +28,8 @@ EXTRA_DIST += $(runner_node_files)
 runner_node_includes = \
 	modules/runner/container-inside.sh.inc \
 	modules/runner/container.sh.inc \
+	modules/runner/files-look.awk.inc \
+	modules/runner/files-merge.awk.inc \
 	modules/runner/files-place.sh.inc \
 	modules/runner/files-plan.awk.inc \
 	modules/runner/files-view.sh.inc \

@@ -207,6 +207,7 @@ static sky_status add_folder(struct manifest *manifest, struct mount *mount)
     sky_list names;
     sky_list ignored;
     SKY_TRY(sky_list_tree(call, mount->source, mount->is_workdir, &names, &ignored));
+    sky_list_add_all(&mount->left_out, ignored.items);
     for (const char **each = names.items; *each != NULL; each++) {
         const char *name = *each;
         if (sky_ends_with(name, "/")) {
@@ -214,6 +215,8 @@ static sky_status add_folder(struct manifest *manifest, struct mount *mount)
         }
         if (!is_left_out(mount, name)) {
             SKY_TRY(add_entry(manifest, mount, name));
+        } else {
+            sky_list_add(&mount->left_out, name);
         }
     }
     bool by_git = access(sky_format(call, "%s/.skyignore", mount->source), F_OK) != 0;
@@ -235,6 +238,7 @@ sky_status manifest_make(sky_call *call, struct mount *mounts, bool confined,
     for (struct mount *mount = mounts; mount->source != NULL; mount++) {
         SKY_TRY(add_parents(manifest, mount, confined));
         size_t first = manifest->count;
+        mount->left_out = sky_list_new(call);
         SKY_TRY(mount->is_folder ? add_folder(manifest, mount) : add_entry(manifest, mount, ""));
         if (manifest->count > first) {
             SKY_TRY(checksums_fill(call, mount->source, manifest->items + first,

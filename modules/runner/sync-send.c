@@ -131,17 +131,55 @@ static sky_status offer(struct sending *self, bool launching)
     return SKY_SUCCESS;
 }
 
+static void add_parents(sky_call *call, json_t *folders, const char *name)
+{
+    char *path = sky_copy(call, name);
+    for (char *slash; (slash = strrchr(path, '/')) != NULL;) {
+        *slash = '\0';
+        json_object_set_nocheck(folders, path, json_true());
+    }
+}
+
+/* rsync is nearly twice as fast on a folder as on a list of its files, so one of which all is needed
+ * is named in their place. */
+static sky_list list_needed(sky_call *call, const struct manifest *manifest,
+                            const struct mount *mount)
+{
+    json_t *partial = sky_pack(call, "{}");
+    sky_list needed = sky_list_new(call);
+    for (size_t index = 0; index < manifest->count; index++) {
+        const struct item *item = &manifest->items[index];
+        if (item->mount == mount && item->is_needed) {
+            sky_list_add(&needed, item->name);
+        } else if (item->mount == mount && item->name != NULL && !sky_equal(item->content, "d")) {
+            add_parents(call, partial, item->name);
+        }
+    }
+    for (const char **name = mount->left_out.items; *name != NULL; name++) {
+        add_parents(call, partial, *name);
+    }
+    sky_list paths = sky_list_new(call);
+    for (const char **name = needed.items; *name != NULL; name++) {
+        char *path = sky_copy(call, *name);
+        for (char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+            if (json_object_get(partial, sky_copy_bytes(call, path, (size_t)(slash - path))) == NULL) {
+                *slash = '\0';
+                break;
+            }
+        }
+        if (paths.count == 0 || !sky_equal(paths.items[paths.count - 1], path)) {
+            sky_list_add(&paths, path);
+        }
+    }
+    return paths;
+}
+
 /* Adds to `changed` the keys of the files that are no longer what the list says. */
 static sky_status upload(const struct sending *self, const struct mount *mount, sky_buffer *changed)
 {
     SKY_SCRATCH(scratch, self->call);
     const struct item *end = self->manifest.items + self->manifest.count;
-    sky_list names = sky_list_new(scratch);
-    for (const struct item *item = self->manifest.items; item < end; item++) {
-        if (item->mount == mount && item->is_needed) {
-            sky_list_add(&names, item->name);
-        }
-    }
+    sky_list names = list_needed(scratch, &self->manifest, mount);
     if (names.count == 0) {
         return SKY_SUCCESS;
     }

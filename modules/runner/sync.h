@@ -22,6 +22,7 @@ struct mount {
     /* Set by manifest_make. */
     const char *area; /* see files.sh */
     const char *path; /* in the area */
+    sky_list left_out; /* of a folder */
 };
 
 /* A file, link or folder that the nodes are to have. */

@@ -197,6 +197,7 @@ def test_on_local_no_link_leads_a_sync_out_of_the_home(sky):
 
 def test_any_destination_will_do_and_logins_go_on_working(sky, nodes):
     sky.write("samples/one", "sample\n")
+    sky.write("samples/large", bytes(10_000_000))  # it waits on the destination's own disk
     sky.write("best", "best\n")
     sky.write("dots/.vimrc", "vim\n")
     sky.write("dots/.ssh/authorized_keys", "# mine\n")
@@ -208,7 +209,7 @@ def test_any_destination_will_do_and_logins_go_on_working(sky, nodes):
     script = """
         echo $(cat /{mnt,opt,tmp,dev/shm/in,home/shared}/one /data/*/best.pt /var/tmp/best ~/.vimrc)
         mkdir /data/logs && stat -c '%U %a' /opt /tmp /opt/one; tail -n 1 ~/.ssh/authorized_keys
-        ssh -n -oControlPath=none dev-worker1 echo in; ls -A /mnt
+        ssh -n -oControlPath=none dev-worker1 echo in; echo $(ls -A /mnt)
     """
     task = sky.task(file_mounts=mounts, run=script, num_nodes=2)
     assert said(sky.call("-y", "-c", "dev", task)) == [
@@ -218,7 +219,7 @@ def test_any_destination_will_do_and_logins_go_on_working(sky, nodes):
         "ubuntu 644",
         "# mine",
         "in",
-        "one",
+        "large one",
     ]
     settings = sky.json("ssh-config", "show")[0]["path"]
     subprocess.run(["ssh", "-F", settings, "-oBatchMode=yes", "-n", "dev", "true"], check=True)
