@@ -1,6 +1,7 @@
 /* Lists what an upload of a folder holds: all but what .skyignore, or else git, leaves out. */
 #include "core/base/ignore.h"
 
+#include <sky/output.h>
 #include <sky/process.h>
 
 #include <dirent.h>
@@ -285,6 +286,15 @@ static sky_status walk_as_git(struct walk *walk, const char *folder, bool is_cod
         walk->file_name = NULL;
         walk->asks_git = false;
         SKY_TRY(walk_anew(walk, folder, NULL));
+    }
+    size_t count = walk->ignored.count;
+    if (count > 0 && !is_code) {
+        sky_list_sort(&walk->ignored);
+        sky_note(call,
+                 "leaving out %s%s, which git ignores; a .skyignore file in the folder that is "
+                 "sent would decide instead",
+                 sky_scrub(call, walk->ignored.items[0]),
+                 count > 1 ? sky_format(call, " and %zu more", count - 1) : "");
     }
     return SKY_SUCCESS;
 }

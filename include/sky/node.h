@@ -56,8 +56,8 @@ typedef struct sky_transfer {
 SKY_MUST_USE sky_status sky_nodes_copy(sky_call *call, const sky_cluster *cluster,
                                        const sky_transfer *transfer);
 
-/* The same for just these files and subfolders of a folder, or for a file, however like the node's they look. The
- * filters do not apply, and a path that has gone is passed over. */
+/* The same for just these files and subfolders of a folder, or for a file, however like the node's
+ * they look. The filters do not apply, and a path that has gone is passed over. */
 SKY_MUST_USE sky_status sky_nodes_copy_paths(sky_call *call, const sky_cluster *cluster,
                                              const sky_transfer *transfer, const sky_list *paths);
 

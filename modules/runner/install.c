@@ -72,7 +72,9 @@ static const struct {
     const char *text;
     bool head_only;
 } scripts[] = {
-    {"files.sh", files_script}, {"files-look.awk", files_look_script}, {"files-merge.awk", files_merge_script},
+    {"files.sh", files_script},
+    {"files-look.awk", files_look_script},
+    {"files-merge.awk", files_merge_script},
     {"files-place.sh", files_place_script},
     {"files-plan.awk", files_plan_script},
     {"files-view.sh", files_view_script},

@@ -219,15 +219,6 @@ static sky_status add_folder(struct manifest *manifest, struct mount *mount)
             sky_list_add(&mount->left_out, name);
         }
     }
-    bool by_git = access(sky_format(call, "%s/.skyignore", mount->source), F_OK) != 0;
-    if (!mount->is_workdir && by_git && ignored.count > 0) {
-        sky_note(call,
-                 "%s: leaving out %s%s, which git ignores; a .skyignore file in %s would decide "
-                 "instead",
-                 mount->origin, sky_scrub(call, ignored.items[0]),
-                 ignored.count > 1 ? sky_format(call, " and %zu more", ignored.count - 1) : "",
-                 mount->source);
-    }
     return SKY_SUCCESS;
 }
 

@@ -140,8 +140,8 @@ static void add_parents(sky_call *call, json_t *folders, const char *name)
     }
 }
 
-/* rsync is nearly twice as fast on a folder as on a list of its files, so one of which all is needed
- * is named in their place. */
+/* rsync is nearly twice as fast on a folder as on a list of its files, so one of which all is
+ * needed is named in their place. */
 static sky_list list_needed(sky_call *call, const struct manifest *manifest,
                             const struct mount *mount)
 {
@@ -162,7 +162,8 @@ static sky_list list_needed(sky_call *call, const struct manifest *manifest,
     for (const char **name = needed.items; *name != NULL; name++) {
         char *path = sky_copy(call, *name);
         for (char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-            if (json_object_get(partial, sky_copy_bytes(call, path, (size_t)(slash - path))) == NULL) {
+            if (json_object_get(partial, sky_copy_bytes(call, path, (size_t)(slash - path))) ==
+                NULL) {
                 *slash = '\0';
                 break;
             }

@@ -20,8 +20,8 @@ struct mount {
     bool in_container;  /* unless it goes to the workdir, which the container shares */
 
     /* Set by manifest_make. */
-    const char *area; /* see files.sh */
-    const char *path; /* in the area */
+    const char *area;  /* see files.sh */
+    const char *path;  /* in the area */
     sky_list left_out; /* of a folder */
 };
 

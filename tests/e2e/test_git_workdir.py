@@ -99,6 +99,20 @@ def test_a_new_commit_replaces_the_old_on_every_node_and_spares_results(sky, nod
     assert sorted(lines) == [f"(rank 0) {files}", f"(rank 1) {files}"]
 
 
+def test_a_managed_job_keeps_its_commit_when_it_starts_again(sky, jobs, repository):
+    repository.commit({"version": "first\n"})
+    task = sky.task(
+        workdir={"url": repository.url},
+        resources={"job_recovery": {"max_restarts_on_errors": 1}},
+        run=f"cat version; until [ -e {sky.folder}/go ]; do sleep 0.05; done; exit 1",
+    )
+    jobs.submit("--infra=local", task)
+    jobs.wait_for_output("first")
+    repository.commit({"version": "second\n"})
+    sky.write("go", "")
+    assert jobs.follow(code=100).count("(rank 0) first\n") == 2
+
+
 @pytest.mark.parametrize("given", ["variable", "me:{}", "{}"])
 def test_a_token_opens_a_private_repository_and_is_left_nowhere(
     sky, repository, private_url, monkeypatch, given

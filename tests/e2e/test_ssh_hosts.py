@@ -351,3 +351,18 @@ def test_a_host_whose_logind_would_end_jobs_is_refused_by_name(sky, lab):
     wait_until(lambda: "closing" in lab.run(0, "loginctl show-user ubuntu -p State"))
     lab.run(0, "touch /tmp/go")
     assert "survived" in sky.output("logs", "dev")
+
+
+def test_jobs_side_by_side_have_their_own_files_without_sudo(sky, lab):
+    lab.add(1)
+    lab.run(0, "sed -i '1i echo welcome; cd /tmp' /home/ubuntu/.bashrc")
+    sky.write("w/version", "first\n")
+    waiting = "touch ~/waits; until [ -e ~/go ]; do sleep 0.05; done; cat version"
+    lab.launch("-d", "--workdir", "w", waiting)
+    wait_until(lambda: sky.call("ssh", "dev", "test -e waits", code=None).returncode == 0)
+    sky.write("w/version", "second\n")
+    output = sky.output(
+        "exec", "dev", "--workdir", "w", "echo $(id -un) $(cat version); touch ~/go"
+    )
+    assert "user namespace" in output and "(rank 0) ubuntu second\n" in output
+    assert "(rank 0) first\n" in sky.output("logs", "dev", "1")

@@ -28,7 +28,8 @@ ODD_NAMES += [os.fsdecode(b"caf\xe9")]
 
 @pytest.fixture
 def gpu(sky):
-    sky.add_program("nvidia-smi", "echo '0, GPU-aa, Tesla T4, 15360'")
+    script = "[ $1 = -L ] && echo 'GPU 0: Tesla T4' || echo '0, GPU-aa, Tesla T4, 15360'"
+    sky.add_program("nvidia-smi", script)
     return ["--gpus", "T4:1"]
 
 

@@ -66,6 +66,21 @@ def test_a_task_runs_in_its_image_with_its_files_and_its_state_lasts(sky, regist
     assert "masked" in sky.output("ssh", "dev", "systemctl is-enabled ecs", code=1)
 
 
+def test_each_job_has_its_own_files_in_the_container_too(sky, launch):
+    for name in ("project/main", "data/version", "data/result"):
+        sky.write(name, "first\n")
+    task = {"workdir": "project", "file_mounts": {"/data": "data"}}
+    show = "echo $(cat main /data/version /data/result)"
+    wait = "touch waits; until [ -e go ]; do sleep 0.05; done"
+    launch("-d", run=f"echo job >/data/result; {wait}; {show}", **task)
+    wait_until(lambda: sky.call("ssh", "dev", "ls sky_workdir/waits", code=None).returncode == 0)
+    for name in ("project/main", "data/version"):
+        sky.write(name, "second\n")
+    assert said(launch(run=f"{show}; touch go", **task)) == ["second second job"]
+    assert said(sky.output("logs", "dev", "1")) == ["first first job"]
+    assert said(sky.output("exec", "dev", show)) == ["second second job"]
+
+
 @pytest.mark.slow
 def test_a_job_gets_its_share_of_the_devices_and_the_users_options(sky, nodes, launch):
     make_devices = "for name in neuron0 kfd; do mknod /dev/$name c 1 3; done"

@@ -60,6 +60,15 @@ def allowed(call, **params):
     return True
 
 
+def test_an_upload_leaves_out_what_a_parent_folders_gitignore_names(aws, s3):
+    subprocess.run(["git", "init", "-q", aws.folder], check=True)
+    aws.write(".gitignore", ".env\n")
+    aws.write("in/.env", "secret")
+    aws.write("in/kept", "yes")
+    assert "leaving out .env" in launch(aws, data={"name": "data", "source": "in"})
+    assert contents_of(s3) == {"kept": "yes"}
+
+
 def test_a_named_bucket_is_made_filled_kept_and_deleted(aws, bed, s3):
     for name in ODD_NAMES:
         aws.write(f"in/{name}", name.encode())
