@@ -157,3 +157,10 @@ def test_a_reader_that_lags_behind_the_jobs_end_misses_nothing(sky):
         shown = process.stdout.read()
     assert "(rank 2) last\n" in shown and shown.count(") more\n") == 20
     assert shown.count("\n(rank ") == 200021
+
+
+def test_a_ttl_during_a_job_is_named_then_and_later(sky, nap):
+    assert "its ttl" in cut_off(sky, nap, lambda: None, "--infra=local", "--ttl=4s")
+    wait_until(lambda: sky.json("status", "-r")[0]["status"] == "STOPPED", pause=0.3)
+    sky.run("start", "-y", "dev")
+    assert sky.json("queue", "dev")[0]["cause"] == "node 0 reached its ttl during run"
