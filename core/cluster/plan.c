@@ -129,7 +129,10 @@ sky_status plan_make(sky_call *call, struct plan *plan, bool live)
     }
     /* A new bucket is to be where the machines are, and today's prices may move those. */
     const json_t *storage = json_object_get(json_object_get(plan->request, "task"), "storage");
-    if (live && json_array_size(storage) > 0) {
+    if (live && plan->prepare == NULL && json_array_size(storage) > 0) {
+        json_t *trial = sky_keep(call, json_deep_copy(plan->request));
+        json_object_set(json_object_get(trial, "options"), "dry_run", json_true());
+        SKY_TRY(request_prepare(call, trial, plan->offers.items[0].document));
         SKY_TRY(plan_choose_offers(call, plan, true));
     }
     json_t *best = plan->offers.items[0].document;
