@@ -82,7 +82,14 @@ def test_an_accident_does_not_disarm_autostop(sky, clock, accident):
     sky.run("autostop", "dev", "-i", "1")
     clock.run(0.5)
     if accident == "damaged":
-        for name in ("autostop", "halt.sh", "watchdog.sh", "watchdog-cluster.sh", "activity.sh", "watchdog.idle"):
+        for name in (
+            "autostop",
+            "halt.sh",
+            "watchdog.sh",
+            "watchdog-cluster.sh",
+            "activity.sh",
+            "watchdog.idle",
+        ):
             (home(sky) / ".sky-launch" / name).write_bytes(b"\0garbage (\n")
     elif accident == "killed":
         [watchdog] = processes_with(f"{home(sky)}.spare/watchdog.sh")

@@ -35,16 +35,17 @@ static const char watchdog_hook[] = {
 /* Our hooks are one script, which compresses better. Each runs whatever the others do. */
 static void add_to_hook(sky_list *scripts, const char *text)
 {
-    scripts->items[0] =
-        sky_format(scripts->call, "%s(\n%s)\n[ $((sky_status |= $?)) -eq 0 ]\n", scripts->items[0], text);
+    scripts->items[0] = sky_format(scripts->call, "%s(\n%s)\n[ $((sky_status |= $?)) -eq 0 ]\n",
+                                   scripts->items[0], text);
 }
 
 void aws_boot_add_watchdog(sky_list *scripts, const char *user, const char *watchdog)
 {
     sky_call *call = scripts->call;
     if (watchdog != NULL) {
-        add_to_hook(scripts, sky_format(call, HALT "user=%s watchdog=%s\n%s", sky_shell_quote(call, user),
-                                        sky_shell_quote(call, watchdog), watchdog_hook));
+        add_to_hook(scripts,
+                    sky_format(call, HALT "user=%s watchdog=%s\n%s", sky_shell_quote(call, user),
+                               sky_shell_quote(call, watchdog), watchdog_hook));
     }
 }
 

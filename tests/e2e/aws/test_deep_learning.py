@@ -393,7 +393,9 @@ def test_a_master_that_halts_by_itself_takes_the_nat_gateway_along(live, aws, no
         aws.use_conf(
             f"{CONF}session requisite runner\nadmit requisite config-matcher rules={rules}\n"
         )
-        aws.settings(post_provision_runcmd=["true"])  # with both limits, user data is at its largest
+        aws.settings(
+            post_provision_runcmd=["true"]
+        )  # with both limits, user data is at its largest
     timer = {"autostop": {"idle_minutes": 60, "down": True}} if limit != "later-autostop" else {}
     live.stack("create", efs=limit == "lifetime", resources=T4 | timer)
     assert "nat-gateway" in kinds()
