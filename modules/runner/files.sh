@@ -195,17 +195,32 @@ offer() {
     [ -n "$needs" ] || [ "$6" != 1 ] || finish "$1" "$2" "$5" "$state" $dead </dev/null
 }
 
-# Takes "AREA PATH" for each file that was changed while it was sent, and notes what has arrived.
+# For a file that was changed while it was sent, notes what has arrived.
 relabel() {
-    while IFS='	' read -r area path; do
-        file=$(printf %s. "$path" | sed 's/%0A/\n/g; s/%09/\t/g; s/%25/%/g')
-        file=$incoming/$area/${file%.} content=''
-        [ -L "$file" ] || [ ! -f "$file" ] || content=f$(cksum <"$file" | tr ' ' .)
-        for each in "$new/$area.list" "$new/$area.need"; do
-            path=$path awk -F '\t' -v OFS='\t' -v content="$content" '
-                $1 "" == ENVIRON["path"] { if (content == "") next; $2 = content } { print }' \
-                "$each" >"$each.new" && mv "$each.new" "$each" || return
-        done
+    content=''
+    [ -L "$file" ] || [ ! -f "$file" ] || content=f$(cksum <"$file" | tr ' ' .)
+    for each in "$new/$area.list" "$new/$area.need"; do
+        [ -f "$each" ] || continue
+        path=$path awk -F '\t' -v OFS='\t' -v content="$content" '
+            $1 "" == ENVIRON["path"] { if (content == "") next; $2 = content } { print }' \
+            "$each" >"$each.new" && mv "$each.new" "$each" || return
+    done
+}
+
+# Takes "AREA PATH MODE TIME SIZE" and then the bytes for each file that rsync was not worth starting
+# for, and "AREA PATH" for each to relabel.
+receive() {
+    while IFS='	' read -r area path mode time size; do
+        file=$path
+        case $path in
+        *%*) file=$(printf %s. "$path" | sed 's/%0A/\n/g; s/%09/\t/g; s/%25/%/g') && file=${file%.} ;;
+        esac
+        file=$incoming/$area/$file
+        if [ -z "$size" ]; then
+            relabel
+        else
+            head -c "$size" | install -DT -m "$mode" /dev/stdin "$file" && touch -d "@$time" "$file"
+        fi || return
     done
 }
 
@@ -213,7 +228,7 @@ relabel() {
 finish() {
     new=$files/versions/$1 incoming=$files/incoming.$2
     lock
-    relabel || exit
+    receive || exit
     for need in "$new"/*.need; do
         area=${need##*/}
         area=${area%.need}

@@ -7,6 +7,8 @@
 
 #define MOST_NEWS 10
 #define MOST_OFFERS 3
+#define MOST_ENCLOSED 8
+#define LARGEST_ENCLOSED 65536
 
 struct sending {
     sky_call *call;
@@ -175,25 +177,51 @@ static sky_list list_needed(sky_call *call, const struct manifest *manifest,
     return paths;
 }
 
-/* Adds to `changed` the keys of the files that are no longer what the list says. */
-static sky_status upload(const struct sending *self, const struct mount *mount, sky_buffer *changed)
+/* The few small files of an edit go with the last command, which spares rsync's many round trips.
+ * Adds nothing unless all that is needed of the mount is such. */
+static bool enclose(sky_call *call, const struct manifest *manifest, const struct mount *mount,
+                    sky_buffer *input)
+{
+    sky_buffer files = sky_buffer_new(call);
+    size_t count = 0;
+    for (size_t index = 0; index < manifest->count; index++) {
+        const struct item *item = &manifest->items[index];
+        if (item->mount != mount || !item->is_needed) {
+            continue;
+        }
+        struct stat facts;
+        sky_buffer bytes;
+        if (++count > MOST_ENCLOSED || item->stamp == 0 || stat(item->source, &facts) != 0 ||
+            sky_read_file(call, item->source, LARGEST_ENCLOSED, &bytes) != SKY_SUCCESS) {
+            return false;
+        }
+        sky_buffer_format(&files, "%s\t%o\t%lld.%09ld\t%zu\n", item->key, (unsigned)item->mode,
+                          (long long)facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec, bytes.size);
+        sky_buffer_add_bytes(&files, bytes.data, bytes.size);
+    }
+    sky_buffer_add_bytes(input, files.data, files.size);
+    return true;
+}
+
+/* `input` is that of `finish`, which is also told of files that are no longer what the list says.
+ */
+static sky_status upload(const struct sending *self, const struct mount *mount, sky_buffer *input)
 {
     SKY_SCRATCH(scratch, self->call);
-    const struct item *end = self->manifest.items + self->manifest.count;
-    sky_list names = list_needed(scratch, &self->manifest, mount);
-    if (names.count == 0) {
-        return SKY_SUCCESS;
+    if (!enclose(scratch, &self->manifest, mount, input)) {
+        sky_list names = list_needed(scratch, &self->manifest, mount);
+        const char *destination =
+            sky_format(scratch, ".sky-launch/files/incoming.%s/%s/%s%s", self->launcher,
+                       mount->area, mount->path, mount->is_folder ? "/" : "");
+        SKY_TRY(sky_nodes_copy_paths(scratch, self->cluster,
+                                     &(sky_transfer){mount->source, destination}, &names));
     }
-    const char *destination =
-        sky_format(scratch, ".sky-launch/files/incoming.%s/%s/%s%s", self->launcher, mount->area,
-                   mount->path, mount->is_folder ? "/" : "");
-    SKY_TRY(sky_nodes_copy_paths(scratch, self->cluster,
-                                 &(sky_transfer){mount->source, destination}, &names));
-    for (const struct item *item = self->manifest.items; item < end; item++) {
+    for (size_t index = 0; index < self->manifest.count; index++) {
+        const struct item *item = &self->manifest.items[index];
         struct stat facts;
         if (item->mount == mount && item->is_needed && item->stamp != 0 &&
             (stat(item->source, &facts) != 0 || file_stamp(&facts) != item->stamp)) {
-            sky_buffer_format(changed, "%s\n", item->key);
+            sky_buffer_format(input, "%s\n", item->key);
         }
     }
     return SKY_SUCCESS;
@@ -201,14 +229,14 @@ static sky_status upload(const struct sending *self, const struct mount *mount, 
 
 static sky_status finish(struct sending *self)
 {
-    sky_buffer changed = sky_buffer_new(self->call);
+    sky_buffer input = sky_buffer_new(self->call);
     for (const struct mount *mount = self->mounts; mount->source != NULL; mount++) {
-        SKY_TRY(upload(self, mount, &changed));
+        SKY_TRY(upload(self, mount, &input));
     }
     const char *words = sky_format(self->call, "finish %s %s %s %s", self->version, self->launcher,
                                    self->job, self->stock);
     sky_process *replies = NULL;
-    SKY_TRY(run_everywhere(self, words, &changed, &replies));
+    SKY_TRY(run_everywhere(self, words, &input, &replies));
     for (size_t rank = 0; rank < self->cluster->num_nodes; rank++) {
         SKY_TRY(take_reply(self, rank, &replies[rank]));
     }

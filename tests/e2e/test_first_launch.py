@@ -134,6 +134,7 @@ def test_start_lets_a_caller_whose_address_changed_back_in(sky, nodes, tmp_path_
 )
 def test_a_node_that_refuses_is_asked_again_while_another_is_slow(sky, nodes, step, refusal):
     sky.write("data/file", "here\n")
+    sky.write("data/large", bytes(100_000))  # or rsync is not needed
     sky.add_program(
         "ssh",
         f"""

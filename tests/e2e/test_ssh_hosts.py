@@ -357,6 +357,7 @@ def test_jobs_side_by_side_have_their_own_files_without_sudo(sky, lab):
     lab.add(1)
     lab.run(0, "sed -i '1i echo welcome; cd /tmp' /home/ubuntu/.bashrc")
     sky.write("w/version", "first\n")
+    sky.write("w/large", bytes(100_000))  # for rsync
     waiting = "touch ~/waits; until [ -e ~/go ]; do sleep 0.05; done; cat version"
     lab.launch("-d", "--workdir", "w", waiting)
     wait_until(lambda: sky.call("ssh", "dev", "test -e waits", code=None).returncode == 0)

@@ -159,11 +159,14 @@ def test_an_edit_that_keeps_the_size_and_the_time_arrives(sky):
 
 
 def test_a_file_that_is_written_during_its_upload_is_no_change_on_the_node(sky):
-    sky.write("w/log", "1\n")
-    sky.add_program("rsync", f'echo 2 >>{sky.folder}/w/log; exec {shutil.which("rsync")} "$@"')
+    sky.write("w/log", "1\n" * 50_000)
+    sky.add_program(
+        "rsync",
+        f'[ -e ~/once ] || echo 2 >>{sky.folder}/w/log; touch ~/once; exec {shutil.which("rsync")} "$@"',
+    )
     sky.launch("--infra=local", "--workdir", "w")
-    sky.write("w/log", "1\n")
-    done = run(sky, "ls; head -n 1 log")
+    sky.write("w/log", "1\n" * 50_000)
+    done = run(sky, "ls; tail -n 1 log")
     assert said(done) == ["log", "1"] and "warning" not in done.stderr
 
 
@@ -238,6 +241,7 @@ def test_a_sync_works_whatever_was_left_on_the_nodes(sky, nodes):
     sky.launch("--num-nodes", "2", "--workdir", "w", script)
     for name in names:
         sky.write(f"w/{name}", "2\n")
+    sky.write("w/.large", bytes(100_000))  # for rsync
     script = f"PATH=/usr/bin; echo; echo = $(sudo cat {' '.join(names)} /tmp/elsewhere/file) $(ls)"
     done = run(sky, script, "--num-nodes", "2")
     for rank in (0, 1):
