@@ -51,7 +51,9 @@ static sky_status change_autostop(sky_call *call, struct record *record, json_t 
     json_t *before = sky_keep(call, json_incref(json_object_get(record->cluster, "autostop")));
     sky_cluster cluster;
     SKY_TRY(sky_cluster_unpack(call, record->cluster, &cluster));
-    SKY_TRY(sky_nodes_run(call, &cluster, "true", NULL, "change the autostop"));
+    if (cluster.needs_ssh) {
+        SKY_TRY(sky_nodes_run(call, &cluster, "true", NULL, "change the autostop"));
+    }
     sky_status status = cluster_change_autostop(call, record, autostop);
     if (status == SKY_SUCCESS && session_resume(call, record, false) != SKY_SUCCESS) {
         status = sky_fail(call, SKY_ERROR, "%s\nThe idle time of %s may be the old one or the new.",

@@ -149,6 +149,15 @@ def test_a_failed_undo_stops_failover_and_keeps_the_record(sky, cloud):
     assert sky.clusters() == {}
 
 
+def test_a_provider_without_permit_gets_its_ports_opened_again(sky, cloud):
+    sky.launch("--ports", "80")
+    before = sky.record()
+    cloud.answers(destroy=answer("denied", "not yours"))
+    assert "not yours" in sky.down(code=1)
+    assert cloud.operations()[2:] == ["close_ports", "destroy", "query", "open_ports"]
+    assert sky.record() == before
+
+
 def test_machines_are_destroyed_even_if_ports_cannot_be_closed(sky, cloud):
     sky.launch("--ports", "80")
     cloud.answers(close_ports=[answer("denied", "stuck"), answer()])

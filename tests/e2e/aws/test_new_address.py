@@ -135,6 +135,7 @@ def test_a_supervisor_lives_through_two_changes(sky, nodes, move, jobs):
     jobs.wait_for_output("up\n")
     [node], supervisor = jobs.nodes(), jobs.holder("supervise")
     for address in (NEW, NEWER):
+        wait_until(lambda: any(sky.state.glob("sockets/" + "?" * 16)), "a connection")
         move(address)
         wait_until(lambda: sources(nodes) == {(22, address)}, "the rule to move")  # noqa: B023
     assert jobs.holder("supervise") == supervisor

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scripted import answer
+from launcher import wait_until
 from sweep.scenarios import CONF
 
 LAUNCH = ("--infra", "aws/us-east-1", "-t", "m5.large")
@@ -102,15 +102,6 @@ def test_launch_deletes_no_node_of_a_cluster_that_was_left_terminating(aws, bed)
     assert aws.node_ids() != ids[:1]
 
 
-def test_a_provider_without_permit_gets_its_ports_opened_again(sky, cloud):
-    sky.launch("--ports", "80")
-    before = sky.record()
-    cloud.answers(destroy=answer("denied", "not yours"))
-    assert "not yours" in sky.down(code=1)
-    assert cloud.operations()[2:] == ["close_ports", "destroy", "query", "open_ports"]
-    assert sky.record() == before
-
-
 def test_a_pool_that_may_not_be_deleted_stays_in_use(aws, bed):
     aws.use_conf(CONF.format("aws-asg"))
     aws.run("pool", "create", "-y", "render", *LAUNCH, "--size", "1")
@@ -146,7 +137,7 @@ def test_an_autostop_that_fails_does_not_leave_nodes_to_delete_themselves(sky, n
 
 def test_a_refused_down_cancels_no_managed_job(sky, nodes, jobs, monkeypatch):
     jobs.submit(*LAUNCH, "echo up; sleep 600")
-    jobs.wait_for_output("up\n")
+    wait_until(lambda: jobs.show()["status"] == "RUNNING", pause=0.2)
     with monkeypatch.context() as patch:
         for name, value in nodes.add_key("210987654321").env.items():
             patch.setenv(name, value)
