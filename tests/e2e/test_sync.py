@@ -160,10 +160,8 @@ def test_an_edit_that_keeps_the_size_and_the_time_arrives(sky):
 
 def test_a_file_that_is_written_during_its_upload_is_no_change_on_the_node(sky):
     sky.write("w/log", "1\n" * 50_000)
-    sky.add_program(
-        "rsync",
-        f'[ -e ~/once ] || echo 2 >>{sky.folder}/w/log; touch ~/once; exec {shutil.which("rsync")} "$@"',
-    )
+    grow = f"[ -e ~/once ] || echo 2 >>{sky.folder}/w/log; touch ~/once"
+    sky.add_program("rsync", f'{grow}; exec {shutil.which("rsync")} "$@"')
     sky.launch("--infra=local", "--workdir", "w")
     sky.write("w/log", "1\n" * 50_000)
     done = run(sky, "ls; tail -n 1 log")
