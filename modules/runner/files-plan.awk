@@ -145,6 +145,8 @@ function put_file(path,    key) {
     key = path SUBSEP new[path]
     if (is_there(path) && (has[path] == new[path] || path in old && old[path] == new[path])) {
         if (path in regular && path in old && old_mode[path] != new_mode[path]) set_mode(path)
+        # An attempt that failed later may have moved it out of its pool.
+        if (has[path] == new[path] && key in pool) emit("taken." pool[key], pool_line[key])
         return 1
     }
     if (is_there(path) && (has[path] == "d" || path in leads_on && !(path in old)) && !may_move(path))
