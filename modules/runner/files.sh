@@ -284,8 +284,8 @@ enter() {
             echo "sky-launch: waiting for this node's running jobs, which use other versions of this job's files"
         # Two jobs of several nodes may each have got a node that the other waits for.
         said=yes stalled=$((stalled + 1))
-        for begun in "$root"/steps/*/begun "$root/container/user"; do
-            [ ! -e "$begun" ] || stalled=0
+        for mark in "$root"/steps/*/waiting; do # a step empties it as its script starts
+            [ ! -e "$mark" ] || [ -s "$mark" ] || stalled=0
         done
         if [ "$stalled" -gt 1500 ]; then
             echo "sky-launch: the job that has this node is waiting too; submit this one again"
