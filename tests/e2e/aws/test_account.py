@@ -40,7 +40,10 @@ def test_another_accounts_keys_change_nothing(aws, bed, monkeypatch):
             assert bed.account in said and "210987654321" in said
         assert {line.service for line in bed.requests()} == {"sts"}
         aws.run("status", "-r", code=None)
-        assert {line.action for line in bed.requests()} == {"GetCallerIdentity", "DescribeInstances"}
+        assert {line.action for line in bed.requests()} == {
+            "GetCallerIdentity",
+            "DescribeInstances",
+        }
     assert list(aws.clusters()) == ["dev"] and len(bed.instances(state="running")) == 1
     aws.down()
     assert bed.instances() == []
