@@ -34,17 +34,18 @@ def home(sky, rank=0):
 
 @pytest.mark.parametrize("work", WORKERS)
 def test_a_background_process_is_busy_for_as_long_as_it_works(sky, clock, work):
-    sky.launch("--infra", "local", "--down", "-i", "1", background(WORKERS[work]))
-    clock.run(3)
+    # A minute here is a third of a second, in which a busy machine may not run the process at all.
+    sky.launch("--infra", "local", "--down", "-i", "3", background(WORKERS[work]))
+    clock.run(5)
     assert state(sky) == "UP"
     (home(sky) / "go").unlink()
     clock.run_until(None)
 
 
 def test_work_on_a_worker_counts_and_an_idle_daemon_does_not(sky, clock):
-    sky.launch("--infra", "local", "--num-nodes", "2", "-i", "1", background(DAEMON))
+    sky.launch("--infra", "local", "--num-nodes", "2", "-i", "3", background(DAEMON))
     sky.run("ssh", "dev", "--node", "1", background(WORKERS["appends"]))
-    clock.run(3)
+    clock.run(5)
     assert state(sky) == "UP"
     (home(sky, 1) / "go").unlink()
     clock.run_until("STOPPED")

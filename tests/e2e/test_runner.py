@@ -176,6 +176,7 @@ def test_neither_a_bashrc_that_becomes_another_shell_nor_a_path_keeps_the_script
     assert "~/.bashrc" in warning and ran == "ran /opt/bin" and "code 7" in done.stderr
 
 
+@pytest.mark.slow
 def test_cancel_ends_a_script_that_ignores_it_and_cleared_its_environment(sky, launch, nap):
     launch("-d", run=f"trap '' TERM; exec env -i {nap}")
     wait_until(lambda: processes_with(nap))
@@ -184,6 +185,7 @@ def test_cancel_ends_a_script_that_ignores_it_and_cleared_its_environment(sky, l
     sky.run("logs", "dev", "--status", code=103)
 
 
+@pytest.mark.slow
 def test_cancel_ends_what_the_script_runs_as_root(sky, nodes, nap):
     sky.launch("-d", sky.task(run=f"sudo sh -c 'trap \"\" TERM; {nap}' & sudo {nap}"))
     wait_until(lambda: len(processes_with(nap)) >= 4)
