@@ -56,7 +56,7 @@ serve() {
     become_rclone mount "s3:$source/" "$destination" --config config --cache-dir "$folder/cache" \
         --rc --rc-addr unix://control --devname "s3://${source%%/*}" --verbose --stats 0 \
         --vfs-cache-mode "$cache" --vfs-cache-max-size 10G --vfs-cache-min-free-space 5G \
-        --vfs-cache-poll-interval 20s --vfs-write-back 5s --transfers "$transfers" \
+        --vfs-cache-poll-interval 20s --vfs-write-back 1s --transfers "$transfers" \
         --vfs-fast-fingerprint --use-server-modtime --dir-cache-time 10s --poll-interval 0 \
         --file-perms 0777 --umask 022 $flags 2>output &
     put pid $! || kill $!

@@ -175,7 +175,7 @@ become_rclone() {
 
 # Prints the cause in the last of rclone's errors on standard input.
 last_error() {
-    grep -E 'ERROR|CRITICAL|NOTICE: Failed' | tail -n 1 |
+    grep -aE 'ERROR|CRITICAL|NOTICE: Failed' | tail -n 1 |
         sed 's/^[0-9/]* [0-9:]* [A-Z]* *: //; s/operation error .*\(api error\|get credentials:\) //'
 }
 

@@ -5,6 +5,7 @@
 # save the files that stay open, wait for the uploads, and tell a job of writes that have failed.
 # shellcheck source=/dev/null disable=SC2154 # the library sets storage, folder, source, destination
 . "${0%/*}/library.sh"
+export LC_ALL=C # names are bytes
 
 ROUND_SECONDS=25 # a file is saved in the second round that finds it open
 MOST_TRIES=6
@@ -46,10 +47,19 @@ list_given() {
     [ $# -eq 0 ] || printf '%s\0' "$@"
 }
 
-# is_half_written NAME SECONDS: half of a text is of use, and half of a checkpoint is not.
+# is_half_written NAME SECONDS: for a file that is open. Half of a log is of use, and half of a
+# checkpoint is not.
 is_half_written() {
-    [ -n "$(find "$cached/$1" -newermt "-$2 seconds" 2>/dev/null)" ] &&
+    [[ $1 != *tfevents* ]] && [ -n "$(find "$cached/$1" -newermt "-$2 seconds" 2>/dev/null)" ] &&
         [ "$(head -c 65536 "$destination/$1" | tr -cd '\0' | wc -c)" -gt 0 ]
+}
+
+is_open() {
+    local each
+    while IFS= read -r -d '' each; do
+        [ "$each" != "$1" ] || return 0
+    done < <(list_open)
+    return 1
 }
 
 # save_open SECONDS NAME: uploads a file as it is now. It is read through the mount, since the cache
@@ -58,9 +68,10 @@ is_half_written() {
 save_open() (
     name=$2 target=$2 markers=true
     [ -f "$destination/$name" ] || exit 0 # it has been renamed or deleted
+    is_open "$name" && whole=false || whole=true
     exec 2>>"$folder/log" 5<"$destination/$name"
     [ "$(head -c 1 <&5 | wc -c)" -eq 1 ] || exit 0
-    if is_half_written "$name" "$1"; then
+    if ! "$whole" && is_half_written "$name" "$1"; then
         target=$UNFINISHED/$name markers=false
         put "$folder/unfinished.$(printf %s "$name" | sha256sum | head -c 32)" "$name" || true
     fi
@@ -162,7 +173,7 @@ name_some() {
 give_up() {
     still_waiting list_given ${waiting[@]+"${waiting[@]}"} || fail "cannot save to s3://$source: $1"
     fail "cannot save to s3://$source: $1. Only this node has" \
-        "$(name_some "${waiting[@]}"). It goes on trying for as long as it runs"
+        "$(name_some "${waiting[@]}")${SKY_LAUNCH_HOOK_CALLER:+. It goes on trying for as long as it runs}"
 }
 
 # Returns once watch.sh has dealt with all that rclone has logged so far.
@@ -199,12 +210,12 @@ still_waiting() {
     [ ${#waiting[@]} -gt 0 ]
 }
 
-# Waits for the files that are unsaved now; other jobs may go on writing others.
+# flush [TEST...]: waits for the files that are unsaved now; other jobs may go on writing others.
 flush() {
     local began=$SECONDS rounds=0 idle=0
     waiting=() earlier_tries=()
     trap 'give_up "the time for it is up"' TERM
-    if still_waiting list_cached; then
+    if still_waiting list_cached "$@"; then
         bring_up
         end_round
         flock "$folder/previous.lock" true &
@@ -257,23 +268,45 @@ settle() {
     done
 }
 
+# The kernel trusts for a minute what it learns as a file is made, so an append would go to a copy
+# that others have since replaced. Trying to make a link of that name has it ask again, and fails.
+recheck_new_files() {
+    local each
+    ask_rclone vfs/forget >/dev/null 2>&1 || true
+    for each; do
+        find "$cached/$each" -maxdepth 1 -type f -mmin -2 -exec ln -t "$destination/$each" {} + || true
+    done 2>/dev/null
+}
+
 # Before a job. It is to see all that is in the bucket now.
 begin() {
+    local each recent=()
     if is_up; then
-        kill -s HUP "$(cat "$folder/pid")"
+        while IFS= read -r -d '' each; do
+            recent+=("$each")
+        done < <(list_cached -mmin -2 | sed -z 's|^|./|; s|/[^/]*$||' | sort -zu)
+        if [ ${#recent[@]} -gt 0 ]; then
+            recheck_new_files "${recent[@]}"
+        else
+            kill -s HUP "$(cat "$folder/pid")"
+        fi
     else
         bring_up
     fi
     for began in "$folder"/began.*; do
         [ -d "/proc/${began##*.}" ] || rm -f "$began"
     done
-    true >"$folder/began.${SKY_LAUNCH_HOOK_CALLER-}" || true
+    touch -d '-0.02 seconds' "$folder/began.${SKY_LAUNCH_HOOK_CALLER-}" || true # file times are coarse
 }
 
 # After a job. A program sees only an error's number, and may pass over it, as `cmd >FILE; cmd` does.
 finish() {
     local began=$folder/began.${SKY_LAUNCH_HOOK_CALLER-} shown=0 news
-    flush
+    if [ -e "$began" ]; then # what an earlier job has left unsaved is no fault of this one
+        flush -cnewer "$began"
+    else
+        flush
+    fi
     read -r shown <"$folder/shown" || true
     put "$folder/shown" "$(wc -l <"$folder/log")" 2>/dev/null || true
     news=$(tail -n "+$((shown + 1))" "$folder/log")

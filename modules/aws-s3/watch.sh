@@ -8,6 +8,7 @@
 # shellcheck source=/dev/null disable=SC2154 # the library sets folder and source
 . "${0%/*}/library.sh"
 set +e
+export LC_ALL=C # names are bytes
 trap '' TERM INT HUP # rclone ends when nobody reads its log
 
 LONGEST_ORDERED_QUEUE=64
@@ -124,7 +125,7 @@ take_news() {
 
 take_error() {
     [[ $1 != *'ERROR : rc: '* && $1 != *'context canceled' ]] || return # no fault of a write
-    printf '%s\n' "$1" >>"$folder/log"
+    printf '%s\n' "${1/ without the --links flag*/ in a bucket}" >>"$folder/log"
     case $1 in
     *'ERROR : '*WriteFileHandle*)
         note_fault "with vfs_cache_mode: minimal, a file is written once, in order, and ends when any process closes it"

@@ -42,15 +42,22 @@ send_signal() {
     [ $# -eq 1 ] || sudo -n sh -c 'kill -s "$0" "$@"' "$@"
 }
 
-# The processes again, but for tee. That ends with its input, and else its writer would end with it.
+# The processes again, but for filters such as tee and gzip. Those end with their input, and would
+# otherwise lose what they hold, and take their writer along.
 # shellcheck disable=SC2317 # send_signal calls it
-all_but_tee() {
+all_but_filters() {
     group=$(cat "$folder/group")
     {
         grep -lsE "\) [^Z] [0-9]+ ${group:--} " /proc/[0-9]*/stat
         grep -lsxzF "SKY_LAUNCH_STEP=$folder" /proc/[0-9]*/environ
     } | cut -d / -f 3 | sort -u | while read -r pid; do
-        ! read -r name <"/proc/$pid/comm" || [ "$name" = tee ] || echo "$pid"
+        read -r name <"/proc/$pid/comm" || continue
+        case $name in
+        tee | cat | ts | pv | *grep | sed | *awk | tr | cut | sort | gzip | pigz | bzip2 | xz | zstd)
+            [ ! -p "/proc/$pid/fd/0" ] || continue
+            ;;
+        esac
+        echo "$pid"
     done
 }
 
@@ -59,7 +66,7 @@ end_processes() {
     true >"$folder/ending" || mv "$folder/variables" "$folder/ending" # which needs no inode
     echo >&6
     deadline=$(($(date +%s) + $1))
-    send_signal TERM all_but_tee
+    send_signal TERM all_but_filters
     while [ -n "$(processes)$(privileged)" ] && [ "$(date +%s)" -le "$deadline" ]; do
         sleep 0.05
     done

@@ -8,6 +8,7 @@ set -u
 cd || exit
 root=$HOME/.sky-launch
 seconds=$1 reason=$2 began=$(date +%s)
+SECONDS_TO_END=30     # as in step.sh
 SECONDS_OF_NOTICE=180 # by then a spot machine is gone
 
 # within SHARE COMMAND...: ends the command once so many percent of the time have passed.
@@ -40,18 +41,48 @@ run_users_hook() {
     began=$(date +%s)
 }
 
+# The user's programs that no job waits for: what a job or a login has left running. Shells, filters
+# and the programs that we and logins are made of have nothing to save.
+list_background() {
+    if [ -n "${SKY_LAUNCH_NODE-}" ]; then
+        grep -lsxzF "SKY_LAUNCH_NODE=$SKY_LAUNCH_NODE" /proc/[0-9]*/environ
+    else
+        grep -lszE '^(SKY_LAUNCH_STEP|SSH_CONNECTION)=' /proc/[0-9]*/environ
+    fi | cut -d / -f 3 | while read -r pid; do
+        read -r name <"/proc/$pid/comm" || continue
+        case $name in
+        sh | bash | dash | zsh | fish | ssh* | su | sudo | tmux* | screen | rclone | docker | curl) ;;
+        flock | timeout | setsid | sleep | dd | cat | tee | tail | grep | sed | *awk | gzip) ;;
+        *) [ -d "$(sed -nz 's/^SKY_LAUNCH_STEP=//p' "/proc/$pid/environ" | tr -d '\0')" ] || echo "$pid" ;;
+        esac
+    done
+} 2>/dev/null
+
+has_background() {
+    for pid in $background; do
+        [ ! -e "/proc/$pid/exe" ] || [ "$(date +%s)" -ge "$deadline" ] || return 0
+    done
+    return 1
+}
+
 end_jobs() {
     read -r node <"$root/node" || return 0
+    background=
+    [ "$reason" = idle ] || [ ! -d "$root/hooks" ] || background=$(list_background)
     within 20 sh "$root/peer.sh" 0 \
         "sh .sky-launch/jobs.sh leave $node '$(sh "$root/halting.sh" "$reason")'" >/dev/null 2>&1 &
-    has_steps || { wait && return; }
-    # The head ends them in its turn, unless it is lost.
+    [ -n "$background" ] || has_steps || { wait && return; }
+    # The head ends the steps in its turn, unless it is lost.
     within 20 sh "$root/hooks.sh" ending
     wait
     for step in "$root"/steps/*/; do
         true >"$step/wind-down"
     done 2>/dev/null
-    while has_steps && { [ "$seconds" -eq 0 ] || [ $(($(date +%s) - began)) -lt $((seconds / 2)) ]; }; do
+    # shellcheck disable=SC2086 # one word for each process
+    kill -s TERM $background 2>/dev/null
+    deadline=$(($(date +%s) + SECONDS_TO_END))
+    while has_steps || has_background; do
+        [ "$seconds" -eq 0 ] || [ $(($(date +%s) - began)) -lt $((seconds / 2)) ] || break
         sleep 0.1
     done
 }

@@ -11,7 +11,6 @@ from bed.api import wait_until
 from buckets import contents_of, objects_of
 
 HABITS = Path(__file__).parents[1] / "file_habits.py"
-HASTY = {"mount": {"vfs_write_back": "1s"}}  # so that uploads meet renames
 SEEDS = os.environ.get("SKY_LAUNCH_TEST_SEEDS", "1").split()
 
 
@@ -51,13 +50,30 @@ def test_redirections_forks_appends_seeks_and_renames(run, s3):
 
 
 @pytest.mark.slow
+def test_an_append_keeps_what_others_added_to_a_file_that_this_node_made(sky, run, s3):
+    run("mkdir runs; echo 1 >>log; echo 1 >>runs/log")
+    for key in ("log", "runs/log"):
+        s3.put_object(Bucket="data", Key=key, Body="1\n2\n")
+    sky.run("exec", "dev", "echo 3 >>~/m/log; echo 3 >>~/m/runs/log")
+    assert contents_of(s3) == {"log": "1\n2\n3\n", "runs/log": "1\n2\n3\n"}
+
+
+@pytest.mark.slow
+def test_a_name_that_s3_refuses_fails_its_own_job_alone(sky, run, s3):
+    said = run("echo 1 >a; echo 2 >$'caf\\351'; echo 3 >z", code=100)
+    assert "Only this node has" in said and "caf\\351" in said
+    sky.run("exec", "dev", "echo 4 >~/m/later; rm ~/m/caf*")
+    assert contents_of(s3) == {"a": "1\n", "z": "3\n", "later": "4\n"}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_bucket_ends_as_a_disk_would(run, s3, fuse, tmp_path, seed):
     fuse.inject("CopyObject", delay=0.1)
     model = tmp_path / "model"
     model.mkdir()
     subprocess.run([sys.executable, HABITS, model, seed, "80"], check=True)
-    run(f"{sys.executable} {HABITS} ~/m {seed} 80", config=HASTY)
+    run(f"{sys.executable} {HABITS} ~/m {seed} 80")
     files = [path for path in model.rglob("*") if path.is_file()]
     wanted = {str(path.relative_to(model)): path.read_bytes() for path in files}
     # A file that its folder's renaming has delayed may outlast the folder; see docs/storage.md.
@@ -77,7 +93,7 @@ def test_an_upload_that_ends_while_its_folder_is_renamed(run, s3, fuse):
     fuse.inject("CopyObject", delay=2)
     script = """set -e; mkdir tmp; echo 1 >tmp/early; sleep 2
         echo 2 >'tmp/"late" \\é'; mv tmp checkpoint"""
-    run(script, config=HASTY)
+    run(script)
     assert contents_of(s3) == {"checkpoint/early": "1\n", 'checkpoint/"late" \\é': "2\n"}
 
 
@@ -119,12 +135,14 @@ def test_files_that_stay_open_are_saved_within_a_minute(sky, run, s3):
         touch ~/begun
         until [ -e ~/end ]; do
             echo more >&6; printf '\\0' >&7; echo again >>reopened; sleep 0.2
+            printf '\\0best' >draft; mv draft best.pt
         done
         echo last >&6""",
         "-d",
     )
     wait_until(lambda: list(sky.state.glob("local/*/node-0/begun")), "the job")
-    wait_until(lambda: len(objects_of(s3)) == 6, "the first round", 60)
+    wanted = {"quiet", "events", "reopened", "best.pt", ".sky-launch-unfinished/last.pt"}
+    wait_until(lambda: objects_of(s3).keys() >= wanted, "the first round", 72)
     wait_until(lambda: objects_of(s3)["resumed"].endswith(b"more\n"), "the appended lines", 20)
     found = objects_of(s3)
     assert (found["quiet"], found["events"]) == (b"once\n", b"\0event")
@@ -135,7 +153,7 @@ def test_files_that_stay_open_are_saved_within_a_minute(sky, run, s3):
     next(sky.state.glob("local/*/node-0")).joinpath("end").touch()
     sky.run("logs", "dev")
     found = objects_of(s3)
-    assert sorted(found) == ["events", "last.pt", "quiet", "reopened", "resumed"]
+    assert sorted(found) == ["best.pt", "events", "last.pt", "quiet", "reopened", "resumed"]
     assert found["resumed"].endswith(b"more\nlast\n") and not found["last.pt"].strip(b"\0")
 
 

@@ -1,5 +1,6 @@
 """Whatever ends a job first signals it, then saves what it wrote, and names what it could not."""
 
+import gzip
 import time
 
 import pytest
@@ -119,3 +120,25 @@ def test_a_checkpoint_that_is_nearly_written_is_finished(cloud, fuse, s3):
 def test_a_bad_time_is_refused(sky, typed):
     said = sky.run("down", "-y", f"--graceful-timeout={typed}", "dev", code=2)
     assert "takes a number of seconds" in said
+
+
+def test_background_programs_are_signalled_and_filters_end_with_their_input(cloud, fuse, s3):
+    cloud.write(
+        "saver.py",
+        "import pathlib, signal, sys\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])\n"
+        "pathlib.Path.home().joinpath('ready-' + sys.argv[1]).touch()\n"
+        "signal.sigwait([signal.SIGTERM])\n"
+        "pathlib.Path('/out', sys.argv[1]).write_text('saved')\n"
+        "print('last')\n",
+    )
+    saver = "/usr/bin/python3 ~/saver.py"
+    mounts = MOUNTS | {"~/saver.py": "saver.py"}
+    cloud.launch(cloud.task(file_mounts=mounts, run=f"nohup {saver} left >/dev/null 2>&1 &"))
+    cloud.run("ssh", "dev", f"nohup {saver} login >/dev/null 2>&1 &")
+    cloud.run("exec", "-d", "dev", f"{saver} job | awk 1 | gzip >/out/log.gz")
+    wait_until(lambda: cloud.run("ssh", "dev", "ls").count("ready-") == 3, "the programs")
+    cloud.run("down", "-y", "dev")
+    found = objects_of(s3)
+    assert gzip.decompress(found.pop("log.gz")) == b"last\n"
+    assert found == dict.fromkeys(["left", "login", "job"], b"saved")
