@@ -68,7 +68,10 @@ class S3Protocol(RestXml):
         for name in given if operation.name != "CompleteMultipartUpload" else ():
             if base64.b64encode(DIGESTS[name](request.body)).decode() != request.headers[name]:
                 raise AwsError("BadDigest", _mismatch(name))
-        return super().params(_by_path(request), operation)
+        try:
+            return super().params(_by_path(request), operation)
+        except UnicodeDecodeError as error:  # as AWS answers; gaul/s3proxy issue 201 has a trace
+            raise AwsError("InvalidURI", "Couldn't parse the specified URI.", status=400) from error
 
     def _is_known(self, header, known):
         """S3 ignores others, and rclone sends x-amz-acl with nearly everything."""
