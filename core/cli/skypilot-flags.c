@@ -32,6 +32,9 @@ static const struct skypilot_flag flags[] = {
     {"launch",
      {"clone-disk-from", 0, "CLUSTER"},
      .refusal = "make an image of that cluster's head, and pass it to --image-id"},
+    {"launch",
+     {"backend", 0, "NAME"},
+     .refusal = "leave it out; for a container, use --image-id docker:IMAGE"},
     {"launch", {"resize"}, .refusal = "launch another cluster, of the size that you want"},
 
     {"stop,down,autostop,jobs cancel",
@@ -42,6 +45,8 @@ static const struct skypilot_flag flags[] = {
     {"start", {"force", 'f'}}, /* a cluster that is up is started in any case */
     {"check,show-gpus,gpus list,storage ls", {"verbose", 'v'}}, /* nothing is ever left out */
     {"status", {"all", 'a'}, .becomes = "verbose"},
+    {"status", {"kubernetes"}, .refusal = "sky-launch does not launch on Kubernetes"},
+    {"status", {"k8s"}, .refusal = "sky-launch does not launch on Kubernetes"},
     {"status", {"no-show-managed-jobs"}},
     {"status", {"no-show-services"}},
     {"status", {"no-show-pools"}},

@@ -292,6 +292,7 @@ static sky_status run_cost_report(sky_call *call, json_t *input, json_t *output)
         print_table(call, rows, tag != NULL ? about_tag : about_cluster);
     } else {
         sky_say(call, "No cluster is known to have run in that time.");
+        sky_print(call, "Total Cost: %s$0.00\n", unread > 0 ? ">" : "");
     }
     if (uncounted.count > 0) {
         sky_warn(call, "these are not counted: %s", sky_join(&uncounted, ", "));

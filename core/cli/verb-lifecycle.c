@@ -7,6 +7,7 @@
 #include "core/cluster/launch.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/losses.h"
+#include "core/cluster/offers.h"
 #include "core/cluster/session.h"
 #include "core/cluster/task.h"
 #include "core/cluster/transport.h"
@@ -39,8 +40,9 @@ static sky_status stop_one(sky_call *call, struct record *record, const json_t *
                         "not all nodes of %s are stopped; see `sky-launch status -v %s`",
                         record->name, record->name);
     }
-    sky_say(call, "%s is stopped. Its disks remain until `sky-launch down %s`.", record->name,
-            record->name);
+    bool wiped = offer_wiped_by_stop(call, json_object_get(record->cluster, "offer")) != NULL;
+    sky_say(call, "%s is stopped. Its disks%s remain until `sky-launch down %s`.", record->name,
+            wiped ? ", other than the local ones," : "", record->name);
     return SKY_SUCCESS;
 }
 
@@ -88,6 +90,10 @@ static sky_status arm(sky_call *call, struct record *record, json_t *autostop)
                               : "has no autostop, and stays up";
     sky_say(call, "%s %s.", record->name,
             autostop != NULL ? autostop_describe(call, autostop) : without);
+    const char *wiped = offer_wiped_by_stop(call, json_object_get(record->cluster, "offer"));
+    if (autostop != NULL && !sky_get_flag(autostop, "down") && wiped != NULL) {
+        sky_say(call, "A stop wipes %s.", wiped);
+    }
     return SKY_SUCCESS;
 }
 
@@ -123,9 +129,7 @@ static sky_status start_one(sky_call *call, struct record *record, const json_t 
     if (record->document == NULL) {
         return sky_fail(call, SKY_ERROR, "%s cannot be started; launch it anew", record->name);
     }
-    if (autostop != NULL && cluster_tell_ttl_change(call, record, sky_get_flag(autostop, "down"))) {
-        SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
-    }
+    SKY_TRY(cluster_approve_autostop(call, record, autostop));
     sky_status status = launch_restart(call, record);
     while (sky_get_flag(flags, "retry-until-up") &&
            (status == SKY_NO_CAPACITY || status == SKY_QUOTA || status == SKY_UNAVAILABLE)) {
@@ -208,6 +212,14 @@ static sky_status choose(sky_call *call, const json_t *input, sky_list *names)
                : choose_clusters(call, input, false, names);
 }
 
+static bool has_keeper(sky_call *call, const char *name)
+{
+    SKY_SCRATCH(scratch, call);
+    struct record *record = NULL;
+    return record_find(scratch, name, &record) == SKY_SUCCESS &&
+           sky_get_text(record->cluster, "keeper") != NULL;
+}
+
 /* Only a cluster that has a keeper, or one that is yet to be made, can belong to a module's work.
  * Asking loads every module, which other commands are spared. */
 static bool may_have_keeper(sky_call *call, const sky_list *patterns)
@@ -254,6 +266,18 @@ static sky_status end_work(sky_call *call, const sky_list *patterns, const char 
     return status;
 }
 
+static sky_status confirm_halt(sky_call *call, const sky_list *stopped, const sky_list *deleted)
+{
+    if (stopped->count > 0 && deleted->count > 0) {
+        return sky_confirm(call, "Stop %s, and delete the machines and disks of %s?",
+                           sky_join(stopped, ", "), sky_join(deleted, ", "));
+    }
+    if (deleted->count > 0) {
+        return sky_confirm(call, "Delete the machines and disks of %s?", sky_join(deleted, ", "));
+    }
+    return sky_confirm(call, "Stop %s?", sky_join(stopped, ", "));
+}
+
 static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleting)
 {
     const json_t *flags = json_object_get(input, "flags");
@@ -268,15 +292,18 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     if (may_have_keeper(call, &patterns)) {
         SKY_TRY(modules_end_work(call, &patterns, action, false, grace, &work));
     }
+    sky_list stopped = sky_list_new(call);
+    sky_list deleted = sky_list_new(call);
     for (const char **name = names.items; *name != NULL; name++) {
-        SKY_TRY(sky_cluster_tell_losses(call, *name, deleting));
+        bool goes = deleting || (work.count > 0 && has_keeper(call, *name));
+        sky_list_add(goes ? &deleted : &stopped, *name);
+        SKY_TRY(sky_cluster_tell_losses(call, *name, goes));
     }
     if (work.count > 0) {
         sky_say(call, "So that no machine is bought again:\n  %s", sky_join(&work, "\n  "));
     }
     if (names.count > 0) {
-        SKY_TRY(sky_confirm(call, "%s %s?", deleting ? "Delete the machines and disks of" : "Stop",
-                            sky_join(&names, ", ")));
+        SKY_TRY(confirm_halt(call, &stopped, &deleted));
     } else if (work.count > 0) {
         SKY_TRY(sky_confirm(call, "Go on?"));
     }
@@ -314,6 +341,29 @@ static sky_status run_start(sky_call *call, json_t *input, json_t *output)
     return for_each_cluster(call, &names, json_object_get(input, "flags"), start_one);
 }
 
+/* A managed job's autostop is all that halts its cluster if this computer is lost. */
+static sky_status choose_for_autostop(sky_call *call, const json_t *input, sky_list *names)
+{
+    sky_list typed = sky_json_texts(call, json_object_get(input, "operands"));
+    sky_list matching;
+    SKY_TRY(choose(call, input, &matching));
+    *names = sky_list_new(call);
+    for (const char **name = matching.items; *name != NULL; name++) {
+        bool kept = has_keeper(call, *name);
+        if (kept && !sky_list_has(&typed, *name)) {
+            sky_note(call, "passing over %s, which belongs to a managed job", *name);
+        } else if (kept && sky_get_flag(json_object_get(input, "flags"), "cancel")) {
+            return sky_fail(call, SKY_INVALID,
+                            "%s belongs to a managed job, and only its autostop halts it if this "
+                            "computer is lost; -i MINUTES changes the limit",
+                            *name);
+        } else {
+            sky_list_add(names, *name);
+        }
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
 {
     (void)output;
@@ -323,18 +373,22 @@ static sky_status run_autostop(sky_call *call, json_t *input, json_t *output)
         return sky_fail(call, SKY_INVALID, "--cancel goes with neither -i nor --down");
     }
     sky_list names;
-    SKY_TRY(choose(call, input, &names));
+    sky_list with_new_ttl = sky_list_new(call);
+    SKY_TRY(choose_for_autostop(call, input, &names));
     for (const char **name = names.items; *name != NULL; name++) {
         SKY_SCRATCH(scratch, call);
         struct record *record = NULL;
         if (record_find(scratch, *name, &record) == SKY_SUCCESS &&
-            !sky_equal(record_status(record), "STOPPED")) {
-            cluster_tell_ttl_change(scratch, record, down);
+            !sky_equal(record_status(record), "STOPPED") &&
+            cluster_tell_ttl_change(scratch, record, down)) {
+            sky_list_add(&with_new_ttl, *name);
         }
     }
     if (down && names.count > 0) {
         SKY_TRY(sky_confirm(call, "Once idle, delete the machines and disks of %s?",
                             sky_join(&names, ", ")));
+    } else if (with_new_ttl.count > 0) {
+        SKY_TRY(sky_confirm(call, "Apply that to %s?", sky_join(&with_new_ttl, ", ")));
     }
     return for_each_cluster(call, &names, flags, autostop_one);
 }

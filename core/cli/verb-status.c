@@ -98,8 +98,9 @@ static const char *describe_limits(sky_call *call, const sky_cluster *cluster)
 {
     sky_list limits = sky_list_new(call);
     if (autostop_before_ttl(cluster->autostop, (double)cluster->ttl) != NULL) {
-        sky_list_add(&limits, sky_format(call, "%.0fm",
-                                         sky_get_number(cluster->autostop, "idle_minutes", 0)));
+        sky_list_add(&limits,
+                     sky_format(call, "%.0fm",
+                                fmax(sky_get_number(cluster->autostop, "idle_minutes", 0), 1)));
     }
     if (cluster->ttl > 0) {
         sky_list_add(&limits, describe_ttl(call, cluster));

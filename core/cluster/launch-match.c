@@ -66,8 +66,14 @@ sky_status launch_match(sky_call *call, const struct record *record, const json_
         sky_list_add(&wishes, sky_format(call, "%zu nodes", nodes));
     }
     double ttl = sky_get_number(request, "ttl", 0);
-    if (ttl > 0 && (cluster.ttl == 0 || (double)cluster.ttl > ttl)) {
-        sky_list_add(&wishes, sky_format(call, "a lifetime of %s", sky_format_duration(call, ttl)));
+    /* A ttl that a rule has added is only an upper limit. */
+    bool too_short = (double)cluster.ttl < ttl && sky_get_flag(request, "ttl_is_typed");
+    if (ttl > 0 && (cluster.ttl == 0 || (double)cluster.ttl > ttl || too_short)) {
+        const char *its =
+            cluster.ttl > 0 ? sky_format_duration(call, (double)cluster.ttl) : "unlimited";
+        sky_list_add(&wishes,
+                     sky_format(call, "a lifetime of %s, and its own is %s and cannot be changed",
+                                sky_format_duration(call, ttl), its));
     }
     bool possible = wishes.count == 0;
     const json_t *alternatives = json_object_get(request, "resources");

@@ -193,7 +193,9 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
     json_t *offer = json_object_get(record->cluster, "offer");
     json_t *ports = json_object_get(resources, "ports");
     json_t *options = json_object_get(request, "options");
+    json_t *autostop = json_object_get(resources, "autostop");
     SKY_TRY(sky_cluster_admit(call, record->cluster, ports));
+    SKY_TRY(cluster_approve_autostop(call, record, autostop));
     bool asked = !sky_equal(record_status(record), "UP");
     if (asked) {
         SKY_TRY(approve_revival(call, record));
@@ -213,13 +215,12 @@ static sky_status reuse(sky_call *call, struct record *record, json_t *request, 
             offer_place(call, offer));
     json_object_set(record->cluster, "needs_ssh", json_object_get(request, "needs_ssh"));
     SKY_TRY(cluster_update(call, record, request, changed));
-    json_t *autostop = json_object_get(resources, "autostop");
     if (autostop != NULL && !json_equal(autostop, json_object_get(record->cluster, "autostop"))) {
-        if (cluster_tell_ttl_change(call, record, sky_get_flag(autostop, "down"))) {
-            SKY_TRY(sky_confirm(call, "Apply that to %s?", record->name));
-        }
         SKY_TRY(cluster_change_autostop(call, record, autostop));
         SKY_TRY(record_save(call, record));
+        if (!sky_get_flag(autostop, "down") && offer_wiped_by_stop(call, offer) != NULL) {
+            sky_say(call, "Its autostop will wipe %s.", offer_wiped_by_stop(call, offer));
+        }
     }
     return cluster_open_ports(call, record, ports);
 }

@@ -336,7 +336,8 @@ sky_status cluster_start(sky_call *call, struct record *record)
                         "not all nodes of %s are running; see `sky-launch status -v %s`",
                         record->name, record->name);
     }
-    return session_resume(call, record, !was_up);
+    SKY_TRY(session_resume(call, record, !was_up));
+    return session_save_rest(call, record);
 }
 
 static sky_status check_replacements(sky_call *call, const struct record *record, json_t *nodes)

@@ -1,6 +1,7 @@
 /* Asks modules what work and data a stop or a deletion would end. */
 #include "core/cluster/losses.h"
 
+#include "core/cluster/offers.h"
 #include "core/cluster/record.h"
 
 #define SECONDS_TO_ANSWER 5 /* a head that hangs must not hold up its own deletion */
@@ -14,12 +15,13 @@ static const char *describe_job(sky_call *call, const json_t *job)
                       sky_get_text(job, "status"));
 }
 
-static sky_status add_jobs(sky_call *call, const char *name, sky_list *losses)
+static sky_status add_jobs(sky_call *call, const char *name, sky_list *losses, bool *listed)
 {
     json_t *answer = NULL;
     sky_status status = sky_cluster_jobs(
         call, name, sky_pack(call, "{s:s, s:i}", "action", "list", "timeout", SECONDS_TO_ANSWER),
         &answer);
+    *listed = status == SKY_SUCCESS;
     if (status != SKY_SUCCESS && status != SKY_UNSUPPORTED) {
         sky_trace(call, "%s", sky_reason(call));
         sky_list_add(losses, "any jobs that it has, which could not be listed");
@@ -43,6 +45,34 @@ static sky_status add_jobs(sky_call *call, const char *name, sky_list *losses)
     return sky_check_interrupt(call);
 }
 
+static void add_from_module(sky_call *call, struct record *record, json_t *entry, json_t *question,
+                            sky_list *losses)
+{
+    json_t *output = NULL;
+    sky_status status =
+        journal_invoke_with(call, record, entry, OPERATION_LIST_LOSSES, question, &output);
+    if (status != SKY_SUCCESS && status != SKY_IGNORE) {
+        sky_trace(call, "%s", sky_reason(call));
+    }
+    sky_list_add_all(losses, sky_json_texts(call, json_object_get(output, "losses")).items);
+}
+
+static void add_from_record(sky_call *call, const struct record *record, bool deleting,
+                            sky_list *losses)
+{
+    sky_list unsaved = sky_json_texts(call, json_object_get(record->document, "unsaved"));
+    if (deleting && unsaved.count > 0) {
+        sky_list_add(losses, sky_format(call,
+                                        "what it could not save when it was stopped; to save that, "
+                                        "first run `sky-launch start %s`:\n    %s",
+                                        record->name, sky_join(&unsaved, "\n    ")));
+    }
+    const char *wiped = offer_wiped_by_stop(call, json_object_get(record->cluster, "offer"));
+    if (!deleting && wiped != NULL && !sky_equal(record_status(record), "STOPPED")) {
+        sky_list_add(losses, sky_format(call, "all that is on %s, which a stop wipes", wiped));
+    }
+}
+
 sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleting)
 {
     SKY_SCRATCH(scratch, call);
@@ -50,22 +80,25 @@ sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleti
     if (record_find(scratch, name, &record) != SKY_SUCCESS || !record_is_committed(record)) {
         return SKY_SUCCESS; /* the stop or the deletion says what is wrong */
     }
-    json_t *output = NULL;
-    sky_status status =
-        journal_provider(record) == NULL
-            ? SKY_IGNORE
-            : journal_invoke_with(scratch, record, journal_provider(record), OPERATION_LIST_LOSSES,
-                                  sky_pack(scratch, "{s:s}", "action", deleting ? "down" : "stop"),
-                                  &output);
-    if (status != SKY_SUCCESS && status != SKY_IGNORE) {
-        sky_trace(call, "%s", sky_reason(call));
+    const char *keeper = sky_get_text(record->cluster, "keeper");
+    json_t *question = sky_pack(scratch, "{s:s, s:s}", "action", deleting ? "down" : "stop",
+                                "owner", keeper != NULL ? keeper : name);
+    sky_list losses = sky_list_new(scratch);
+    if (journal_provider(record) != NULL) {
+        add_from_module(scratch, record, journal_provider(record), question, &losses);
     }
-    sky_list losses = sky_json_texts(scratch, json_object_get(output, "losses"));
+    bool reachable = false;
     const json_t *head = json_array_get(json_object_get(record->cluster, "nodes"), 0);
-    if (sky_equal(sky_get_text(head, "state"), "running") &&
-        sky_get_text(record->cluster, "keeper") == NULL) {
-        SKY_TRY(add_jobs(scratch, name, &losses));
+    if (sky_equal(sky_get_text(head, "state"), "running") && keeper == NULL) {
+        SKY_TRY(add_jobs(scratch, name, &losses, &reachable));
     }
+    json_object_set(question, "reachable", json_boolean(reachable));
+    size_t index = 0;
+    json_t *entry = NULL;
+    json_array_foreach(json_object_get(record->document, "session"), index, entry) {
+        add_from_module(scratch, record, entry, question, &losses);
+    }
+    add_from_record(scratch, record, deleting, &losses);
     if (losses.count > 0) {
         sky_say(call, "With %s you lose:\n  %s", name, sky_join(&losses, "\n  "));
     }

@@ -78,3 +78,13 @@ json_t *offer_report(sky_call *call, const json_t *offer)
     json_object_set(report, "spot", json_boolean(sky_get_flag(offer, "spot")));
     return report;
 }
+
+const char *offer_wiped_by_stop(sky_call *call, const json_t *offer)
+{
+    double size = sky_get_number(offer, "local_disk_gib", 0);
+    return size > 0 ? sky_format(call,
+                                 "the local disks (%.0f GB of instance storage a node, such as "
+                                 "/opt/dlami/nvme)",
+                                 size)
+                    : NULL;
+}

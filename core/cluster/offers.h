@@ -66,4 +66,7 @@ const char *offer_describe(sky_call *call, json_t *offer, size_t nodes);
 /* The members that `offers -o json` and `status -o json` share. Absent ones are null. */
 json_t *offer_report(sky_call *call, const json_t *offer);
 
+/* Names the disks of an offer's machines that do not outlast a stop. NULL if it has none. */
+const char *offer_wiped_by_stop(sky_call *call, const json_t *offer);
+
 #endif

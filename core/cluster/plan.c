@@ -71,6 +71,13 @@ const char *plan_describe(sky_call *call, const struct plan *plan, const json_t 
         sky_buffer_format(&text, "\nAutostop  %s",
                           autostop_describe(call, json_object_get(resources, "autostop")));
     }
+    const json_t *autostop = json_object_get(resources, "autostop");
+    bool halts = autostop != NULL || sky_get_number(plan->request, "ttl", 0) > 0;
+    const char *wiped = offer_wiped_by_stop(call, best);
+    if (halts && wiped != NULL && !sky_get_flag(autostop, "down") && !sky_get_flag(best, "spot") &&
+        sky_get_text(plan->request, "keeper") == NULL) {
+        sky_buffer_format(&text, "\n          A stop wipes %s", wiped);
+    }
     if (sky_get_text(identity, "summary") != NULL) {
         sky_buffer_format(&text, "\nAs        %s", sky_get_text(identity, "summary"));
     }

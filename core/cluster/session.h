@@ -26,4 +26,8 @@ SKY_MUST_USE sky_status session_wind_down(sky_call *call, struct record *record,
 /* For a cluster whose machines are gone. One that has a keeper is left to that. It only warns. */
 void session_release(sky_call *call, struct record *record);
 
+/* After a start: has the nodes save what the record lists as `unsaved`, and brings that up to date.
+ */
+SKY_MUST_USE sky_status session_save_rest(sky_call *call, struct record *record);
+
 #endif

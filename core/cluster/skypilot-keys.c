@@ -13,6 +13,7 @@ static const struct row {
 } rows[] = {
     {"task", "file_mounts_mapping _metadata"},
     {"task", "volume_mounts", NO_VOLUMES},
+    {"task", "experimental", "move what is under its config_overrides to the task's `config`"},
     {"task", "managed_secrets",
      "they are kept by SkyPilot's server; use `secrets`, with --secret or --secret-file"},
 

@@ -16,6 +16,7 @@ static sky_status read_limits(sky_call *call, const json_t *flags, json_t *reque
                             ttl);
         }
         json_object_set_new(request, "ttl", json_integer((json_int_t)seconds));
+        json_object_set(request, "ttl_is_typed", json_true());
     }
     size_t index = 0;
     json_t *resources = NULL;

@@ -122,7 +122,21 @@ bool cluster_tell_ttl_change(sky_call *call, const struct record *record, bool d
             record->name, when,
             down ? "delete it with its disks, busy or not, and not just stop it"
                  : "stop it, and not delete it");
-    return down;
+    return true;
+}
+
+sky_status cluster_approve_autostop(sky_call *call, const struct record *record,
+                                    const json_t *autostop)
+{
+    if (autostop == NULL || json_equal(autostop, json_object_get(record->cluster, "autostop"))) {
+        return SKY_SUCCESS;
+    }
+    bool down = sky_get_flag(autostop, "down");
+    bool changes_ttl = cluster_tell_ttl_change(call, record, down);
+    if (down && autostop_before_ttl(autostop, sky_get_number(record->cluster, "ttl", 0)) != NULL) {
+        return sky_confirm(call, "Once idle, delete the machines and disks of %s?", record->name);
+    }
+    return changes_ttl ? sky_confirm(call, "Apply that to %s?", record->name) : SKY_SUCCESS;
 }
 
 sky_status cluster_change_autostop(sky_call *call, struct record *record, json_t *autostop)

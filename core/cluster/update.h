@@ -14,7 +14,12 @@ SKY_MUST_USE sky_status cluster_change_autostop(sky_call *call, struct record *r
                                                 json_t *autostop);
 
 /* Says so if an autostop with this `down` would change what the cluster's ttl does. Returns true if
- * the ttl would then delete it. */
+ * it would. */
 bool cluster_tell_ttl_change(sky_call *call, const struct record *record, bool down);
+
+/* Asks before a new autostop (NULL for no change) that deletes, or that changes what the ttl does.
+ */
+SKY_MUST_USE sky_status cluster_approve_autostop(sky_call *call, const struct record *record,
+                                                 const json_t *autostop);
 
 #endif

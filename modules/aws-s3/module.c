@@ -121,4 +121,5 @@ static const sky_verb verbs[] = {
 SKY_MODULE(.name = NAME, .version = MODULE_VERSION, .summary = "S3 buckets in file_mounts",
            .verbs = verbs, .settings = settings,
            .features = (const char *const[]){"storage", "storage:s3", "policy", NULL},
-           .check = check, .prepare = prepare, .stage = mounts_stage, .release = mounts_release);
+           .check = check, .prepare = prepare, .stage = mounts_stage, .release = mounts_release,
+           .list_losses = mounts_list_losses);

@@ -80,5 +80,6 @@ SKY_MUST_USE sky_status mount_upload(sky_call *call, const mount *self);
 
 sky_operation mounts_stage;
 sky_operation mounts_release;
+sky_operation mounts_list_losses;
 
 #endif

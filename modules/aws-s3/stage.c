@@ -167,3 +167,31 @@ sky_status mounts_release(sky_call *call, json_t *input, json_t *output)
     return failures.count > 0 ? sky_fail(call, SKY_ERROR, "%s", sky_join(&failures, "\n"))
                               : SKY_SUCCESS;
 }
+
+sky_status mounts_list_losses(sky_call *call, json_t *input, json_t *output)
+{
+    const char *owner = sky_get_text(input, "owner");
+    sky_list losses = sky_list_new(call);
+    json_t *records = NULL;
+    const char *name = NULL;
+    json_t *record = NULL;
+
+    if (!sky_equal(sky_get_text(input, "action"), "down")) {
+        return SKY_IGNORE;
+    }
+    SKY_TRY(store_list(call, &records));
+    json_object_foreach(records, name, record) {
+        sky_list users = sky_json_texts(call, json_object_get(record, "used_by"));
+        if (sky_get_flag(record, "temporary") && sky_list_has(&users, owner)) {
+            const char *when = users.count > 1 ? sky_format(call, ", once all of %s are gone",
+                                                            sky_join(&users, ", "))
+                                               : "";
+            sky_list_add(
+                &losses,
+                sky_format(call, "the bucket %s, which is not persistent, and all that it holds%s",
+                           name, when));
+        }
+    }
+    json_object_set(output, "losses", sky_json_array(&losses));
+    return SKY_SUCCESS;
+}

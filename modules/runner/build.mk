@@ -27,6 +27,10 @@ modules_runner_runner_la_CPPFLAGS = $(MODULE_CPPFLAGS) -Imodules/runner
 modules_runner_runner_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_runner_runner_la_LIBADD = $(MODULE_LIBS)
 
+BUILT_SOURCES += modules/runner/background.sh.inc
+EXTRA_DIST += modules/runner/background.sh
+modules/runner/background.sh.inc: modules/runner/background.sh
+	$(EMBED) $(srcdir)/modules/runner/background.sh $@
 BUILT_SOURCES += modules/runner/boot.sh.inc
 EXTRA_DIST += modules/runner/boot.sh
 modules/runner/boot.sh.inc: modules/runner/boot.sh

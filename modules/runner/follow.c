@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define TAILS_BUFFER 4096
-#define DISK_IS_FULL "sky-launch: the disk is full\n" /* see disk.sh */
 
 struct follower {
     sky_call *call;

@@ -101,6 +101,9 @@ static sky_status ask_within(sky_call *call, const sky_cluster *cluster, const c
     bool bare = ids->count == 0 && process.exit_code != 0 &&
                 strstr(process.errors.data, "jobs.sh: No such file") != NULL;
     SKY_TRY(bare ? SKY_SUCCESS : jobs_result(call, cluster, &process, action));
+    if (strstr(process.output.data, DISK_IS_FULL) != NULL) {
+        sky_warn(call, "the disk is full on node 0 of %s", cluster->name);
+    }
     *jobs = jobs_parse(call, process.output.data);
     return SKY_SUCCESS;
 }
@@ -155,7 +158,7 @@ sky_status runner_jobs(sky_call *call, json_t *input, json_t *output)
     SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
     const char *action = sky_get_text(input, "action");
     const char *id = sky_format(call, "%.0f", sky_get_number(input, "id", 0));
-    if (sky_equal(action, "wind_down")) {
+    if (sky_equal(action, "wind_down") || sky_equal(action, "save")) {
         return wind_down(call, &cluster, input, output);
     }
     if (sky_equal(action, "logs")) {

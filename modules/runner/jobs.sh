@@ -225,6 +225,9 @@ leave() {
 }
 
 cd || exit
+if [ "$1" = list ] && disk_is_full; then
+    echo 'sky-launch: the disk is full'
+fi
 case $1 in
 submit | start | list | await | follow | fetch | cancel | leave) "$@" ;;
 *) exit 2 ;;

@@ -126,4 +126,5 @@ static const char *const features[] = {"autostop", "containers", "git-workdir", 
 SKY_MODULE(.name = "runner", .version = MODULE_VERSION,
            .summary = "syncs a task's files, runs it on the nodes and follows its output",
            .verbs = runner_verbs, .settings = settings, .check = check, .prepare = prepare,
-           .run = run, .resume = resume, .jobs = runner_jobs, .features = features);
+           .run = run, .resume = resume, .jobs = runner_jobs, .list_losses = list_background_work,
+           .features = features);

@@ -13,6 +13,7 @@
 #define EXIT_JOB_CANCELLED 103
 
 #define EXIT_STALE 99 /* a node lacks these scripts; see expect_stamp in node.sh */
+#define DISK_IS_FULL "sky-launch: the disk is full\n" /* see disk.sh */
 
 /* script.c */
 
@@ -210,7 +211,10 @@ extern const sky_verb runner_verbs[];
 /* Adds what a node needs to wind down by itself: autostop's hook, and the watch for a notice. */
 void wind_down_install(sky_buffer *script, const sky_cluster *cluster, size_t rank);
 
-/* The action `wind_down` of the operation `jobs`. */
+/* The operation `list_losses`. */
+sky_operation list_background_work;
+
+/* The actions `wind_down` and `save` of the operation `jobs`. */
 SKY_MUST_USE sky_status wind_down(sky_call *call, const sky_cluster *cluster, const json_t *input,
                                   json_t *output);
 

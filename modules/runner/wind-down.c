@@ -4,7 +4,14 @@
 #include <string.h>
 
 #define SECONDS_TO_ANSWER 15
+#define SECONDS_TO_LOOK 3
+#define MOST_PROGRAMS_NAMED 10
 #define NEWS "sky-launch: "
+#define BACKGROUND "background "
+
+static const char background_script[] = {
+#include "background.sh.inc"
+};
 
 /* A node that has neither jobs nor hooks costs one short command, even if it hangs. */
 #define HAS_WORK                                                                                   \
@@ -48,16 +55,55 @@ static sky_status run_on(sky_call *call, const sky_cluster *cluster, const json_
     return sky_run(call, *processes, json_array_size(ranks));
 }
 
-static sky_status find_busy_nodes(sky_call *call, const sky_cluster *cluster, json_t *busy,
-                                  sky_list *unsaved)
+static json_t *running_ranks(sky_call *call, const sky_cluster *cluster)
 {
     json_t *running = sky_pack(call, "[]");
-    sky_process *looks = NULL;
     for (size_t rank = 0; rank < json_array_size(cluster->nodes); rank++) {
         if (sky_equal(sky_get_text(json_array_get(cluster->nodes, rank), "state"), "running")) {
             json_array_append_new(running, json_integer((json_int_t)rank));
         }
     }
+    return running;
+}
+
+sky_status list_background_work(sky_call *call, json_t *input, json_t *output)
+{
+    sky_cluster cluster;
+    SKY_TRY(sky_cluster_unpack(call, json_object_get(input, "cluster"), &cluster));
+    if (!sky_get_flag(input, "reachable")) {
+        return SKY_IGNORE;
+    }
+    json_t *running = running_ranks(call, &cluster);
+    sky_process *looks = NULL;
+    SKY_TRY(run_on(call, &cluster, running,
+                   sky_format(call, "exec sh -c %s", sky_shell_quote(call, background_script)),
+                   SECONDS_TO_LOOK, &looks));
+    sky_list losses = sky_list_new(call);
+    for (size_t index = 0; index < json_array_size(running); index++) {
+        sky_list lines = sky_split(call, sky_scrub(call, looks[index].output.data), "\n");
+        sky_list programs = sky_list_new(call);
+        size_t count = 0;
+        for (const char **line = lines.items; *line != NULL; line++) {
+            if (sky_starts_with(*line, BACKGROUND) && count++ < MOST_PROGRAMS_NAMED) {
+                sky_list_add(&programs, *line + strlen(BACKGROUND));
+            }
+        }
+        if (count > 0) {
+            sky_list_add(&losses, sky_format(call, "what runs outside jobs on node %.0f: %s%s",
+                                             json_number_value(json_array_get(running, index)),
+                                             sky_join(&programs, ", "),
+                                             count > programs.count ? " and more" : ""));
+        }
+    }
+    json_object_set(output, "losses", sky_json_array(&losses));
+    return SKY_SUCCESS;
+}
+
+static sky_status find_busy_nodes(sky_call *call, const sky_cluster *cluster, json_t *busy,
+                                  sky_list *unsaved)
+{
+    json_t *running = running_ranks(call, cluster);
+    sky_process *looks = NULL;
     SKY_TRY(run_on(call, cluster, running, HAS_WORK, SECONDS_TO_ANSWER, &looks));
     for (size_t index = 0; index < json_array_size(running); index++) {
         json_t *rank = json_array_get(running, index);
@@ -103,17 +149,18 @@ sky_status wind_down(sky_call *call, const sky_cluster *cluster, const json_t *i
     sky_process *processes = NULL;
 
     SKY_TRY(find_busy_nodes(call, cluster, busy, &unsaved));
-    if (json_array_size(busy) > 0) {
+    bool ending = sky_equal(sky_get_text(input, "action"), "wind_down");
+    if (ending && json_array_size(busy) > 0) {
         sky_progress(call, "Ending the jobs of %s and saving what they have written%s",
                      cluster->name,
                      seconds > 0 ? sky_format(call, ", for up to %.0f seconds", seconds) : "");
     }
     /* A node that has had no job since the launcher was upgraded lacks the script. */
+    const char *end_jobs = sky_format(
+        call, "[ ! -f wind-down.sh ] || exec sh wind-down.sh %.0f %s; ", seconds, reason);
     const char *command =
-        sky_format(call,
-                   "cd .sky-launch; [ ! -f wind-down.sh ] || exec sh wind-down.sh %.0f %s; "
-                   "exec timeout %.0f sh hooks.sh after",
-                   seconds, reason, seconds);
+        sky_format(call, "cd .sky-launch; %sexec timeout --foreground %.0f sh hooks.sh after",
+                   ending ? end_jobs : "", seconds);
     SKY_TRY(run_on(call, cluster, busy, command, seconds > 0 ? seconds + SECONDS_TO_ANSWER : 0,
                    &processes));
     for (size_t index = 0; index < json_array_size(busy); index++) {

@@ -43,6 +43,7 @@ def test_every_command_works_on_full_nodes(sky, small, nap, kind):
     wait_until(lambda: len(processes_with(nap)) == 2)
 
     assert sky.json("queue", "dev")[-1]["status"] == "RUNNING"
+    assert "the disk is full on node 0" in sky.run("queue", "dev")
     assert "CANCELLED" in sky.run("cancel", "-y", "dev", "1")
     assert processes_with(nap) == []
     assert lines_of(sky.call("logs", "dev", "2"), "(rank 1) ")[-1] == "next"

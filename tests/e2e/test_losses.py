@@ -49,3 +49,46 @@ def test_down_all_ends_a_managed_job_that_still_waits_for_machines(sky, bed, job
     assert "managed job 1" in sky.run("down", "--all", "-y")
     assert jobs.show()["status"] == "CANCELLED" and bed.instances() == []
     wait_until(lambda: not jobs.holder("supervise"), "its supervisor to leave")
+
+
+@pytest.mark.parametrize("verb", [["start", "dev"], ["launch", "-c", "dev", "touch ~/ran"]])
+def test_deleting_a_cluster_that_exists_once_idle_is_asked_first(sky, verb):
+    sky.launch(*LOCAL, "true")
+    assert "Once idle, delete the machines and disks of dev?" in sky.run(*verb, "--down", code=2)
+    assert sky.clusters()["dev"]["autostop"] is None and len(sky.json("queue", "dev")) == 1
+    sky.run(*verb, "-y", "--down")
+    assert "1m (down)" in sky.output("status")
+    sky.run(*verb, "--down")  # it is no change
+
+
+def test_a_longer_ttl_is_refused_before_anything_runs(sky):
+    sky.launch(*LOCAL, "--ttl", "8h", "true")
+    assert "its own is 8h 0m" in sky.launch("--ttl", "24h", "true", code=2)
+    assert len(sky.json("queue", "dev")) == 1
+    sky.launch("--ttl", "8h", "true")
+
+
+def test_a_managed_job_keeps_its_autostop_and_stop_says_that_it_deletes(sky, jobs, nap):
+    sky.launch(*LOCAL, "-i", "30")
+    jobs.submit(*LOCAL, f"echo up; {nap}")
+    jobs.wait_for_output("up\n")
+    name = jobs.task()["cluster"]
+    before = sky.clusters()[name]["autostop"]
+    for words in (["--all", "--cancel"], ["*", "-i", "77"]):
+        assert f"passing over {name}" in sky.run("autostop", *words)
+    assert "belongs to a managed job" in sky.run("autostop", name, "--cancel", code=2)
+    assert before is not None and sky.clusters()[name]["autostop"] == before
+    assert sky.clusters()["dev"]["autostop"]["idle_minutes"] == 77
+    asked = f"Stop dev, and delete the machines and disks of {name}?"
+    assert asked in sky.run("stop", "--all", code=2)
+
+
+def test_programs_outside_jobs_are_named(sky):
+    sky.launch(*LOCAL, "-i", "30", "true")
+    assert "you lose" not in sky.run("down", "dev", code=2)
+    sky.run("ssh", "dev", "nohup tail -f /dev/null >/dev/null 2>&1 &")
+    wait_until(lambda: "outside jobs on node 0: tail (pid" in sky.run("down", "dev", code=2))
+
+
+def test_a_report_of_no_clusters_has_its_total(sky):
+    assert sky.output("cost-report") == "Total Cost: $0.00\n"

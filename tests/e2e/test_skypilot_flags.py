@@ -16,14 +16,14 @@ FLAGS = {
     "launch": (
         f"{TASK} -c=a -y -i=1 --down --wait-for=jobs -r --dryrun --fast --no-setup -w=a",
         "--async --priority=1 --detach-setup",
-        "--docker --clone-disk-from=a --resize",
+        "--docker --clone-disk-from=a --resize --backend=a",
     ),
     "exec": (f"{TASK} -c=a", "--async", ""),
     "status": (
         """-r -v -u -a --ip --endpoints --endpoint=1 -o=json --show-managed-jobs
         --no-show-managed-jobs --no-show-services --no-show-pools""",
         f"--show-services --show-pools {CONFIG}",
-        "",
+        "--kubernetes --k8s",
     ),
     "queue": ("-s -u -o=json", CONFIG, ""),
     "logs": ("--status --follow --no-follow --tail=1 --sync-down --hook --worker=1", CONFIG, ""),

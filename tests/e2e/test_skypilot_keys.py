@@ -117,6 +117,7 @@ TASK = [
     ("secrets", [], WORKS),
     ("secrets", ["secrets:TOKEN"], REFUSED),
     ("secrets", {"secrets:TOKEN": None}, REFUSED),
+    ("experimental", {"config_overrides": {"docker": {"run_options": ["-t"]}}}, REFUSED),
     ("managed_secrets", [], WORKS),
     ("managed_secrets", ["TOKEN"], REFUSED),
     ("file_mounts", {}, WORKS),

@@ -66,7 +66,9 @@ def test_a_ttl_that_would_now_delete_is_named_before_the_question(sky, verb):
     assert told in sky.run(*verb, "-i", "30", "--down", code=2)
     assert sky.clusters()["dev"]["autostop"] is None
     assert told in sky.run(*verb, "-y", "-i", "30", "--down")
-    assert "the ttl will now stop it" in sky.run("autostop", "dev", "--cancel")
+    assert "the ttl will now stop it" in sky.run("autostop", "dev", "--cancel", code=2)
+    assert sky.clusters()["dev"]["autostop"]["down"]
+    assert "the ttl will now stop it" in sky.run("autostop", "-y", "dev", "--cancel")
 
 
 @pytest.mark.slow

@@ -128,6 +128,9 @@ json_t *search_offer(const search *self, const match *found)
     if (type->machine.accelerator != NULL) {
         set_accelerators(call, &type->machine, offer);
     }
+    if (type->local_disk_gib > 0) {
+        json_object_set(offer, "local_disk_gib", sky_json_number(call, type->local_disk_gib));
+    }
     double highest = set_zones(self, found, offer);
     if (!isnan(found->price)) {
         set_price(self, found, highest, offer);

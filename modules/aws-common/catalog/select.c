@@ -75,6 +75,19 @@ static sky_status check_network(const search *self)
                     search_origin(self, "instance_type"), type->name);
 }
 
+static sky_status check_autostop(sky_call *call, const json_t *resources)
+{
+    const json_t *autostop = json_object_get(resources, "autostop");
+    if (autostop != NULL && !sky_get_flag(autostop, "down") &&
+        sky_get_flag(resources, "use_spot")) {
+        return sky_fail(call, SKY_INVALID,
+                        "%s: spot machines cannot stop, so their autostop needs --down, or `down: "
+                        "true`, which deletes them",
+                        sky_get_text(json_object_get(resources, "origins"), "autostop"));
+    }
+    return SKY_SUCCESS;
+}
+
 /* A launch refuses the request for a fault in any alternative, and so must a dry run. */
 static sky_status check_request(sky_call *call, json_t *alternatives)
 {
@@ -87,6 +100,7 @@ static sky_status check_request(sky_call *call, json_t *alternatives)
         const char *cloud = sky_get_text(resources, "cloud");
         if (cloud == NULL || sky_equal(cloud, "aws")) {
             SKY_TRY(aws_check_resources(call, resources));
+            SKY_TRY(check_autostop(call, resources));
         }
     }
     return SKY_SUCCESS;

@@ -93,19 +93,6 @@ sky_status aws_check(sky_call *call, json_t *input, json_t *output)
     return SKY_SUCCESS;
 }
 
-static sky_status check_autostop(sky_call *call, const json_t *resources)
-{
-    const json_t *autostop = json_object_get(resources, "autostop");
-    if (autostop != NULL && !sky_get_flag(autostop, "down") &&
-        sky_get_flag(resources, "use_spot")) {
-        return sky_fail(call, SKY_INVALID,
-                        "%s: spot machines cannot stop, so their autostop needs --down, or `down: "
-                        "true`, which deletes them",
-                        sky_get_text(json_object_get(resources, "origins"), "autostop"));
-    }
-    return SKY_SUCCESS;
-}
-
 sky_status aws_check_request(sky_call *call, json_t *request, json_t *offer)
 {
     size_t index = 0;
@@ -118,7 +105,6 @@ sky_status aws_check_request(sky_call *call, json_t *request, json_t *offer)
         const char *cloud = sky_get_text(resources, "cloud");
         if (cloud == NULL || sky_equal(cloud, "aws")) {
             SKY_TRY(aws_check_resources(call, resources));
-            SKY_TRY(check_autostop(call, resources));
         }
     }
     SKY_TRY(aws_image_check(call, offer));
