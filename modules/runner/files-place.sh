@@ -4,6 +4,7 @@
 # files.sh holds the lock. OWNER is empty, unless root runs this for that user. In areas/AREA:
 #
 #   placed        the lines that were last put in place; a file that differs was changed on the node
+#   own           the paths and contents that the node had before they were sent; no sync deletes them
 #   pools/NAME/   files that some version needs and that are not in place: `index`, and `tree`
 #   work/         lists of paths, to and from files-plan.awk
 #
@@ -150,6 +151,10 @@ offer() {
         mv "$work/placed" "$state/placed"
         comm -13 "$state/placed" "$work/sent" >"$work/new"
     fi
+    if [ -s "$version.taken" ]; then
+        ln -s "$version.taken" "$work/added"
+        sort -muo "$work/new" "$work/new" "$work/added"
+    fi
     [ ! -s "$work/new" ] || plan need
     [ ! -s "$work/need" ] || mv "$work/need" "$version.need"
     if [ -z "$unseen" ] && [ -s "$work/mounted" ]; then
@@ -189,20 +194,32 @@ transfer() (
     each "$1" cp -P --reflink=auto --parents --remove-destination -t "$3"
 )
 
-# Keeps what is about to be replaced, if another version may need it.
+# Keeps what is about to be replaced, if another version may need it. What a job has changed is also
+# moved aside, and must not change there with the pool's, so that is a copy.
 save() {
     set -- "$files"/versions/*
-    [ $# -gt 1 ] && [ -s "$work/save" ] || return 0
-    mkdir -p "$state/pools"
-    pool=$(mktemp -d "$state/pools/saved.XXXXXX")
-    mkdir "$pool/tree"
-    transfer save . "$pool/tree"
-    cp "$work/save" "$pool/index"
+    [ $# -gt 1 ] || return 0
+    for kind in saved changed-here; do
+        [ -s "$work/$kind" ] || continue
+        mkdir -p "$state/pools"
+        pool=$(mktemp -d "$state/pools/$kind.XXXXXX")
+        mkdir "$pool/tree"
+        case $kind in
+        saved) transfer "$kind" . "$pool/tree" ;;
+        *) (umask 0 && each "$kind" cp -RP --reflink=auto --parents -t "$pool/tree") ;;
+        esac
+        cp "$work/$kind" "$pool/index"
+    done
 }
 
-# other_name WORD: sets `other` to a name beside `path`.
+# other_name WORD: sets `other` to a name beside `path` that nothing has.
 other_name() {
-    other=${path%/*}/$(printf %.200s "${path##*/}").$1-$now
+    first=${path%/*}/$(printf %.200s "${path##*/}").$1-$now
+    other=$first number=1
+    while [ -e "$other" ] || [ -L "$other" ]; do
+        number=$((number + 1))
+        other=$first-$number
+    done
 }
 
 shown() {
@@ -234,11 +251,9 @@ add_keys() {
     done <"$work/keys"
 }
 
-# A file that replaces another is newer than all that was built from that. Python tells by the
-# second and the size, which may not be enough.
-mark_as_new() {
-    [ -s "$work/replaced" ] || return 0
-    each replaced touch -hr "$work/replaced"
+# Python tells a new source by the second and the size, which may not be enough, and what it has
+# compiled would keep a deleted package's folder there.
+remove_compiled() {
     [ -s "$work/python" ] || return 0
     while IFS= read -r line; do
         decode_one "$line"
@@ -287,6 +302,7 @@ empty_pools() {
 apply() {
     wanted=$files/versions/$1/$area.list
     comm -3 "$state/placed" "$wanted" >"$work/changed"
+    [ "$2" = alone ] || ln -s "${wanted%.list}.gone" "$work/gone"
     look changed
     sum_files
     [ -e "$files/versions/$1/$area.resumed" ] && whole='' || whole=$1 # else it may hold more than its index
@@ -297,11 +313,14 @@ apply() {
     each written chmod u+w 2>/dev/null || true
     save
     each remove rm -f
+    remove_compiled
     [ ! -s "$work/empty" ] || { sort -ro "$work/empty" "$work/empty" && each empty rmdir 2>/dev/null; } || true
     move_aside
     put_files "$1"
     add_keys
-    mark_as_new
+    # A file that replaces another is newer than all that was built from that.
+    each replaced touch -hr "$work/replaced"
+    [ ! -s "$work/own" ] || cat "$work/own" >>"$state/own"
     if [ -n "$include" ] && ! grep -sqxF "$include" "$HOME/.ssh/config"; then
         settings=$(cat "$HOME/.ssh/config") || true
         rm -f "$HOME/.ssh/config"
@@ -333,7 +352,7 @@ beside() {
     view=$files/views/$2
     [ -s "$work/blocked" ] || [ -s "$work/bound" ] || return 0
     mkdir -p "$view/$area"
-    [ ! -s "$work/blocked" ] || { true >"$view/blocked" && return; }
+    [ ! -s "$work/blocked" ] || { cp "$work/blocked" "$view/blocked" && return; }
     [ -e "$view/made" ] || true >"$view/made"
     for list in "$work"/bind.*; do
         (cd "$state/pools/${list##*/bind.}/tree" && umask 0 &&

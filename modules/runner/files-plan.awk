@@ -50,12 +50,17 @@ function read_node(    line, words) {
     }
 }
 
+# Such a pool has what a job has made of a file, which will do only if no pool has the file itself.
+function is_changed(name) {
+    return name ~ /^changed/
+}
+
 function read_pools(    number, name) {
     for (number = 1; number < ARGC; number++) {
         name = parent(ARGV[number])
         sub(/.*\//, "", name)
         while ((getline <ARGV[number]) > 0) {
-            if (($1, $2) in pool && name != subject) continue
+            if (($1, $2) in pool && name != subject && !is_changed(pool[$1, $2])) continue
             pool[$1, $2] = name
             pool_line[$1, $2] = $0
             pool_mode[$1, $2] = $3
@@ -86,6 +91,11 @@ function will_write(path) {
     delete read_only[path]
 }
 
+function save(path) {
+    if (has[path] == old[path]) emit("saved", old_line[path])
+    else if (!((path, old[path]) in pool)) emit("changed-here", old_line[path])
+}
+
 # Makes room at a path. What a job has changed there is kept, but for what git and Python make anew.
 function clear(path,    is_clean) {
     if (!is_there(path)) return 1
@@ -96,7 +106,7 @@ function clear(path,    is_clean) {
     will_write(path)
     is_clean = path in old && has[path] == old[path] || path ~ /(\/\.git\/index|\.pyc)$/
     if (has[path] == "d") emit("empty", path)
-    else if (path in old && !is_folder(old[path])) emit("save", old_line[path])
+    else if (path in old && !is_folder(old[path])) save(path)
     emit(is_clean && has[path] != "d" ? "remove" : "aside", path)
     return 1
 }
@@ -145,6 +155,7 @@ function put_file(path,    key) {
     key = path SUBSEP new[path]
     if (is_there(path) && (has[path] == new[path] || path in old && old[path] == new[path])) {
         if (path in regular && path in old && old_mode[path] != new_mode[path]) set_mode(path)
+        if (has[path] == new[path] && !(path in old && old[path] == new[path])) emit("own", path "\t" new[path])
         # An attempt that failed later may have moved it out of its pool.
         if (has[path] == new[path] && key in pool) emit("taken." pool[key], pool_line[key])
         return 1
@@ -171,14 +182,28 @@ function put_file(path,    key) {
     return 1
 }
 
+# Whether a job could go wrong by finding a file that was deleted before it was submitted. A loose
+# ref of git's would hide a packed one.
+function must_be_gone(path,    top) {
+    if (!(path in gone) || path ~ /(\.pyc|\.sw[a-p]|~|\/\.DS_Store|\/\.#[^\/]*)$/) return 0
+    top = path
+    if (sub(/\/\.git\/refs\/.*/, "", top)) return (top "/.git/packed-refs") in new
+    return path !~ /\/\.git\//
+}
+
+# What the node has changed stays, and so does what it had before the launcher sent the same.
 function take_away(path) {
-    if (!is_there(path)) return 1
-    if (mode != "alone" || is_ssh(path)) return 0
+    if (!is_there(path) || (path, old[path]) in own) return 1
+    if (is_ssh(path)) return 0
+    if (mode != "alone") return has[path] == old[path] && has[path] != "d" && must_be_gone(path) && clear(path)
     if (is_folder(old[path])) {
         if (old[path] == "d") emit("empty", path)
         return 1
     }
-    return has[path] == old[path] && clear(path)
+    if (has[path] != old[path]) return 0
+    if (path ~ /\.py$/) emit("python", path)
+    if (path ~ /\/.*\.py$/) emit("empty", parent(path) "/__pycache__")
+    return clear(path)
 }
 
 function settle(path) {
@@ -201,6 +226,8 @@ function list_puts(    number, top, path) {
 
 function plan(    line, path, last) {
     read_lines("old", old_line, old, old_mode)
+    while ((getline <(work "/../own")) > 0) own[$1, $2]
+    while ((getline <(work "/gone")) > 0) gone[$1]
     printf "" >(work "/unplaced")
     printf "" >(work "/kept")
     while ((getline line <(work (mode == "check" ? "/new" : "/changed"))) > 0) {
@@ -229,8 +256,10 @@ function forget(    path, above) {
     }
 }
 
-# Files of 100 kB are large, and 10 MB in all are bulky.
+# A file that has changed on the launcher is needed even if an earlier version has the same, since
+# that one's job may write to it. Files of 100 kB are large, and 10 MB in all are bulky.
 function need(    size, total) {
+    while ((getline <(work "/added")) > 0) delete pool[$1, $2]
     while ((getline <(work "/new")) > 0) {
         if ($4 == "m") emit("mounted", "")
         if (is_folder($2) || ($1, $2) in pool) continue

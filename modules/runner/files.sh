@@ -4,6 +4,8 @@
 # Each sync makes a version, and each job runs the one that it was submitted with. In files/:
 #
 #   versions/V/AREA.list  all that the area holds in that version; see files-plan.awk for the lines
+#   versions/V/AREA.from  the source that last sent each path: a launcher's folder and its destination
+#   versions/V/AREA.gone  the paths that have been deleted from their sources
 #   versions/V/fresh      the version's job is yet to be submitted
 #   latest                the name of the last version
 #   pins/MARK             on the head, the version of a job
@@ -117,13 +119,15 @@ bring() {
     done
 }
 
-# Deletes the waiting files that no version has.
+# Deletes the waiting files that no version needs. One that is in place is needed if another version
+# may replace it first.
 sweep() {
     for pool in "$files"/areas/*/pools/*; do
         area=${pool%/pools/*}
         [ -d "$pool" ] || continue
         cut -f 1,2 "$pool/index" >"$files/index.keys" 2>/dev/null
-        sort -mu "$files"/versions/*/"${area##*/}.list" | comm -23 - "$area/placed" | cut -f 1,2 |
+        set -- "$files"/versions/*/"${area##*/}.list" "$area/placed"
+        sort -m "$@" | uniq -c | sed "/^ *$# /d; s/^ *[0-9]* //" | cut -f 1,2 |
             grep -qxFf "$files/index.keys" || sh "$root/files-place.sh" '' "${area##*/}" discard "$pool"
     done
 }
@@ -141,9 +145,8 @@ tell() {
     sed "s/^/$1/" "$files/news" && rm -f "$files/news"
 }
 
-# merge AREA launch|exec git|folder: a list is the last one with what was sent on top, as what is
-# deleted on the launcher stays, but for what a new commit has dropped. `exec` sends no file_mounts,
-# so it leaves what they have put in the workdir.
+# merge AREA launch|exec: a list is the last one with what was sent on top, less what has been deleted
+# from the same sources. `exec` sends no file_mounts, so it leaves what they have put in the workdir.
 merge() {
     old=$files/versions/$latest/$1 this=$new/$1
     if [ ! -f "$old.list" ]; then
@@ -152,47 +155,50 @@ merge() {
         ln "$old.list" "$this.list"
     else
         comm -13 "$old.list" "$this.sent" >"$this.added" || return
-        [ "$3" != git ] || [ ! -f "$old.git" ] || comm -23 "$old.git" "$this.sent" >"$this.dropped"
-        this=$this awk -v verb="$2" -f "$root/files-merge.awk" "$old.list" >"$this.rest" &&
+        old=$old this=$this awk -v verb="$2" -f "$root/files-merge.awk" "$old.list" >"$this.rest" &&
             sort -m "$this.rest" "$this.taken" >"$this.list" && true >"$this.rest" || return
         [ ! -s "$this.left" ] || { comm -23 "$this.sent" "$this.left" >"$this.rest" && mv "$this.rest" "$this.sent"; }
-    fi || return
-    [ "$3 $1" != "git node.home" ] || grep '^sky_workdir/.*	w$' "$this.sent" >"$this.git"
+    fi
 }
 
-# offer VERSION LAUNCHER launch|exec git|folder job|none NODES STAMP: takes the lines of a sync, each
-# after its area, and with the start that it shares with the last given as a number. It prints those
+# offer VERSION LAUNCHER launch|exec job|none NODES STAMP: takes the lines of a sync, each after its
+# area, and with the start that it shares with the last given as a number. "@SOURCE" says where the
+# next ones are from, and "!AREA PATH" names what the launcher has but leaves out. It prints the lines
 # whose files it needs, and a node that is alone and needs none finishes at once.
 offer() {
     new=$files/versions/$1 incoming=$files/incoming.$2
     read -r node <"$root/node" || exit 99
-    [ "$node" != 0 ] || { read -r stamp <"$root/stamp" && [ "$stamp" = "$7" ]; } || exit 99
+    [ "$node" != 0 ] || { read -r stamp <"$root/stamp" && [ "$stamp" = "$6" ]; } || exit 99
     make_room 64 >/dev/null
     mkdir -p "$incoming" "$files/versions" && lock || exit
     [ ! -s "$incoming/version" ] || drop "$(cat "$incoming/version")"
     echo "$1" >"$incoming/version" && mkdir "$new" && true >"$new/fresh" || exit
-    new=$new awk '{
+    new=$new awk -F '\t' '
+    /^@/ { source = substr($0, 2); print source >(ENVIRON["new"] "/sources"); next }
+    /^!/ { print $2 >(ENVIRON["new"] "/" substr($1, 2) ".ignored"); next }
+    {
         tab = index($0, "\t"); line = substr(line, 1, substr($0, 1, tab - 1) + 0) substr($0, tab + 1)
-        tab = index(line, "\t"); file = ENVIRON["new"] "/" substr(line, 1, tab - 1) ".sent"
-        print substr(line, tab + 1) >file }' || exit
+        tab = index(line, "\t"); file = ENVIRON["new"] "/" substr(line, 1, tab - 1)
+        rest = substr(line, tab + 1); print rest >(file ".sent")
+        print substr(rest, 1, index(rest, "\t")) source >(file ".from") }' || exit
     ! has_container || sh "$root/container.sh" reclaim
     echo
     needs=''
     for sent in "$new"/*.sent; do
         area=${sent##*/}
         area=${area%.sent}
-        merge "$area" "$3" "$4" && place "$area" offer "$1" "$2" || exit
+        merge "$area" "$3" && place "$area" offer "$1" "$2" || exit
         [ ! -s "$new/$area.refused" ] || { sed "s/^/@refused $area	/" "$new/$area.refused"; needs=yes; }
         [ ! -s "$new/$area.need" ] || { sed "s/	.*//; s/^/@need $area	/" "$new/$area.need"; needs=yes; }
     done
-    for each in "$files/versions/$latest"/*.list "$files/versions/$latest"/*.git; do
+    for each in "$files/versions/$latest"/*.list "$files/versions/$latest"/*.from "$files/versions/$latest"/*.gone; do
         [ ! -f "$each" ] || [ -f "$new/${each##*/}" ] || ln "$each" "$new" || exit
     done
     [ "$node" = 0 ] || return 0
     take_stock
     echo "@stock $state$dead"
     # shellcheck disable=SC2086 # our own names
-    [ -n "$needs" ] || [ "$6" != 1 ] || finish "$1" "$2" "$5" "$state" $dead </dev/null
+    [ -n "$needs" ] || [ "$5" != 1 ] || finish "$1" "$2" "$4" "$state" $dead </dev/null
 }
 
 # For a file that was changed while it was sent, notes what has arrived.
@@ -280,8 +286,11 @@ enter() {
     said='' stalled=0
     until try_entering "$@"; do
         flock -u 8
-        [ -n "$said" ] ||
-            echo "sky-launch: waiting for this node's running jobs, which use other versions of this job's files"
+        if [ -z "$said" ]; then
+            which=$(head -n 1 "$view/blocked" 2>/dev/null | tr -d '\0-\37')
+            echo "sky-launch: waiting for this node's running jobs, which use other versions of this job's" \
+                "files${which:+, such as $which}"
+        fi
         # Two jobs of several nodes may each have got a node that the other waits for.
         said=yes stalled=$((stalled + 1))
         for mark in "$root"/steps/*/waiting; do # a step empties it as its script starts

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -64,6 +65,12 @@ static const char *link_target(sky_call *call, const char *path)
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
     return sky_copy_bytes(call, target, size > 0 ? (size_t)size : 0);
+}
+
+static const char *real_source(sky_call *call, const struct mount *mount)
+{
+    char *real = SKY_NEW(call, char, PATH_MAX);
+    return realpath(mount->source, real) != NULL ? real : mount->source;
 }
 
 /* Sets the mount's area and path, and returns the path's names. */
@@ -258,27 +265,47 @@ static bool is_current(const struct manifest *manifest, const struct item *item)
     return true;
 }
 
-sky_buffer manifest_text(const struct manifest *manifest)
+/* Every checkout counts as one source, so that it drops what the last commit had. */
+static void describe_mount(sky_call *call, struct mount *mount, const char *launcher, sky_buffer *text)
+{
+    const char *source = mount->is_checkout ? "git" : sky_format(call, "%s %s", launcher, real_source(call, mount));
+    mount->id = short_hash(call, sky_format(call, "%s\t%s\t%s", source, mount->area, mount->path));
+    sky_buffer_format(text, "@%s\n", mount->id);
+    for (const char **name = mount->left_out.items; *name != NULL; name++) {
+        sky_buffer_format(text, "!%s\n", make_key(call, mount->area, mount->path, *name));
+    }
+}
+
+sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, const char *launcher)
 {
     sky_call *call = manifest->call;
+    sky_buffer text = sky_buffer_new(call);
+    for (struct mount *mount = mounts; mount->source != NULL; mount++) {
+        describe_mount(call, mount, launcher, &text);
+    }
     sky_list lines = sky_list_new(call);
     for (const struct item *item = manifest->items; item < manifest->items + manifest->count;
          item++) {
         if (is_current(manifest, item)) {
             sky_list_add(&lines,
-                         sky_format(call, "%s\t%s\t%03o\t%c", item->key, item->content,
-                                    (unsigned)item->mode, item->mount->is_workdir ? 'w' : 'm'));
+                         sky_format(call, "%s\t%s\t%03o\t%c\t%s", item->key, item->content,
+                                    (unsigned)item->mode, item->mount->is_workdir ? 'w' : 'm', item->mount->id));
         }
     }
     sky_list_sort(&lines);
-    sky_buffer text = sky_buffer_new(call);
     const char *last = "";
+    const char *last_id = "";
     for (const char **line = lines.items; *line != NULL; last = *line++) {
+        const char *id = strrchr(*line, '\t') + 1;
+        if (!sky_equal(id, last_id)) {
+            sky_buffer_format(&text, "@%s\n", id);
+            last_id = id;
+        }
         size_t shared = 0;
         while (last[shared] != '\0' && last[shared] == (*line)[shared]) {
             shared++;
         }
-        sky_buffer_format(&text, "%zu\t%s\n", shared, *line + shared);
+        sky_buffer_format(&text, "%zu\t%.*s\n", shared, (int)(id - 1 - (*line + shared)), *line + shared);
     }
     return text;
 }

@@ -114,10 +114,10 @@ static sky_status offer(struct sending *self, bool launching)
     self->version = sky_random_hex(call, 12);
     SKY_TRY(manifest_make(call, self->mounts, sky_get_flag(cluster->offer, "confined"),
                           &self->manifest));
-    sky_buffer text = manifest_text(&self->manifest);
+    sky_buffer text = manifest_text(&self->manifest, self->mounts, self->launcher);
     const char *words =
-        sky_format(call, "offer %s %s %s %s %s %zu %s", self->version, self->launcher,
-                   launching ? "launch" : "exec", self->mounts->is_checkout ? "git" : "folder",
+        sky_format(call, "offer %s %s %s %s %zu %s", self->version, self->launcher,
+                   launching ? "launch" : "exec",
                    self->job, cluster->num_nodes, runner_stamp(call, cluster));
     sky_process *replies = NULL;
     SKY_TRY(run_everywhere(self, words, &text, &replies));

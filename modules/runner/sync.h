@@ -23,6 +23,8 @@ struct mount {
     const char *area;  /* see files.sh */
     const char *path;  /* in the area */
     sky_list left_out; /* of a folder */
+
+    const char *id; /* of the source and its destination; set by manifest_text */
 };
 
 /* A file, link or folder that the nodes are to have. */
@@ -56,7 +58,7 @@ SKY_MUST_USE sky_status manifest_make(sky_call *call, struct mount *mounts, bool
 struct item *manifest_find(const struct manifest *manifest, const char *key);
 
 /* The standard input of `files.sh offer`. */
-sky_buffer manifest_text(const struct manifest *manifest);
+sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, const char *launcher);
 
 /* sync-checksums.c */
 

@@ -147,6 +147,75 @@ def test_results_stay_and_what_both_sides_changed_is_kept_twice(sky):
     assert "own ~/sky_workdir/both, which is kept as ~/sky_workdir/both.node-" in done.stderr
 
 
+def test_what_is_deleted_here_goes_unless_the_node_has_made_or_changed_it(sky):
+    for name in ("w/util/__init__.py", "w/lib/a.c", "w/edited", "w/data/x", "w/0", "m/a", "m/b"):
+        sky.write(name, "print('old')\n")
+    job = "python3 -m compileall -q util; echo node | tee lib/a.o edited fetched"
+    files = {"workdir": "w", "file_mounts": {"~/m": "m"}}
+    sky.launch("--infra=local", sky.task(**files, run=job))
+    sky.write("w/fetched", "node\n")
+    run(sky, "true")
+    for name in ("util", "lib"):
+        shutil.rmtree(sky.folder / "w" / name)
+    for name in ("w/edited", "w/fetched", "w/0", "m/a"):
+        (sky.folder / name).unlink()
+    sky.write("w/.gitignore", "data\n")
+    sky.write("other/script", "")
+    show = "echo $(find * ../m/* | sort)"
+    done = sky.call("exec", "dev", "--workdir", "other", show)
+    assert {"util/__init__.py", "../m/a", "0"} < set(said(done)[0].split())
+    sky.launch(sky.task(**files))
+    left = "../m/b data data/x edited fetched lib lib/a.o script"
+    assert sorted(said(sky.call("exec", "dev", show))[0].split()) == left.split()
+
+
+def test_a_deleted_file_stays_for_a_running_job_and_no_later_one_sees_it(sky):
+    for name in ("old", "stays", ".stays.swp"):
+        sky.write(f"w/{name}", "")
+    sky.launch("--infra=local", "-d", "--workdir", "w", f"{until('go')}; ls")
+    await_file(sky, "go.waits")
+    (sky.folder / "w/.stays.swp").unlink()
+    run(sky, "true")
+    (sky.folder / "w/old").unlink()
+    job = submit(sky, "--workdir", "w", "ls -A")
+    wait_until(lambda: "such as sky_workdir/old" in sky.output("logs", "dev", job, "--no-follow"))
+    (home(sky) / "go").touch()
+    assert said(sky.call("logs", "dev", "1")) == ["old", "stays"]
+    assert said(sky.call("logs", "dev", job)) == ["stays"]
+
+
+@pytest.mark.parametrize("writer", ["running", "waiting"])
+def test_a_file_that_is_changed_back_is_not_what_a_job_has_made_of_it(sky, gpu, writer):
+    write = "echo 999 >rate"
+    if writer == "running":
+        sky.write("w/rate", "1\n")
+        sky.launch("--infra=local", "-d", *gpu, "--workdir", "w", f"{until('go')}; {write}")
+    else:
+        sky.launch("--infra=local", "-d", *gpu, until("go"))
+        sky.write("w/rate", "1\n")
+        submit(sky, *gpu, "--workdir", "w", write)
+    await_file(sky, "go.waits")
+    jobs = []
+    for rate in "21":
+        sky.write("w/rate", f"{rate}\n")
+        jobs.append(submit(sky, *gpu, "--workdir", "w", "cat rate rate.node-*"))
+    (home(sky) / "go").touch()
+    assert [said(sky.call("logs", "dev", job)) for job in jobs] == [["2", "999"], ["1", "999"]]
+
+
+def test_a_kept_file_has_the_name_that_was_told(sky):
+    sky.write("w/both", "0\n")
+    now = time.time()
+    stamps = [time.strftime("%Y%m%d-%H%M%S", time.localtime(now + late)) for late in range(120)]
+    taken = " ".join(f"both.node-{stamp}" for stamp in stamps)
+    sky.launch("--infra=local", "--workdir", "w", f"echo node >both; touch {taken}")
+    sky.write("w/both", "1\n")
+    name = run(sky, "true").stderr.split("kept as ~/sky_workdir/")[1].split()[0]
+    found = read_tree(home(sky) / "sky_workdir")
+    assert (found.pop(name), found.pop("both")) == ("node\n", "1\n")
+    assert found == dict.fromkeys(taken.split(), "")
+
+
 def test_an_edit_that_keeps_the_size_and_the_time_arrives(sky):
     path = sky.folder / sky.write("w/big", b"a" * 5_000_000)
     os.utime(path, (1, 1))
@@ -269,11 +338,11 @@ def put(path, content):
         path.write_text(content)
 
 
-def edit(chance, folder, tree, count):
+def edit(chance, folder, tree, count, deleting=True):
     """Makes the same random changes in a folder and in its model."""
     for _ in range(count):
         name = chance.choice([*sorted(tree), *(random_path(chance) for _ in range(8))])
-        if name in tree and chance.random() < 0.2:
+        if deleting and name in tree and chance.random() < 0.4:
             (folder / name).unlink()
             del tree[name]
         else:
@@ -284,11 +353,18 @@ def edit(chance, folder, tree, count):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_edits_on_both_sides_end_as_the_model_says(sky, seed):
     chance = random.Random(seed)
-    here, sent, node, kept = {}, {}, {}, []
+    here, sent, node, kept, own = {}, {}, {}, [], set()
     for _ in range(5):
         edit(chance, sky.folder / "w", here, 12 if here else 60)
         sky.launch("--infra=local", "--workdir", "w")
+        for name in sent.keys() - here.keys():
+            if name not in node or (name, sent[name]) in own:
+                del sent[name]
+            elif node[name] == sent[name]:
+                del node[name], sent[name]
         for name, content in here.items():
+            if node.get(name) == content != sent.get(name):
+                own.add((name, content))
             if (
                 name in node
                 and content != sent.get(name)
@@ -311,12 +387,12 @@ def test_random_jobs_each_see_their_own_version_in_any_order(sky, gpu, seed):
     """Jobs without a GPU overtake those that wait for it."""
     chance = random.Random(seed)
     sky.launch("--infra=local", "-d", *gpu, until("go"))
-    here, sent, versions = {}, {}, []
+    here, versions = {}, []
     for number in range(6):
-        edit(chance, sky.folder / "w", here, 10 if here else 40)
-        sent |= here
-        versions.append(dict(sent))
-        flags = gpu if number == 0 or chance.random() < 0.6 else []
+        edit(chance, sky.folder / "w", here, 10 if here else 40, deleting=number > 3)
+        has_deleted = any(version.keys() - here.keys() for version in versions)
+        versions.append(dict(here))
+        flags = gpu if number == 0 or has_deleted or chance.random() < 0.6 else []
         job = submit(sky, "--workdir", "w", *flags, f"cp -a . ~/saw{number}")
         if not flags:
             sky.run("logs", "dev", job)
@@ -325,4 +401,4 @@ def test_random_jobs_each_see_their_own_version_in_any_order(sky, gpu, seed):
     assert [read_tree(home(sky) / f"saw{number}") for number in range(6)] == versions
     wait_until(lambda: len(os.listdir(home(sky) / ".sky-launch/files/versions")) == 1)
     sky.run("exec", "dev", "true")
-    assert read_tree(home(sky) / "sky_workdir") == sent
+    assert read_tree(home(sky) / "sky_workdir") == here
