@@ -30,7 +30,8 @@ SKY_MUST_USE sky_status aws_upload(sky_call *call, aws_transfer *transfer);
 
 /* Uploads only the files that differ from their objects, in no order. Every key starts with
  * `prefix`. Files are not read again if neither they nor their objects have changed since this last
- * saw them. */
+ * saw them. An object that has changed since then stays, or, if its file has changed too, is first
+ * copied to KEY.bucket-TIME-ID. */
 SKY_MUST_USE sky_status aws_upload_changed(sky_call *call, aws_transfer *transfer,
                                            const char *prefix);
 

@@ -175,8 +175,26 @@ def test_only_what_changed_is_sent(s3, probe, algorithm):
     os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     s3.put_object(Bucket="data", Key="overwritten", Body="xis")
     s3.delete_object(Bucket="data", Key="removed")
-    assert probe("sync", files) == ["edited", "overwritten", "removed"]
-    assert contents_of(s3) == contents | {"edited": b"eno"}
+    assert probe("sync", files) == ["edited", "removed"]
+    contents |= {"edited": b"eno", "overwritten": b"xis"}
+    assert contents_of(s3) == contents
+
+    (probe.folder / "2").write_bytes(b"six")  # written again, but not changed
+    assert probe("sync", files) == []
+    assert contents_of(s3) == contents
+
+    (probe.folder / "2").write_bytes(b"seven")
+    assert probe("sync", files) == ["overwritten"]
+    [kept] = contents_of(s3).keys() - contents.keys()
+    assert kept.startswith("overwritten.bucket-")
+    assert contents_of(s3) == contents | {"overwritten": b"seven", kept: b"xis"}
+
+
+def test_an_object_that_no_upload_is_known_of_is_kept(s3, probe):
+    s3.put_object(Bucket="data", Key="results", Body="a job's")
+    assert probe("sync", probe.files({"results": b"mine"})) == ["results"]
+    found = contents_of(s3)
+    assert found.pop("results") == b"mine" and list(found.values()) == [b"a job's"]
 
 
 def test_a_failed_download_keeps_the_old_file(s3, probe, tmp_path):
