@@ -13,11 +13,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The rules of a subfolder's .skyignore, with those of the ones above it. */
+struct nested {
+    const struct nested *earlier;
+    const char *folder; /* with a slash */
+    const struct ignore_rule *rules;
+};
+
 struct walk {
     sky_call *call;
     size_t root_size;      /* of the folder's real path, with a slash */
     const char *file_name; /* of the ignore files; NULL leaves nothing out */
     bool asks_git;
+    bool reads_nested; /* .skyignore files, which leave out more than git does */
+    const struct nested *nested;
+    sky_list named; /* by those */
     const char *state; /* our state folder, which holds the user's key and the local nodes */
     sky_list paths;
     sky_list ignored;
@@ -138,7 +148,7 @@ static sky_status take(struct walk *walk, struct repository *repository, const s
     if (sky_ends_with(path, "/.git") && !sky_equal(walk->file_name, ".skyignore")) {
         struct walk whole = *walk;
         whole.file_name = NULL;
-        whole.asks_git = false;
+        whole.asks_git = whole.reads_nested = false;
         SKY_TRY(read_folder(&whole, NULL, path, NULL));
         walk->paths = whole.paths;
         walk->ignored = whole.ignored;
@@ -178,6 +188,24 @@ static sky_status judge(struct walk *walk, struct repository *repository, struct
     return SKY_SUCCESS;
 }
 
+/* Gives the rules of the .skyignore files in a folder and above it. */
+static sky_status read_nested(struct walk *walk, const char *folder, bool has_one, const struct ignore_rule **rules)
+{
+    const char *start = sky_format(walk->call, "%s/", folder);
+    const struct nested *above = walk->nested;
+    while (above != NULL && !sky_starts_with(start, above->folder)) {
+        above = above->earlier;
+    }
+    *rules = above != NULL ? above->rules : NULL;
+    if (has_one && walk->reads_nested) {
+        SKY_TRY(read_rules(walk->call, folder, ".skyignore", READ_ALL_RULES, rules));
+        struct nested *own = SKY_NEW(walk->call, struct nested, 1);
+        *own = (struct nested){walk->nested, start, *rules};
+        walk->nested = own;
+    }
+    return SKY_SUCCESS;
+}
+
 static sky_status read_folder(struct walk *walk, struct repository *repository, const char *folder,
                               const struct ignore_rule *rules)
 {
@@ -190,6 +218,7 @@ static sky_status read_folder(struct walk *walk, struct repository *repository, 
                    : sky_fail(call, SKY_ERROR, "cannot read %s: %s", folder, strerror(errno));
     }
     struct entry *entries = NULL;
+    bool has_skyignore = false;
     for (const struct dirent *found; (found = readdir(stream)) != NULL;) {
         if (sky_equal(found->d_name, ".") || sky_equal(found->d_name, "..")) {
             continue;
@@ -202,12 +231,19 @@ static sky_status read_folder(struct walk *walk, struct repository *repository, 
         struct entry *entry = SKY_NEW(call, struct entry, 1);
         *entry = (struct entry){entries, path, is_folder, rules};
         entries = entry;
+        has_skyignore |= sky_equal(found->d_name, ".skyignore");
     }
     closedir(stream);
+    const struct ignore_rule *nested = NULL;
+    SKY_TRY(read_nested(walk, folder, has_skyignore, &nested));
     while (entries != NULL) {
         struct entry *entry = entries;
         entries = entry->next;
-        SKY_TRY(judge(walk, repository, entry));
+        if (walk->reads_nested && ignore_matches(call, nested, entry->path, entry->is_folder)) {
+            sky_list_add(&walk->named, entry->path + walk->root_size);
+        } else {
+            SKY_TRY(judge(walk, repository, entry));
+        }
     }
     return SKY_SUCCESS;
 }
@@ -259,6 +295,7 @@ static sky_status walk_anew(struct walk *walk, const char *folder, const struct 
 {
     walk->paths = sky_list_new(walk->call);
     walk->ignored = sky_list_new(walk->call);
+    walk->named = sky_list_new(walk->call);
     return read_folder(walk, NULL, folder, rules);
 }
 
@@ -269,7 +306,8 @@ static sky_status walk_as_git(struct walk *walk, const char *folder, bool is_cod
     const char *top = find_top(call, folder);
     const struct ignore_rule *rules = NULL;
     walk->file_name = ".gitignore";
-    walk->asks_git = true;
+    walk->asks_git = walk->reads_nested = true;
+    walk->named = sky_list_new(call);
     if (top != NULL) {
         SKY_TRY(walk_repository(walk, top, folder));
     } else {
@@ -296,6 +334,7 @@ static sky_status walk_as_git(struct walk *walk, const char *folder, bool is_cod
                  sky_scrub(call, walk->ignored.items[0]),
                  count > 1 ? sky_format(call, " and %zu more", count - 1) : "");
     }
+    sky_list_add_all(&walk->ignored, walk->named.items);
     return SKY_SUCCESS;
 }
 

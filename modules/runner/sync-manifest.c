@@ -208,6 +208,51 @@ static bool is_left_out(const struct mount *mount, const char *name)
     return mount->path[0] == '\0' && is_under(name, ".sky-launch");
 }
 
+/* Whether a path that a folder's entry holds is absolute, or leads out of that folder. */
+static bool leads_out(sky_call *call, const char *name, const char *target)
+{
+    size_t depth = sky_split(call, name, "/").count - 1;
+    sky_list parts = sky_split(call, target, "/");
+    for (const char **part = parts.items; *part != NULL; part++) {
+        if (!sky_equal(*part, "..")) {
+            depth += !sky_equal(*part, ".");
+        } else if (depth-- == 0) {
+            return true;
+        }
+    }
+    return target[0] == '/';
+}
+
+/* The .git of a worktree or a submodule is a file that names the repository. Where that is not
+ * sent with it, every git command fails in that folder, even one that needs no repository. */
+static bool names_absent_repository(sky_call *call, const struct mount *mount, const char *name)
+{
+    const char *start = "gitdir: ";
+    sky_buffer text;
+    return (sky_equal(name, ".git") || sky_ends_with(name, "/.git")) &&
+           sky_read_file(call, sky_format(call, "%s/%s", mount->source, name), PATH_MAX, &text) == SKY_SUCCESS &&
+           sky_starts_with(text.data, start) && leads_out(call, name, text.data + strlen(start));
+}
+
+/* A link whose target is not here is meant for the nodes. */
+static void note_links(const struct manifest *manifest, const struct mount *mount, size_t first)
+{
+    sky_call *call = manifest->call;
+    sky_list links = sky_list_new(call);
+    for (const struct item *item = manifest->items + first; item < manifest->items + manifest->count; item++) {
+        if (sky_starts_with(item->content, "l") && access(item->source, F_OK) == 0 &&
+            leads_out(call, item->name, link_target(call, item->source))) {
+            sky_list_add(&links, item->source);
+        }
+    }
+    if (links.count > 0) {
+        sky_note(call, "%s: the nodes get the link %s%s, but not what it leads to, %s; file_mounts can send that to the link's place",
+                 mount->origin, sky_scrub(call, links.items[0]),
+                 links.count > 1 ? sky_format(call, " (and %zu more)", links.count - 1) : "",
+                 sky_scrub(call, link_target(call, links.items[0])));
+    }
+}
+
 static sky_status add_folder(struct manifest *manifest, struct mount *mount)
 {
     sky_call *call = manifest->call;
@@ -215,17 +260,23 @@ static sky_status add_folder(struct manifest *manifest, struct mount *mount)
     sky_list ignored;
     SKY_TRY(sky_list_tree(call, mount->source, mount->is_workdir, &names, &ignored));
     sky_list_add_all(&mount->left_out, ignored.items);
+    size_t first = manifest->count;
     for (const char **each = names.items; *each != NULL; each++) {
         const char *name = *each;
         if (sky_ends_with(name, "/")) {
             name = sky_copy_bytes(call, name, strlen(name) - 1);
         }
-        if (!is_left_out(mount, name)) {
+        if (names_absent_repository(call, mount, *each)) {
+            sky_note(call, "%s: leaving out %s, which names a repository that only this computer has",
+                     mount->origin, sky_scrub(call, name));
+            sky_list_add(&mount->left_out, name);
+        } else if (!is_left_out(mount, name)) {
             SKY_TRY(add_entry(manifest, mount, name));
         } else {
             sky_list_add(&mount->left_out, name);
         }
     }
+    note_links(manifest, mount, first);
     return SKY_SUCCESS;
 }
 

@@ -266,6 +266,32 @@ def test_on_local_no_link_leads_a_sync_out_of_the_home(sky):
     assert read_tree(precious.parent) == {"file": "precious\n"}
 
 
+def test_what_would_not_work_on_the_nodes_is_named(sky):
+    sky.write("w/.git", "gitdir: /srv/main/.git/worktrees/w\n")
+    sky.write("w/outer/.git", "gitdir: ../../.git/modules/outer\n")
+    sky.write("w/inner/.git", "gitdir: ../modules/inner\n")
+    sky.write("common/util.py", "")
+    for name, target in {"common": "../common", "in": "inner", "there": "/srv/only-there"}.items():
+        (sky.folder / "w" / name).symlink_to(target)
+    output = sky.launch("--infra=local", "--workdir", "w")
+    assert set(read_tree(home(sky) / "sky_workdir")) == {"inner/.git", "common", "in", "there"}
+    assert "leaving out .git, which names" in output and "leaving out outer/.git" in output
+    assert "w/common, but not what it leads to, ../common;" in output
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_a_subfolders_skyignore_counts_without_one_at_the_top(sky, in_git):
+    stay = {".gitignore": ".env\n", "big": "", "sub/.skyignore": "big\n", "sub2/big": ""}
+    stay |= {"sub/own/.skyignore": "!big\n", "sub/own/big": ""}
+    for name, text in (stay | dict.fromkeys(["sub/big", "sub/a/big", "sub/.env"], "")).items():
+        sky.write(f"w/{name}", text)
+    if in_git:
+        subprocess.run("git init -q && git add .", shell=True, cwd=sky.folder / "w", check=True)
+    sky.launch("--infra=local", "--workdir", "w")
+    shutil.rmtree(home(sky) / "sky_workdir/.git", ignore_errors=True)
+    assert read_tree(home(sky) / "sky_workdir") == stay
+
+
 def test_any_destination_will_do_and_logins_go_on_working(sky, nodes):
     sky.write("samples/one", "sample\n")
     sky.write("samples/large", bytes(10_000_000))  # it waits on the destination's own disk
