@@ -27,7 +27,7 @@ struct walk {
     bool asks_git;
     bool reads_nested; /* .skyignore files, which leave out more than git does */
     const struct nested *nested;
-    sky_list named; /* by those */
+    sky_list named;    /* by those */
     const char *state; /* our state folder, which holds the user's key and the local nodes */
     sky_list paths;
     sky_list ignored;
@@ -189,7 +189,8 @@ static sky_status judge(struct walk *walk, struct repository *repository, struct
 }
 
 /* Gives the rules of the .skyignore files in a folder and above it. */
-static sky_status read_nested(struct walk *walk, const char *folder, bool has_one, const struct ignore_rule **rules)
+static sky_status read_nested(struct walk *walk, const char *folder, bool has_one,
+                              const struct ignore_rule **rules)
 {
     const char *start = sky_format(walk->call, "%s/", folder);
     const struct nested *above = walk->nested;

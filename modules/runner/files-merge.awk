@@ -1,7 +1,7 @@
 # Puts the lines of a sync on top of the last version's list, which is the input; see files.sh.
 #
 # THIS.added has the lines that the list lacks. The list's lines that stay are printed. The added ones
-# go to THIS.taken, or else to THIS.left. THIS.from and THIS.gone get what still holds of OLD's.
+# go to THIS.taken, or else to THIS.left. THIS.from and THIS.gone get what still holds of LAST's.
 
 function parent(path) {
     return sub(/\/[^\/]*$/, "", path) ? path : ""
@@ -18,7 +18,7 @@ function is_ignored(path) {
 
 # What was not sent is deleted only if its own source has been sent without it.
 function find_dropped(    old, folder, path) {
-    old = ENVIRON["old"]
+    old = ENVIRON["last"]
     folder = parent(this)
     while ((getline <(folder "/sources")) > 0) sources["@" $1]
     while ((getline <(this ".ignored")) > 0) ignored[$1]

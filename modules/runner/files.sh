@@ -155,7 +155,7 @@ merge() {
         ln "$old.list" "$this.list"
     else
         comm -13 "$old.list" "$this.sent" >"$this.added" || return
-        old=$old this=$this awk -v verb="$2" -f "$root/files-merge.awk" "$old.list" >"$this.rest" &&
+        last=$old this=$this awk -v verb="$2" -f "$root/files-merge.awk" "$old.list" >"$this.rest" &&
             sort -m "$this.rest" "$this.taken" >"$this.list" && true >"$this.rest" || return
         [ ! -s "$this.left" ] || { comm -23 "$this.sent" "$this.left" >"$this.rest" && mv "$this.rest" "$this.sent"; }
     fi

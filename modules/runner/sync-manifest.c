@@ -230,7 +230,8 @@ static bool names_absent_repository(sky_call *call, const struct mount *mount, c
     const char *start = "gitdir: ";
     sky_buffer text;
     return (sky_equal(name, ".git") || sky_ends_with(name, "/.git")) &&
-           sky_read_file(call, sky_format(call, "%s/%s", mount->source, name), PATH_MAX, &text) == SKY_SUCCESS &&
+           sky_read_file(call, sky_format(call, "%s/%s", mount->source, name), PATH_MAX, &text) ==
+               SKY_SUCCESS &&
            sky_starts_with(text.data, start) && leads_out(call, name, text.data + strlen(start));
 }
 
@@ -239,14 +240,17 @@ static void note_links(const struct manifest *manifest, const struct mount *moun
 {
     sky_call *call = manifest->call;
     sky_list links = sky_list_new(call);
-    for (const struct item *item = manifest->items + first; item < manifest->items + manifest->count; item++) {
+    for (const struct item *item = manifest->items + first;
+         item < manifest->items + manifest->count; item++) {
         if (sky_starts_with(item->content, "l") && access(item->source, F_OK) == 0 &&
             leads_out(call, item->name, link_target(call, item->source))) {
             sky_list_add(&links, item->source);
         }
     }
     if (links.count > 0) {
-        sky_note(call, "%s: the nodes get the link %s%s, but not what it leads to, %s; file_mounts can send that to the link's place",
+        sky_note(call,
+                 "%s: the nodes get the link %s%s, but not what it leads to, %s; file_mounts can "
+                 "send that to the link's place",
                  mount->origin, sky_scrub(call, links.items[0]),
                  links.count > 1 ? sky_format(call, " (and %zu more)", links.count - 1) : "",
                  sky_scrub(call, link_target(call, links.items[0])));
@@ -267,7 +271,8 @@ static sky_status add_folder(struct manifest *manifest, struct mount *mount)
             name = sky_copy_bytes(call, name, strlen(name) - 1);
         }
         if (names_absent_repository(call, mount, *each)) {
-            sky_note(call, "%s: leaving out %s, which names a repository that only this computer has",
+            sky_note(call,
+                     "%s: leaving out %s, which names a repository that only this computer has",
                      mount->origin, sky_scrub(call, name));
             sky_list_add(&mount->left_out, name);
         } else if (!is_left_out(mount, name)) {
@@ -317,9 +322,11 @@ static bool is_current(const struct manifest *manifest, const struct item *item)
 }
 
 /* Every checkout counts as one source, so that it drops what the last commit had. */
-static void describe_mount(sky_call *call, struct mount *mount, const char *launcher, sky_buffer *text)
+static void describe_mount(sky_call *call, struct mount *mount, const char *launcher,
+                           sky_buffer *text)
 {
-    const char *source = mount->is_checkout ? "git" : sky_format(call, "%s %s", launcher, real_source(call, mount));
+    const char *source =
+        mount->is_checkout ? "git" : sky_format(call, "%s %s", launcher, real_source(call, mount));
     mount->id = short_hash(call, sky_format(call, "%s\t%s\t%s", source, mount->area, mount->path));
     sky_buffer_format(text, "@%s\n", mount->id);
     for (const char **name = mount->left_out.items; *name != NULL; name++) {
@@ -327,7 +334,8 @@ static void describe_mount(sky_call *call, struct mount *mount, const char *laun
     }
 }
 
-sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, const char *launcher)
+sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts,
+                         const char *launcher)
 {
     sky_call *call = manifest->call;
     sky_buffer text = sky_buffer_new(call);
@@ -338,9 +346,9 @@ sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, 
     for (const struct item *item = manifest->items; item < manifest->items + manifest->count;
          item++) {
         if (is_current(manifest, item)) {
-            sky_list_add(&lines,
-                         sky_format(call, "%s\t%s\t%03o\t%c\t%s", item->key, item->content,
-                                    (unsigned)item->mode, item->mount->is_workdir ? 'w' : 'm', item->mount->id));
+            sky_list_add(&lines, sky_format(call, "%s\t%s\t%03o\t%c\t%s", item->key, item->content,
+                                            (unsigned)item->mode,
+                                            item->mount->is_workdir ? 'w' : 'm', item->mount->id));
         }
     }
     sky_list_sort(&lines);
@@ -356,7 +364,8 @@ sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, 
         while (last[shared] != '\0' && last[shared] == (*line)[shared]) {
             shared++;
         }
-        sky_buffer_format(&text, "%zu\t%.*s\n", shared, (int)(id - 1 - (*line + shared)), *line + shared);
+        sky_buffer_format(&text, "%zu\t%.*s\n", shared, (int)(id - 1 - (*line + shared)),
+                          *line + shared);
     }
     return text;
 }

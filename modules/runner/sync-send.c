@@ -115,10 +115,9 @@ static sky_status offer(struct sending *self, bool launching)
     SKY_TRY(manifest_make(call, self->mounts, sky_get_flag(cluster->offer, "confined"),
                           &self->manifest));
     sky_buffer text = manifest_text(&self->manifest, self->mounts, self->launcher);
-    const char *words =
-        sky_format(call, "offer %s %s %s %s %zu %s", self->version, self->launcher,
-                   launching ? "launch" : "exec",
-                   self->job, cluster->num_nodes, runner_stamp(call, cluster));
+    const char *words = sky_format(call, "offer %s %s %s %s %zu %s", self->version, self->launcher,
+                                   launching ? "launch" : "exec", self->job, cluster->num_nodes,
+                                   runner_stamp(call, cluster));
     sky_process *replies = NULL;
     SKY_TRY(run_everywhere(self, words, &text, &replies));
     for (size_t rank = 0; rank < cluster->num_nodes; rank++) {

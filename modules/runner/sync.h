@@ -58,7 +58,8 @@ SKY_MUST_USE sky_status manifest_make(sky_call *call, struct mount *mounts, bool
 struct item *manifest_find(const struct manifest *manifest, const char *key);
 
 /* The standard input of `files.sh offer`. */
-sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts, const char *launcher);
+sky_buffer manifest_text(const struct manifest *manifest, struct mount *mounts,
+                         const char *launcher);
 
 /* sync-checksums.c */
 

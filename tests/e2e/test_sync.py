@@ -169,6 +169,20 @@ def test_what_is_deleted_here_goes_unless_the_node_has_made_or_changed_it(sky):
     assert sorted(said(sky.call("exec", "dev", show))[0].split()) == left.split()
 
 
+def test_the_nodes_have_the_last_commit_after_git_has_packed_its_refs(sky):
+    def git(*words):
+        who = ["-c", "user.name=tester", "-c", "user.email=tester@example.com"]
+        subprocess.run(["git", "-C", sky.folder / "w", *who, *words], check=True)
+
+    sky.write("w/file", "")
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "one")
+    sky.launch("--infra=local", "--workdir", "w")
+    git("commit", "-q", "--allow-empty", "-m", "two")
+    git("gc", "-q")
+    assert said(run(sky, "git log --format=%s")) == ["two", "one"]
+
+
 def test_a_deleted_file_stays_for_a_running_job_and_no_later_one_sees_it(sky):
     for name in ("old", "stays", ".stays.swp"):
         sky.write(f"w/{name}", "")

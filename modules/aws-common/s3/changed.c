@@ -27,7 +27,12 @@ typedef struct entry {
     off_t object_size;
     const char *digest; /* the file's own ETag, once that is known */
     const char *agreed; /* the ETag of the object that last had the file's content */
-    enum { SAME, SEND, LEAVE, KEEP_BOTH } verdict;
+    enum {
+        SAME,
+        SEND,
+        LEAVE,
+        KEEP_BOTH
+    } verdict;
 } entry;
 
 typedef struct comparison {
@@ -150,8 +155,9 @@ static void write_memo(const comparison *self, const char *path)
     for (const entry *each = self->entries; each < self->entries + self->count; each++) {
         if (each->agreed != NULL) {
             bool differs = each->digest != NULL && !sky_equal(each->digest, each->agreed);
-            const char *line = sky_format(call, "%s %s%s%s", each->stamp != NULL ? each->stamp : "-",
-                                          each->agreed, differs ? " " : "", differs ? each->digest : "");
+            const char *line =
+                sky_format(call, "%s %s%s%s", each->stamp != NULL ? each->stamp : "-", each->agreed,
+                           differs ? " " : "", differs ? each->digest : "");
             news |= !sky_equal(sky_get_text(self->memo, each->file->key), line);
             sky_set_text(self->memo, each->file->key, line);
         }
@@ -197,7 +203,8 @@ static sky_status keep_objects(const comparison *self, const aws_bucket *bucket)
 {
     sky_call *call = self->call;
     const char *unique = sky_random_hex(call, 4);
-    const char *folder = sky_cache_path(call, sky_format(call, "uploads/%s", sky_random_hex(call, 12)));
+    const char *folder =
+        sky_cache_path(call, sky_format(call, "uploads/%s", sky_random_hex(call, 12)));
     char now[32];
     strftime(now, sizeof now, "%Y%m%d-%H%M%S", gmtime(&(time_t){time(NULL)}));
     aws_file *objects = SKY_NEW(call, aws_file, self->count);
@@ -208,7 +215,8 @@ static sky_status keep_objects(const comparison *self, const aws_bucket *bucket)
             const char *path = sky_format(call, "%s/%zu", folder, count);
             const char *key = each->file->key;
             objects[count] = (aws_file){path, key};
-            copies[count++] = (aws_file){path, sky_format(call, "%s.bucket-%s-%s", key, now, unique)};
+            copies[count++] =
+                (aws_file){path, sky_format(call, "%s.bucket-%s-%s", key, now, unique)};
         }
     }
     if (count == 0) {
@@ -220,7 +228,8 @@ static sky_status keep_objects(const comparison *self, const aws_bucket *bucket)
         sky_trace(call, "%s", sky_reason(call));
     }
     if (status != SKY_SUCCESS) {
-        return sky_fail(call, status, "s3://%s has its own %s, which cannot be kept, so nothing is uploaded: %s",
+        return sky_fail(call, status,
+                        "s3://%s has its own %s, which cannot be kept, so nothing is uploaded: %s",
                         bucket->name, sky_scrub(call, objects->key), reason);
     }
     for (size_t index = 0; index < count && index < MOST_NAMED; index++) {
