@@ -216,6 +216,26 @@ static void fill_standard_streams(void)
     }
 }
 
+/* Returns a copy of the words, and overwrites the secrets in the originals, which `ps` shows. */
+static const char *const *hide_secrets(sky_call *call, char **words)
+{
+    sky_list copies = sky_list_new(call);
+    for (size_t index = 0; words[index] != NULL; index++) {
+        char *word = words[index];
+        sky_list_add(&copies, sky_copy(call, word));
+        if (sky_starts_with(word, "--secret=")) {
+            word += strlen("--secret=");
+        } else if (index == 0 || !sky_equal(copies.items[index - 1], "--secret")) {
+            continue;
+        }
+        char *sign = strchr(word, '=');
+        if (sign != NULL) {
+            memset(sign + 1, '*', strlen(sign + 1));
+        }
+    }
+    return copies.items;
+}
+
 int cli_main(int count, char **arguments)
 {
     fill_standard_streams();
@@ -223,7 +243,7 @@ int cli_main(int count, char **arguments)
     sky_call *call = call_begin();
     host_attach(call);
 
-    sky_status status = run(call, (const char *const *)arguments + (count > 0));
+    sky_status status = run(call, hide_secrets(call, arguments + (count > 0)));
     output_finish();
     if (status == SKY_SUCCESS && console.write_error != 0 && console.write_error != EPIPE) {
         status =

@@ -3,6 +3,7 @@
 
 #include "core/cli/task-flags.h"
 #include "core/cluster/settings.h"
+#include "core/cluster/task.h"
 
 #include <string.h>
 
@@ -209,6 +210,23 @@ static sky_status check_count(sky_call *call, const sky_verb *verb, const sky_li
     return SKY_SUCCESS;
 }
 
+/* In `--secret A=1 B=2` the second would become a command or a cluster's name, and so be shown. */
+static sky_status check_no_stray_secret(sky_call *call, const char *const *words, size_t index)
+{
+    const char *word = words[index];
+    const char *name = sky_copy_bytes(call, word, strcspn(word, "="));
+    bool follows_secret = (index >= 1 && sky_starts_with(words[index - 1], "--secret=")) ||
+                          (index >= 2 && sky_equal(words[index - 2], "--secret"));
+    if (follows_secret && strchr(word, '=') != NULL && env_is_name(name) &&
+        strpbrk(word, " \n;") == NULL) {
+        return sky_fail(call, SKY_INVALID,
+                        "unexpected argument '%s=...'; each variable needs an --env or --secret of "
+                        "its own",
+                        name);
+    }
+    return SKY_SUCCESS;
+}
+
 sky_status flags_parse(sky_call *call, const sky_verb *verb, const struct flag_set *flags,
                        const char *const *words, json_t **input)
 {
@@ -219,6 +237,9 @@ sky_status flags_parse(sky_call *call, const sky_verb *verb, const struct flag_s
     while (*parser.next != NULL) {
         const char *word = *parser.next++;
         if (flags_ended || word[0] != '-' || word[1] == '\0') {
+            if (!flags_ended) {
+                SKY_TRY(check_no_stray_secret(call, words, (size_t)(parser.next - words) - 1));
+            }
             sky_list_add(&operands, word);
             flags_ended |= verb->takes_command && (int)operands.count > verb->min_operands;
         } else if (sky_equal(word, "--")) {

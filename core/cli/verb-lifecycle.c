@@ -235,28 +235,34 @@ static bool may_have_keeper(sky_call *call, const sky_list *patterns)
     return false;
 }
 
-/* A command that will be refused must not first end the work that keeps a cluster. */
-static sky_status check_kept_clusters(sky_call *call, const sky_list *names)
+/* A command that will be refused must not first end the work that keeps a cluster. Moves such
+ * clusters from `names` to `spared`, and says why in `reasons`. */
+static void check_kept_clusters(sky_call *call, sky_list *names, sky_list *spared,
+                                sky_list *reasons)
 {
+    sky_list permitted = sky_list_new(call);
     for (const char **name = names->items; *name != NULL; name++) {
         SKY_SCRATCH(scratch, call);
         struct record *record = NULL;
+        bool refused = false;
         if (record_find(scratch, *name, &record) == SKY_SUCCESS && record_is_usable(record) &&
             sky_get_text(record->cluster, "keeper") != NULL) {
             record->read_only = true;
-            SKY_TRY(cluster_check_permitted(scratch, record, OPERATION_DESTROY));
+            refused = cluster_check_permitted(scratch, record, OPERATION_DESTROY) != SKY_SUCCESS;
         }
+        sky_list_add(refused ? spared : &permitted, *name);
+        sky_list_add(reasons, refused ? sky_copy(call, sky_reason(call)) : NULL);
     }
-    return SKY_SUCCESS;
+    *names = permitted;
 }
 
 /* Ends what would buy machines again, and takes the clusters that went with it out of `names`. */
 static sky_status end_work(sky_call *call, const sky_list *patterns, const char *action, long grace,
-                           sky_list *names)
+                           const sky_list *spared, sky_list *names)
 {
     sky_list ended = sky_list_new(call);
     sky_list known;
-    sky_status status = modules_end_work(call, patterns, action, true, grace, &ended);
+    sky_status status = modules_end_work(call, patterns, spared, action, true, grace, &ended);
     SKY_TRY(sky_cluster_list(call, &known));
     sky_list left = sky_list_new(call);
     for (const char **name = names->items; *name != NULL; name++) {
@@ -284,13 +290,14 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     const char *action = deleting ? "down" : "stop";
     sky_list patterns = sky_json_texts(call, json_object_get(input, "operands"));
     sky_list work = sky_list_new(call);
+    sky_list spared = sky_list_new(call);
     sky_list names;
     long grace = SKY_GRACE_USUAL;
     SKY_TRY(sky_read_grace(call, flags, &grace));
     SKY_TRY(choose_clusters_if_any(call, input, sky_get_flag(flags, "all"), &names));
     SKY_LIST_ADD(&patterns, sky_get_flag(flags, "all") ? "*" : NULL);
     if (may_have_keeper(call, &patterns)) {
-        SKY_TRY(modules_end_work(call, &patterns, action, false, grace, &work));
+        SKY_TRY(modules_end_work(call, &patterns, &spared, action, false, grace, &work));
     }
     sky_list stopped = sky_list_new(call);
     sky_list deleted = sky_list_new(call);
@@ -307,18 +314,20 @@ static sky_status halt_clusters(sky_call *call, const json_t *input, bool deleti
     } else if (work.count > 0) {
         SKY_TRY(sky_confirm(call, "Go on?"));
     }
-    if (work.count > 0 && !sky_get_flag(flags, "all") && !sky_get_flag(flags, "purge")) {
-        SKY_TRY(check_kept_clusters(call, &names));
+    sky_list reasons = sky_list_new(call);
+    if (work.count > 0 && !sky_get_flag(flags, "purge")) {
+        check_kept_clusters(call, &names, &spared, &reasons);
+        SKY_TRY(sky_check_interrupt(call));
     }
     sky_status ended =
-        work.count > 0 ? end_work(call, &patterns, action, grace, &names) : SKY_SUCCESS;
-    const char *reason = sky_copy(call, sky_reason(call));
+        work.count > 0 ? end_work(call, &patterns, action, grace, &spared, &names) : SKY_SUCCESS;
+    sky_list_add(&reasons, ended != SKY_SUCCESS ? sky_copy(call, sky_reason(call)) : NULL);
     sky_status status = for_each_cluster(call, &names, flags, deleting ? down_one : stop_one);
-    if (ended == SKY_SUCCESS) {
+    if (reasons.count == 0) {
         return status;
     }
-    return sky_fail(call, ended, "%s%s%s", reason, status != SKY_SUCCESS ? "\n" : "",
-                    sky_reason(call));
+    sky_list_add(&reasons, status != SKY_SUCCESS ? sky_copy(call, sky_reason(call)) : NULL);
+    return sky_fail(call, ended != SKY_SUCCESS ? ended : SKY_ERROR, "%s", sky_join(&reasons, "\n"));
 }
 
 static sky_status run_stop(sky_call *call, json_t *input, json_t *output)

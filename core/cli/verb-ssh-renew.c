@@ -64,7 +64,14 @@ static sky_status run_renew(sky_call *call, json_t *input, json_t *output)
         !is_silent(ssh)) {
         return SKY_SUCCESS;
     }
-    return nodes_reconnect(call, &cluster, rank);
+    /* ssh reads the entries again only after a success. */
+    const char **causes = SKY_NEW(call, const char *, json_array_size(cluster.nodes));
+    if (nodes_reconnect(call, &cluster, causes) != SKY_SUCCESS) {
+        sky_warn(call, "%s", sky_reason(call));
+    } else if (causes[rank] != NULL) {
+        sky_warn(call, "%s", causes[rank]);
+    }
+    return SKY_SUCCESS;
 }
 
 const sky_verb ssh_config_renew_verb = {

@@ -105,8 +105,8 @@ sky_status sky_cluster_tell_losses(sky_call *call, const char *name, bool deleti
     return sky_check_interrupt(call);
 }
 
-sky_status modules_end_work(sky_call *call, const sky_list *patterns, const char *action,
-                            bool apply, long grace, sky_list *losses)
+sky_status modules_end_work(sky_call *call, const sky_list *patterns, const sky_list *spared,
+                            const char *action, bool apply, long grace, sky_list *losses)
 {
     const struct conf *conf = NULL;
     if (host_conf(call, &conf) != SKY_SUCCESS) { /* records alone are enough to delete clusters */
@@ -123,8 +123,9 @@ sky_status modules_end_work(sky_call *call, const sky_list *patterns, const char
             .module = host_module(call, line->module),
             .operation = OPERATION_END_WORK,
             .arguments = line->arguments,
-            .input = sky_pack(call, "{s:O, s:s, s:b, s:I}", "patterns", sky_json_array(patterns),
-                              "action", action, "apply", apply, "grace", (json_int_t)grace),
+            .input = sky_pack(call, "{s:O, s:O, s:s, s:b, s:I}", "patterns",
+                              sky_json_array(patterns), "spared", sky_json_array(spared), "action",
+                              action, "apply", apply, "grace", (json_int_t)grace),
         };
         if (invocation.module->entry.end_work == NULL) {
             continue;

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #define SECONDS_TO_GET_IN 60
+#define SECONDS_FOR_FIRST_ANSWER 4
 #define START_OF_RSYNC "sky-launch-rsync-starts"
 
 /* A login shell's start-up files may have left the home, or taken the system's programs away. */
@@ -76,30 +77,80 @@ static bool was_turned_away(const sky_process *process)
 }
 
 struct logins {
-    const sky_process *processes;
-    double *since;     /* when each was first turned away; 0 if it has not been */
-    bool *retried;     /* whether each has been run again after finding no way to its node */
-    bool asked;        /* the provider */
-    const char *cause; /* what it said, if that leaves no hope */
+    sky_process *processes;
+    double *since;       /* when each was first turned away; 0 if it has not been */
+    bool *retried;       /* whether each has been run again after finding no way to its node */
+    double *timeouts;    /* the full time for each, if they are questions; else NULL */
+    const char **causes; /* why each node is out of reach; NULL until the provider is asked */
+    const char *failure; /* of asking it */
+    json_t *old_nodes;   /* as they were before that */
 };
+
+static const char *remote_shell(sky_call *call, const sky_cluster *cluster, size_t rank,
+                                const sky_list *prefix);
+
+/* The words in a command line of ssh or rsync that can hold a node's address. */
+static sky_status route_words(sky_call *call, const sky_cluster *cluster, size_t rank,
+                              sky_list *words)
+{
+    SKY_TRY(transport_prefix(call, cluster, rank, false, words));
+    sky_list_add(words, remote_shell(call, cluster, rank, words));
+    return SKY_SUCCESS;
+}
+
+static sky_status use_new_address(sky_call *call, json_t *old_nodes, sky_process *process)
+{
+    const struct target *target = process->reserved[0];
+    sky_cluster old_cluster = target->cluster;
+    old_cluster.nodes = old_nodes;
+    sky_list before;
+    sky_list now;
+    SKY_TRY(route_words(call, &old_cluster, target->rank, &before));
+    SKY_TRY(route_words(call, &target->cluster, target->rank, &now));
+    sky_list words = sky_list_new(call);
+    for (const char *const *word = process->argv; *word != NULL; word++) {
+        size_t index = 0;
+        while (index < before.count && !sky_equal(before.items[index], *word)) {
+            index++;
+        }
+        bool in_route = index < before.count && before.count == now.count;
+        sky_list_add(&words, in_route ? now.items[index] : *word);
+    }
+    process->argv = words.items;
+    return SKY_SUCCESS;
+}
 
 /* The provider is asked once, however many nodes do not answer. */
 static sky_status reconnect(sky_call *call, struct logins *logins, size_t index, double *pause)
 {
-    struct target *target = logins->processes[index].reserved[0];
-    if (!logins->asked) {
-        logins->asked = true;
-        if (nodes_reconnect(call, &target->cluster, target->rank) != SKY_SUCCESS) {
+    sky_process *process = &logins->processes[index];
+    struct target *target = process->reserved[0];
+    if (logins->retried[index]) {
+        return SKY_SUCCESS;
+    }
+    if (logins->causes == NULL) {
+        logins->causes = SKY_NEW(call, const char *, json_array_size(target->cluster.nodes));
+        logins->old_nodes = sky_keep(call, json_deep_copy(target->cluster.nodes));
+        if (process->timed_out) { /* an open connection dies silently with its address */
+            transport_retire(call, target->cluster.document);
+        }
+        if (nodes_reconnect(call, &target->cluster, logins->causes) != SKY_SUCCESS) {
             SKY_TRY(sky_check_interrupt(call));
-            logins->cause = sky_copy(call, sky_reason(call));
+            logins->failure = sky_copy(call, sky_reason(call));
         }
     }
-    target->cause = logins->cause;
-    if (logins->cause == NULL && !logins->retried[index]) {
-        logins->retried[index] = true;
-        *pause = 0;
+    const char *cause = logins->causes[target->rank];
+    target->cause = cause != NULL ? cause : logins->failure;
+    /* A node that was only slow deserves its full time, even if the provider has failed. */
+    if (cause != NULL || (logins->failure != NULL && !process->timed_out)) {
+        return SKY_SUCCESS;
     }
-    return SKY_SUCCESS;
+    logins->retried[index] = true;
+    if (logins->timeouts != NULL) {
+        process->timeout = logins->timeouts[index];
+    }
+    *pause = 0;
+    return use_new_address(call, logins->old_nodes, process);
 }
 
 /* The pause doubles, and chance keeps those that were turned away together from returning so. */
@@ -107,7 +158,9 @@ static sky_status judge_login(sky_call *call, void *context, size_t index, doubl
 {
     struct logins *logins = context;
     const sky_process *process = &logins->processes[index];
-    if (process->reserved[0] != NULL && ssh_found_no_way(process)) {
+    bool is_question = logins->timeouts != NULL;
+    if (process->reserved[0] != NULL &&
+        (ssh_found_no_way(process) || (is_question && process->timed_out))) {
         return reconnect(call, logins, index, pause);
     }
     if (!was_turned_away(process) || ssh_local_fault(process) != NULL) {
@@ -117,7 +170,7 @@ static sky_status judge_login(sky_call *call, void *context, size_t index, doubl
         logins->since[index] = sky_clock();
     }
     double waited = sky_clock() - logins->since[index];
-    if (waited < SECONDS_TO_GET_IN) {
+    if (waited < (is_question ? SECONDS_FOR_FIRST_ANSWER : SECONDS_TO_GET_IN)) {
         double chance = (double)strtol(sky_random_hex(call, 2), NULL, 16) / 256;
         *pause = fmin(3, 0.2 + waited) * (0.5 + chance);
     }
@@ -127,6 +180,19 @@ static sky_status judge_login(sky_call *call, void *context, size_t index, doubl
 sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count)
 {
     struct logins logins = {processes, SKY_NEW(call, double, count), SKY_NEW(call, bool, count)};
+    return run_with_retries(call, processes, count, judge_login, NULL, &logins);
+}
+
+sky_status sky_ask_nodes(sky_call *call, sky_process *processes, size_t count)
+{
+    struct logins logins = {processes, SKY_NEW(call, double, count), SKY_NEW(call, bool, count),
+                            SKY_NEW(call, double, count)};
+    for (size_t index = 0; index < count; index++) {
+        logins.timeouts[index] = processes[index].timeout;
+        if (processes[index].reserved[0] != NULL) {
+            processes[index].timeout = fmin(processes[index].timeout, SECONDS_FOR_FIRST_ANSWER);
+        }
+    }
     return run_with_retries(call, processes, count, judge_login, NULL, &logins);
 }
 

@@ -2,6 +2,7 @@
  * never come here, and so call no cloud. */
 #include "core/cluster/reconnect.h"
 
+#include "core/base/call.h"
 #include "core/cluster/documents.h"
 #include "core/cluster/lifecycle.h"
 #include "core/cluster/transport.h"
@@ -107,8 +108,9 @@ sky_status nodes_check_record(sky_call *call, const sky_cluster *cluster, size_t
 }
 
 /* Whoever holds the lock, which may be this very command, will write the record itself. */
-static void record_news(sky_call *call, const char *name)
+static sky_status record_news(sky_call *call, const sky_cluster *cluster)
 {
+    const char *name = cluster->name;
     SKY_SCRATCH(scratch, call);
     struct record *record = record_new(scratch, name);
     if (record_lock(scratch, record, false) == SKY_SUCCESS &&
@@ -116,6 +118,7 @@ static void record_news(sky_call *call, const char *name)
         cluster_observe(scratch, record) != SKY_SUCCESS) {
         sky_trace(call, "the record of %s stays as it is: %s", name, sky_reason(call));
     }
+    return read_again(scratch, cluster, &(struct record *){NULL}); /* `down` may be the cause */
 }
 
 sky_status nodes_check_provider(sky_call *call, const sky_cluster *cluster, size_t rank,
@@ -134,8 +137,7 @@ sky_status nodes_check_provider(sky_call *call, const sky_cluster *cluster, size
     if (compare(scratch, cluster, rank, record) == SKY_SUCCESS) {
         return SKY_SUCCESS;
     }
-    record_news(scratch, cluster->name);
-    SKY_TRY(read_again(scratch, cluster, &(struct record *){NULL})); /* `down` may be the cause */
+    SKY_TRY(record_news(scratch, cluster));
     return compare(scratch, cluster, rank, record);
 }
 
@@ -147,14 +149,49 @@ sky_status nodes_let_caller_in(sky_call *call, const sky_cluster *cluster)
     return journal_provider(record) != NULL ? cluster_let_caller_in(scratch, record) : SKY_SUCCESS;
 }
 
-sky_status nodes_reconnect(sky_call *call, const sky_cluster *cluster, size_t rank)
+/* Others may have borrowed what a node held before, so that is kept until the program ends. */
+static void follow_new_addresses(sky_call *call, const sky_cluster *cluster,
+                                 const struct record *record)
 {
-    bool answered = false;
+    size_t rank = 0;
+    json_t *node = NULL;
+    json_array_foreach(cluster->nodes, rank, node) {
+        json_t *now = json_array_get(json_object_get(record->cluster, "nodes"), rank);
+        if (sky_equal(sky_get_text(node, "id"), sky_get_text(now, "id")) &&
+            sky_equal(sky_get_text(node, "state"), "running") &&
+            sky_equal(sky_get_text(now, "state"), "running") && address_of(now) != NULL &&
+            !sky_equal(address_of(node), address_of(now))) {
+            sky_keep(call->root, json_copy(node));
+            json_object_update(node, now);
+        }
+    }
+}
+
+sky_status nodes_reconnect(sky_call *call, const sky_cluster *cluster, const char **causes)
+{
+    SKY_SCRATCH(scratch, call);
+    struct record *record = NULL;
     sky_progress(call, "%s does not answer; asking its provider", cluster->name);
-    sky_status status = nodes_check_provider(call, cluster, rank, &answered);
-    if (!answered) {
+    SKY_TRY(read_again(scratch, cluster, &record));
+    if (journal_provider(record) == NULL) {
+        return SKY_SUCCESS;
+    }
+    sky_status status = cluster_observe(scratch, record);
+    if (status != SKY_SUCCESS) {
         return sky_fail(call, status, "its provider cannot be asked why: %s", sky_reason(call));
     }
-    SKY_TRY(status);
-    return nodes_let_caller_in(call, cluster);
+    if (compare(scratch, cluster, EVERY_RANK, record) != SKY_SUCCESS) {
+        SKY_TRY(record_news(scratch, cluster));
+    }
+    follow_new_addresses(scratch, cluster, record);
+    bool any_runs = false;
+    for (size_t rank = 0; rank < json_array_size(cluster->nodes); rank++) {
+        if (compare_node(scratch, cluster, rank, record) != SKY_SUCCESS) {
+            causes[rank] = sky_copy(call, sky_reason(call));
+        } else {
+            const json_t *node = json_array_get(cluster->nodes, rank);
+            any_runs |= sky_equal(sky_get_text(node, "state"), "running");
+        }
+    }
+    return any_runs ? nodes_let_caller_in(call, cluster) : SKY_SUCCESS;
 }

@@ -22,7 +22,10 @@ SKY_MUST_USE sky_status nodes_check_provider(sky_call *call, const sky_cluster *
 /* Has the provider let this machine's present address in. */
 SKY_MUST_USE sky_status nodes_let_caller_in(sky_call *call, const sky_cluster *cluster);
 
-/* The last two in turn. After a success it is worth logging in again. */
-SKY_MUST_USE sky_status nodes_reconnect(sky_call *call, const sky_cluster *cluster, size_t rank);
+/* Asks the provider about the nodes, and has it let this machine in. A node that runs at a new
+ * address gets that address in `cluster`. For one that no longer runs, `causes` says why, by rank.
+ * After a success it is worth logging in to the others again. */
+SKY_MUST_USE sky_status nodes_reconnect(sky_call *call, const sky_cluster *cluster,
+                                        const char **causes);
 
 #endif

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define MOST_BYTES (64UL * 1024 * 1024)
+#define COPY ".hosts"
 
 const char *ssh_config_path(sky_call *call, const char *name)
 {
@@ -125,6 +126,10 @@ static void add_node(sky_buffer *text, const json_t *cluster, size_t rank)
                escape_percents(call, ssh_state_path(call, known_hosts_path(call, cluster))));
     add_option(text, "HostKeyAlias", sky_get_text(node, "id"));
     sky_buffer_add(text, "    IdentitiesOnly yes\n"
+                         "    PubkeyAuthentication yes\n"
+                         "    PreferredAuthentications publickey,keyboard-interactive,password\n"
+                         "    PubkeyAcceptedKeyTypes +ssh-ed25519\n"
+                         "    ConnectTimeout 20\n"
                          "    StrictHostKeyChecking accept-new\n"
                          "    CheckHostIP no\n"
                          "    UpdateHostKeys no\n"
@@ -150,41 +155,57 @@ size_t ssh_config_public_rank(const json_t *cluster)
     return rank;
 }
 
-/* Has ssh run `ssh-config renew` before it connects. Releases of ssh and users' shells differ in
- * how they read some characters, so a path with one of those goes without. */
-static void add_renewal(sky_buffer *text, const json_t *cluster)
+/* Releases of ssh and users' shells differ in how they read some characters, so a path with one of
+ * those goes without `ssh-config renew`. */
+static bool can_renew(sky_call *call, const json_t *cluster)
 {
-    sky_call *call = text->call;
-    const char *name = sky_get_text(cluster, "name");
-    const char *folder = sky_state_path(call, "");
-    const char *program = own_program(call);
-    if (ssh_config_public_rank(cluster) < json_array_size(json_object_get(cluster, "nodes")) &&
-        strpbrk(sky_format(call, "%s%s", folder, program), "'\"\\$#!=\r\n") == NULL) {
-        sky_buffer_format(text,
-                          "\nMatch originalhost %s,%s-worker* exec \"env 'SKY_LAUNCH_STATE_DIR=%s' "
-                          "'%s' ssh-config renew %s\"\n",
-                          name, name, escape_percents(call, folder), escape_percents(call, program),
-                          name);
-    }
+    const char *paths = sky_format(call, "%s%s", sky_state_path(call, ""), own_program(call));
+    return ssh_config_public_rank(cluster) < json_array_size(json_object_get(cluster, "nodes")) &&
+           strpbrk(paths, "'\"\\$#!=\r\n") == NULL;
 }
 
-const char *ssh_config_text(sky_call *call, const json_t *cluster)
+/* Has ssh run `ssh-config renew` before it connects. That may rewrite the file which ssh has open,
+ * so ssh then reads a copy of the entries, whose values come first and so win. */
+static void add_renewal(sky_buffer *text, const char *name)
+{
+    sky_call *call = text->call;
+    sky_buffer_format(text,
+                      "\nMatch originalhost %s,%s-worker* exec \"env 'SKY_LAUNCH_STATE_DIR=%s' "
+                      "'%s' ssh-config renew %s\"\n    Include \"%s/%s" COPY "\"\n",
+                      name, name, escape_percents(call, sky_state_path(call, "")),
+                      escape_percents(call, own_program(call)), name, ssh_include_folder(call),
+                      name);
+}
+
+static const char *entries_of(sky_call *call, const json_t *cluster)
 {
     const json_t *nodes = json_object_get(cluster, "nodes");
     sky_buffer text = sky_buffer_new(call);
     for (size_t rank = 0; rank < json_array_size(nodes); rank++) {
         if (json_object_get(json_array_get(nodes, rank), "command") == NULL) {
-            sky_buffer_add(&text, text.size == 0 ? "# sky-launch rewrites this file.\n" : "");
             add_node(&text, cluster, rank);
         }
     }
-    add_renewal(&text, cluster);
     return text.data;
 }
 
-static sky_status write_if_changed(sky_call *call, const char *path, const json_t *cluster)
+const char *ssh_config_text(sky_call *call, const json_t *cluster)
 {
-    const char *text = ssh_config_text(call, cluster);
+    const char *entries = entries_of(call, cluster);
+    if (*entries == '\0') {
+        return entries;
+    }
+    sky_buffer text = sky_buffer_new(call);
+    sky_buffer_add(&text, "# sky-launch rewrites this file.\n");
+    if (can_renew(call, cluster)) {
+        add_renewal(&text, sky_get_text(cluster, "name"));
+    }
+    sky_buffer_add(&text, entries);
+    return text.data;
+}
+
+static sky_status write_if_changed(sky_call *call, const char *path, const char *text)
+{
     if (*text == '\0') {
         return remove_file(call, path);
     }
@@ -192,15 +213,25 @@ static sky_status write_if_changed(sky_call *call, const char *path, const json_
     if (sky_read_file(call, path, MOST_BYTES, &old) == SKY_SUCCESS && sky_equal(old.data, text)) {
         return SKY_SUCCESS;
     }
-    SKY_TRY(sky_make_folder(call, parent_folder(call, known_hosts_path(call, cluster))));
     return sky_write_file(call, path, text, strlen(text), 0600);
+}
+
+static sky_status write_files(sky_call *call, const char *name, const json_t *cluster)
+{
+    const char *copy = sky_state_path(call, sky_format(call, "ssh/%s" COPY, name));
+    const char *text = ssh_config_text(call, cluster);
+    if (*text != '\0') {
+        SKY_TRY(sky_make_folder(call, parent_folder(call, known_hosts_path(call, cluster))));
+    }
+    SKY_TRY(write_if_changed(call, copy, entries_of(call, cluster)));
+    return write_if_changed(call, ssh_config_path(call, name), text);
 }
 
 void ssh_config_update(sky_call *call, const char *name, const json_t *cluster)
 {
     SKY_SCRATCH(scratch, call);
     const char *reason = sky_copy(scratch, sky_reason(call)); /* a caller may be about to give it */
-    if (write_if_changed(scratch, ssh_config_path(scratch, name), cluster) != SKY_SUCCESS) {
+    if (write_files(scratch, name, cluster) != SKY_SUCCESS) {
         sky_warn(call, "`ssh %s` may not work: %s", name, sky_reason(call));
     }
     sky_set_reason(call, "%s", reason);

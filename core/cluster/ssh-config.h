@@ -37,4 +37,7 @@ SKY_MUST_USE sky_status ssh_include_set(sky_call *call, bool wanted);
  * terminal it asks and adds nothing. It fails only on Ctrl-C. */
 SKY_MUST_USE sky_status ssh_include_offer(sky_call *call, const char *name);
 
+/* The folder of the clusters' files, as an Include line must spell it. */
+const char *ssh_include_folder(sky_call *call);
+
 #endif

@@ -26,7 +26,7 @@ const char *ssh_include_file(sky_call *call)
 
 /* The path is a pattern, and releases of ssh differ in what else they expand in it. A wildcard in
  * place of each such character suits them all. */
-const char *ssh_include_line(sky_call *call)
+const char *ssh_include_folder(sky_call *call)
 {
     char *folder = sky_state_path(call, "ssh");
     for (char *letter = folder; *letter != '\0'; letter++) {
@@ -34,7 +34,12 @@ const char *ssh_include_line(sky_call *call)
             *letter = '?';
         }
     }
-    return sky_format(call, "Include \"%s/*.conf\"", folder);
+    return folder;
+}
+
+const char *ssh_include_line(sky_call *call)
+{
+    return sky_format(call, "Include \"%s/*.conf\"", ssh_include_folder(call));
 }
 
 /* The content less each line that is ours. */

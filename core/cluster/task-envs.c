@@ -54,6 +54,26 @@ static sky_status read_map(sky_call *call, const struct value *map, const char *
     return SKY_SUCCESS;
 }
 
+/* Tokens have small letters, or are long runs of capitals and digits. */
+static bool is_surely_a_name(const char *text)
+{
+    size_t length = strlen(text);
+    return strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == length && env_is_name(text) &&
+           (length < 16 || strchr(text, '_') != NULL);
+}
+
+/* What stands in the place of a secret's name may be its value, as in `--secret $TOKEN`. */
+static sky_status check_secret_name(sky_call *call, const char *name, bool has_value, size_t number)
+{
+    if (is_surely_a_name(name) || (env_is_name(name) && (has_value || getenv(name) != NULL))) {
+        return SKY_SUCCESS;
+    }
+    return sky_fail(call, SKY_INVALID,
+                    "--secret number %zu is neither NAME=VALUE nor the name of a variable that is "
+                    "set here. A name has letters, digits and _, and no $ before it",
+                    number);
+}
+
 /* NAME=VALUE, or NAME alone for the caller's value. */
 static sky_status read_flags(sky_call *call, const json_t *flags, const char *flag, json_t *into)
 {
@@ -61,6 +81,10 @@ static sky_status read_flags(sky_call *call, const json_t *flags, const char *fl
     sky_list given = sky_json_texts(call, json_object_get(flags, flag));
     for (const char **text = given.items; *text != NULL; text++) {
         const char *name = sky_copy_bytes(call, *text, strcspn(*text, "="));
+        if (sky_equal(flag, "secret")) {
+            SKY_TRY(check_secret_name(call, name, strchr(*text, '=') != NULL,
+                                      (size_t)(text - given.items) + 1));
+        }
         SKY_TRY(check_name(call, origin, name));
         const char *value = strchr(*text, '=') != NULL ? strchr(*text, '=') + 1 : getenv(name);
         if (value == NULL) {

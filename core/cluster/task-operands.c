@@ -58,19 +58,13 @@ static bool is_assignment(sky_call *call, const char *word)
     return word[length] == '=' && env_is_name(sky_copy_bytes(call, word, length));
 }
 
-static sky_status check_words(sky_call *call, const sky_list *words)
+static sky_status check_words(sky_call *call, const sky_list *words, const json_t *flags)
 {
     size_t program = 0;
     while (program < words->count && is_assignment(call, words->items[program])) {
         program++;
     }
     const char *first = words->items[0];
-    if (program == words->count && strpbrk(words->items[program - 1], " \n;&|") == NULL) {
-        return sky_fail(call, SKY_INVALID,
-                        "'%.*s=...' is no command; each variable needs an --env or --secret of its "
-                        "own",
-                        (int)strcspn(first, "="), first);
-    }
     for (size_t index = 1; index < words->count; index++) {
         const char *word = words->items[index];
         bool follows_value = index == program || (index == 1 && strchr("0123456789", *first));
@@ -82,6 +76,16 @@ static sky_status check_words(sky_call *call, const sky_list *words)
                             (int)strcspn(first, "="), first, strchr(first, '=') ? "=..." : "",
                             word);
         }
+    }
+    /* Beside a --secret, a variable before the program is likely to be another secret. */
+    bool may_be_secret =
+        program > 0 && words->count > 1 && json_object_get(flags, "secret") != NULL;
+    if (may_be_secret ||
+        (program == words->count && strpbrk(words->items[program - 1], " \n;&|") == NULL)) {
+        return sky_fail(call, SKY_INVALID,
+                        "'%.*s=...' is no command; each variable needs an --env or --secret of its "
+                        "own",
+                        (int)strcspn(first, "="), first);
     }
     return SKY_SUCCESS;
 }
@@ -106,9 +110,15 @@ static struct value *task_of_command(sky_call *call, const sky_list *operands)
 {
     struct value *task = value_new(call, VALUE_MAP, "the command line");
     sky_list words = sky_list_new(call);
-    for (size_t index = 0; index < operands->count; index++) {
+    bool sets_variable = true;
+    for (size_t index = 0; operands->items[index] != NULL; index++) {
         const char *word = operands->items[index];
-        sky_list_add(&words, operands->count > 1 ? sky_shell_quote(call, word) : word);
+        /* The shell takes NAME=VALUE for a program if NAME= is quoted too. */
+        sets_variable = sets_variable && is_assignment(call, word);
+        int plain = sets_variable ? (int)strcspn(word, "=") + 1 : 0;
+        const char *quoted =
+            sky_format(call, "%.*s%s", plain, word, sky_shell_quote(call, word + plain));
+        sky_list_add(&words, operands->count > 1 ? quoted : word);
     }
     if (words.count > 0) {
         value_add(call, task, value_new_text(call, "run", task->origin),
@@ -125,13 +135,15 @@ sky_status task_read_operands(sky_call *call, const sky_list *operands, const js
                    (is_named_like_task_file(call, first) || holds_task(call, first) ||
                     (operands->count == 1 && exists(first)));
     if (is_file && operands->count > 1) {
-        return sky_fail(call, SKY_INVALID, "unexpected argument '%s' after the task file %s",
-                        operands->items[1], first);
+        return sky_fail(call, SKY_INVALID, "unexpected argument '%.*s%s' after the task file %s",
+                        (int)strcspn(operands->items[1], "="), operands->items[1],
+                        strchr(operands->items[1], '=') != NULL ? "=..." : "", first);
     }
     if (is_file) {
         return task_read_file(call, first, tasks, header);
     }
-    SKY_TRY(first == NULL ? check_flags_hold_no_task(call, flags) : check_words(call, operands));
+    SKY_TRY(first == NULL ? check_flags_hold_no_task(call, flags)
+                          : check_words(call, operands, flags));
     if (operands->count == 1) {
         SKY_TRY(check_ending_is_not_forgotten(call, first));
     }

@@ -164,7 +164,8 @@ static sky_status add_our_login(sky_call *call, const sky_cluster *cluster, cons
     SKY_TRY(sky_make_folder(call, parent_folder(call, known_hosts)));
 
     SKY_LIST_ADD(words, path_option(call, "IdentityFile", ssh_state_path(call, key)),
-                 "-oIdentitiesOnly=yes",
+                 "-oIdentitiesOnly=yes", "-oPubkeyAuthentication=yes",
+                 "-oPreferredAuthentications=publickey", "-oPubkeyAcceptedKeyTypes=+ssh-ed25519",
                  path_option(call, "UserKnownHostsFile", ssh_state_path(call, known_hosts)),
                  sky_format(call, "-oHostKeyAlias=%s", sky_get_text(node, "id")),
                  "-oStrictHostKeyChecking=accept-new", "-oCheckHostIP=no", "-oUpdateHostKeys=no");
@@ -181,6 +182,11 @@ static sky_status add_ssh(sky_call *call, const sky_cluster *cluster, const json
     const char *socket = socket_path(call, cluster->document, node);
     SKY_LIST_ADD(words, "ssh", mode, "-oBatchMode=yes", "-oLogLevel=ERROR", "-oRemoteCommand=none",
                  "-oConnectTimeout=10", "-oServerAliveInterval=15", "-oServerAliveCountMax=4");
+    /* OpenSSH before 8.7 lacks the last three. Only one IgnoreUnknown counts, so ours must cover
+     * whatever the user's does. */
+    SKY_LIST_ADD(words, "-oPermitLocalCommand=no", "-oExitOnForwardFailure=no", "-oTunnel=no",
+                 "-oIgnoreUnknown=*", "-oStdinNull=no", "-oSessionType=default",
+                 "-oForkAfterAuthentication=no");
     if (socket != NULL) {
         SKY_LIST_ADD(words, "-oControlMaster=auto", "-oControlPersist=300",
                      path_option(call, "ControlPath", socket));
@@ -297,7 +303,7 @@ sky_status transport_connect(sky_call *call, const sky_cluster *cluster, size_t 
     return sky_node_result(call, cluster, rank, &login, "log in");
 }
 
-void transport_disconnect(sky_call *call, const json_t *cluster)
+static void tell_connections(sky_call *call, const json_t *cluster, const char *order)
 {
     SKY_SCRATCH(scratch, call);
     const json_t *nodes = json_object_get(cluster, "nodes");
@@ -310,7 +316,7 @@ void transport_disconnect(sky_call *call, const json_t *cluster)
                                  : NULL;
         if (socket != NULL && access(socket, F_OK) == 0) {
             sky_list words = sky_list_new(scratch);
-            SKY_LIST_ADD(&words, "ssh", "-Fnone", "-Oexit",
+            SKY_LIST_ADD(&words, "ssh", "-Fnone", order,
                          path_option(scratch, "ControlPath", socket), "node");
             exits[count++] = (sky_process){.argv = words.items, .timeout = 5};
         }
@@ -318,6 +324,16 @@ void transport_disconnect(sky_call *call, const json_t *cluster)
     if (sky_run(scratch, exits, count) != SKY_SUCCESS) {
         sky_trace(call, "connections are left to time out: %s", sky_reason(call));
     }
+}
+
+void transport_disconnect(sky_call *call, const json_t *cluster)
+{
+    tell_connections(call, cluster, "-Oexit");
+}
+
+void transport_retire(sky_call *call, const json_t *cluster)
+{
+    tell_connections(call, cluster, "-Ostop");
 }
 
 void transport_forget(sky_call *call, const json_t *cluster)

@@ -65,6 +65,9 @@ const char *cluster_key_file(sky_call *call, const json_t *cluster);
 /* Closes the connections to a cluster's nodes. */
 void transport_disconnect(sky_call *call, const json_t *cluster);
 
+/* Has later commands log in anew. Those that use an open connection go on. */
+void transport_retire(sky_call *call, const json_t *cluster);
+
 /* Forgets the host keys, and the own key, of a cluster that is gone. */
 void transport_forget(sky_call *call, const json_t *cluster);
 

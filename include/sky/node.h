@@ -28,6 +28,10 @@ SKY_MUST_USE sky_status sky_node_command(sky_call *call, const sky_cluster *clus
  * So is one whose connection timed out, once the provider has let this machine's address in. */
 SKY_MUST_USE sky_status sky_run_on_nodes(sky_call *call, sky_process *processes, size_t count);
 
+/* The same for short commands that have a `timeout` and are safe to repeat. One that is silent for
+ * a few seconds is ended, and gets its full time once this machine's address has been let in. */
+SKY_MUST_USE sky_status sky_ask_nodes(sky_call *call, sky_process *processes, size_t count);
+
 /* The same for one process on each node, by rank, while the nodes may still be booting. Each is run
  * again for as long as its node is not reached, so it must be safe to repeat. It fails within
  * seconds if a node halts or the cluster is deleted. */

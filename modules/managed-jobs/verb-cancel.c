@@ -123,13 +123,15 @@ static bool matches_any(const sky_list *patterns, const char *name)
 sky_status end_jobs_of_clusters(sky_call *call, json_t *input, json_t *output)
 {
     sky_list patterns = sky_json_texts(call, json_object_get(input, "patterns"));
+    sky_list spared = sky_json_texts(call, json_object_get(input, "spared"));
     bool apply = sky_get_flag(input, "apply");
     sky_list losses = sky_list_new(call);
     struct jobs jobs;
     SKY_TRY(jobs_read(call, &jobs));
     struct jobs chosen = {.items = SKY_NEW(call, struct job, jobs.count + 1)};
     for (const struct job *job = jobs.items; job < jobs.items + jobs.count; job++) {
-        if (!job_is_decided(job) && matches_any(&patterns, job_cluster(job))) {
+        if (!job_is_decided(job) && matches_any(&patterns, job_cluster(job)) &&
+            !sky_list_has(&spared, job_cluster(job))) {
             chosen.items[chosen.count++] = *job;
             sky_list_add(
                 &losses,

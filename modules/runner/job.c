@@ -21,7 +21,8 @@ sky_status jobs_command(sky_call *call, const sky_cluster *cluster, const sky_li
     const char *command =
         sky_format(call, "exec sh .sky-launch/jobs.sh %s", quote_all(call, words->items));
     SKY_TRY(sky_node_command(call, cluster, 0, command, process));
-    return sky_run_on_nodes(call, process, 1);
+    return process->timeout > 0 ? sky_ask_nodes(call, process, 1)
+                                : sky_run_on_nodes(call, process, 1);
 }
 
 sky_status jobs_result(sky_call *call, const sky_cluster *cluster, const sky_process *process,

@@ -42,9 +42,9 @@ void wind_down_install(sky_buffer *script, const sky_cluster *cluster, size_t ra
     }
 }
 
-/* Runs a command on the nodes whose ranks are in `ranks`. */
-static sky_status run_on(sky_call *call, const sky_cluster *cluster, const json_t *ranks,
-                         const char *command, double seconds, sky_process **processes)
+/* Makes a process for each node whose rank is in `ranks`. */
+static sky_status prepare(sky_call *call, const sky_cluster *cluster, const json_t *ranks,
+                          const char *command, double seconds, sky_process **processes)
 {
     *processes = SKY_NEW(call, sky_process, json_array_size(ranks) + 1);
     for (size_t index = 0; index < json_array_size(ranks); index++) {
@@ -52,7 +52,7 @@ static sky_status run_on(sky_call *call, const sky_cluster *cluster, const json_
         (*processes)[index].timeout = seconds;
         SKY_TRY(sky_node_command(call, cluster, rank, command, &(*processes)[index]));
     }
-    return sky_run(call, *processes, json_array_size(ranks));
+    return SKY_SUCCESS;
 }
 
 static json_t *running_ranks(sky_call *call, const sky_cluster *cluster)
@@ -75,9 +75,10 @@ sky_status list_background_work(sky_call *call, json_t *input, json_t *output)
     }
     json_t *running = running_ranks(call, &cluster);
     sky_process *looks = NULL;
-    SKY_TRY(run_on(call, &cluster, running,
-                   sky_format(call, "exec sh -c %s", sky_shell_quote(call, background_script)),
-                   SECONDS_TO_LOOK, &looks));
+    SKY_TRY(prepare(call, &cluster, running,
+                    sky_format(call, "exec sh -c %s", sky_shell_quote(call, background_script)),
+                    SECONDS_TO_LOOK, &looks));
+    SKY_TRY(sky_run(call, looks, json_array_size(running)));
     sky_list losses = sky_list_new(call);
     for (size_t index = 0; index < json_array_size(running); index++) {
         sky_list lines = sky_split(call, sky_scrub(call, looks[index].output.data), "\n");
@@ -104,7 +105,8 @@ static sky_status find_busy_nodes(sky_call *call, const sky_cluster *cluster, js
 {
     json_t *running = running_ranks(call, cluster);
     sky_process *looks = NULL;
-    SKY_TRY(run_on(call, cluster, running, HAS_WORK, SECONDS_TO_ANSWER, &looks));
+    SKY_TRY(prepare(call, cluster, running, HAS_WORK, SECONDS_TO_ANSWER, &looks));
+    SKY_TRY(sky_ask_nodes(call, looks, json_array_size(running)));
     for (size_t index = 0; index < json_array_size(running); index++) {
         json_t *rank = json_array_get(running, index);
         if (looks[index].exit_code != 0) {
@@ -161,8 +163,9 @@ sky_status wind_down(sky_call *call, const sky_cluster *cluster, const json_t *i
     const char *command =
         sky_format(call, "cd .sky-launch; %sexec timeout --foreground %.0f sh hooks.sh after",
                    ending ? end_jobs : "", seconds);
-    SKY_TRY(run_on(call, cluster, busy, command, seconds > 0 ? seconds + SECONDS_TO_ANSWER : 0,
-                   &processes));
+    SKY_TRY(prepare(call, cluster, busy, command, seconds > 0 ? seconds + SECONDS_TO_ANSWER : 0,
+                    &processes));
+    SKY_TRY(sky_run(call, processes, json_array_size(busy)));
     for (size_t index = 0; index < json_array_size(busy); index++) {
         pass_on(call, json_number_value(json_array_get(busy, index)), &processes[index], &unsaved);
     }

@@ -118,3 +118,21 @@ def test_a_connection_from_an_earlier_network_is_not_used(sky, cloud):
     sky.launch()
     sky.add_program("ssh", 'echo "$@"')
     assert socket_from("192.0.2.8") == socket_from("192.0.2.8") != socket_from("192.0.2.9")
+
+
+def test_settings_that_would_keep_a_command_from_running(sky, nodes, user_config):
+    logins = (
+        "IgnoreUnknown UseKeychain\nUseKeychain yes\nPubkeyAuthentication no\n"
+        "PreferredAuthentications password\nPubkeyAcceptedAlgorithms rsa-sha2-512\n"
+    )
+    user_config.write_text(
+        f"{logins}StdinNull yes\nSessionType none\nForkAfterAuthentication yes\n"
+        "PermitLocalCommand yes\nLocalCommand echo hello\nTunnel yes\nExitOnForwardFailure yes\n"
+    )
+    user_config.chmod(0o600)
+    sky.write("data/file", "here\n")
+    assert "here" in sky.launch(*AWS, "--workdir", "data", "cat file")
+    assert sky.output("ssh", "dev", "echo in") == "in\n"
+    user_config.write_text(logins)
+    sky.run("ssh-config", "add")
+    assert subprocess.check_output(["ssh", "-oBatchMode=yes", "dev", "echo in"]) == b"in\n"

@@ -9,7 +9,7 @@ from launcher import lines_of
 SLIPS = [
     ("--env A=1 B=2 task.yaml", "unexpected argument 'B=...' before the task file task.yaml"),
     ("--env A=1 B=2 C=3 absent.yaml", "before the task file absent.yaml"),
-    ("--secret A=1 B=hunter2 task.yaml", "'B=...' before"),
+    ("--secret A=1 B=hunter2 task.yaml", "'B=...'; each"),
     ("--env A=1 B=2", "'B=...' is no command"),
     ("--env A=1 OUT=result.json", "'OUT=...' is no command"),
     ("--env HOME PATH task.yaml", "unexpected argument 'PATH'"),
@@ -17,7 +17,7 @@ SLIPS = [
     ("--use-spot true task.yaml", "unexpected argument 'true'"),
     ("dev pipeline.yml", "unexpected argument 'dev' before the task file pipeline.yml"),
     ("dev 'my task.yaml'", "before the task file my task.yaml"),
-    ("task.yaml B=2", "unexpected argument 'B=2' after the task file"),
+    ("task.yaml B=2", "unexpected argument 'B=...' after the task file"),
     ("task.ymal", "cannot read task.ymal"),
     ("task.yam", "cannot read task.yam"),
     ("task.yaml.", "cannot read task.yaml."),
@@ -73,3 +73,8 @@ def test_a_task_file_of_some_megabytes_runs(sky):
     run = "wc -c <<END\n" + ("x" * 99 + "\n") * 30000 + "END\n"
     done = sky.call("-y", "--infra", "local", sky.task(run=run))
     assert lines_of(done, "(rank 0) ") == ["3000000"]
+
+
+def test_a_variable_before_the_program_is_set_for_it(sky):
+    assert "b c\n" in sky.launch("--infra=local", "A=b c", "printenv", "A")
+    sky.down()

@@ -141,3 +141,65 @@ def test_a_supervisor_lives_through_two_changes(sky, nodes, move, jobs):
     assert jobs.holder("supervise") == supervisor
     nodes.run_on_node(node, "touch ~ubuntu/go")
     assert jobs.follow().endswith("done\n") and jobs.show()["recoveries"] == 0
+
+
+SAVES = "trap 'echo weights > ~/saved; exit' TERM; touch ~/ready; sleep 600 & wait"
+
+
+def test_a_stop_gets_in_to_name_the_jobs_and_to_let_them_save(sky, nodes, move):
+    sky.launch("--infra", "aws/us-east-1", "-d", SAVES)
+    [node] = sky.node_ids()
+    sky.run("ssh", "dev", "until [ -e ready ]; do sleep 0.05; done")
+    before = sky.record()
+    move(NEW)
+    assert "job 1 (RUNNING)" in sky.run("down", "dev", code=2)
+    assert sky.record() == before and sources(nodes) == {(22, NEW)}
+
+    # A connection that was open when the address changed stays silent.
+    server = sky.output("ssh", "dev", "echo $PPID").strip()
+    nodes.run_on_node(node, f"kill -STOP {server}")
+    nodes.set_caller_address(NEWER)
+    said = sky.run("stop", "-y", "dev")
+    assert "job 1 (RUNNING)" in said and "warning" not in said
+    sky.run("start", "-y", "dev")
+    assert sky.output("ssh", "dev", "cat saved") == "weights\n"
+
+
+def test_a_node_that_has_stopped_does_not_keep_the_others_from_saving(sky, nodes, move):
+    sky.launch("--infra", "aws/us-east-1", "--num-nodes", "2", "true")
+    head, _ = sky.node_ids()
+    nodes.client("ec2").stop_instances(InstanceIds=[head])
+    nodes.wait_for_state(head, "stopped")
+    move(NEW)
+    said = sky.run("stop", "-y", "dev")
+    assert "node 1 cannot" not in said and sources(nodes) == {(22, NEW)}
+
+
+def test_a_node_that_was_restarted_elsewhere_is_followed(sky, nodes, move):
+    sky.write("data/file", "here\n")
+    sky.launch("--infra", "aws/us-east-1", "true")
+    [node], ec2 = sky.node_ids(), nodes.client("ec2")
+
+    def stop():
+        move(nodes.caller_address)
+        ec2.stop_instances(InstanceIds=[node])
+        nodes.wait_for_state(node, "stopped")
+
+    def restart():
+        stop()
+        ec2.start_instances(InstanceIds=[node])
+        nodes.wait_for_boot(node)
+
+    def plain_ssh():
+        for mark in sky.state.glob("known_hosts/*.probed"):
+            mark.unlink()  # as if ten seconds had passed
+        words = ["/usr/bin/ssh", "-F", sky.state / "ssh/dev.conf", "dev", "echo in"]
+        return subprocess.run(words, capture_output=True, text=True, check=False)
+
+    restart()
+    assert "here" in sky.run("exec", "dev", "--workdir", "data", "cat file")
+    restart()
+    assert plain_ssh().stdout == "in\n"
+    stop()
+    said = plain_ssh().stderr
+    assert "`sky-launch start dev` starts it" in said and "timed out" not in said

@@ -143,3 +143,25 @@ def test_a_refused_down_cancels_no_managed_job(sky, nodes, jobs, monkeypatch):
             patch.setenv(name, value)
         assert "left as it was" in sky.down(jobs.task()["cluster"], code=1)
     assert jobs.show()["status"] == "RUNNING"
+
+
+@pytest.mark.parametrize("verb", ["down", "stop"])
+def test_all_spares_a_managed_job_that_it_may_not_delete_and_goes_on(sky, nodes, jobs, verb):
+    for name in ("protected", "other"):
+        jobs.submit(*LAUNCH, "-n", name, "sleep 600")
+    wait_until(lambda: {jobs.show(each)["status"] for each in (1, 2)} == {"RUNNING"}, pause=0.2)
+    [kept] = [name for name in sky.clusters() if name.startswith("protected")]
+    [node] = sky.node_ids(kept)
+    change = nodes.client("ec2").modify_instance_attribute
+    change(InstanceId=node, DisableApiTermination={"Value": True})
+    assert f"{kept} is left as it was" in sky.run(verb, "-y", "--all", code=1)
+    assert [jobs.show(each)["status"] for each in (1, 2)] == ["RUNNING", "CANCELLED"]
+    assert {name: each["status"] for name, each in sky.clusters().items()} == {kept: "UP"}
+    change(InstanceId=node, DisableApiTermination={"Value": False})
+
+
+def test_the_protection_of_every_instance_counts(aws, bed):
+    last = launched(aws, "aws-ec2", "--num-nodes", "12")[-1]
+    bed.client("ec2").modify_instance_attribute(InstanceId=last, DisableApiStop={"Value": True})
+    for verb in ("stop", "down"):
+        refused(aws, bed, f"{verb} -y dev", f"{last} has stop protection")
