@@ -5,7 +5,7 @@ import json
 import os
 import select
 import subprocess
-import tempfile
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -174,15 +174,19 @@ def prepare(client, url, aws, bed, probes):
 
 def run(command, given, **options):
     """The exit code, the output, and the most memory that it took, in MiB."""
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
-        source.write(json.dumps(given).encode())
-        source.seek(0)
-        limited = ["timeout", "--signal=KILL", "100", *command]
-        process = subprocess.Popen(limited, stdin=source, stdout=sink, stderr=sink, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        sink.seek(0)
-        return process.returncode, sink.read().decode(), usage.ru_maxrss / 1024
+    # A process starts with its parent's peak as its own, so a small parent measures it.
+    measure = """import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:], stderr=subprocess.STDOUT)
+print(code, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
+    done = subprocess.run(
+        [sys.executable, "-ISc", measure, "timeout", "--signal=KILL", "100", *command],
+        input=json.dumps(given).encode(),
+        capture_output=True,
+        check=True,
+        **options,
+    )
+    code, memory = map(int, done.stderr.split())
+    return code, done.stdout.decode(), memory / 1024
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_checkpointing_job_finishes_through_two_reclaims(sky, fuse, rclone_sou
     shutil.rmtree(sky.folder / "seed")
     for times in (1, 2):
         jobs.wait_for_output("stalled", times)
-        fuse.reclaim(*jobs.nodes())
+        fuse.reclaim(*jobs.nodes(), notice=10)
 
     output = jobs.follow()
     for attempt, step in enumerate((0, 3, 6), 1):

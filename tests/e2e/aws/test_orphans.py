@@ -372,7 +372,8 @@ def test_gc_deletes_a_forgotten_stack_of_a_kind(aws, bed, kind):
     assert (f"the further nodes of {name}" in aws.run("cost-report")) == (kind == "slurm")
     aws.record_path(name).unlink()
     assert "made from a file" in aws.run("adopt", name, *HOME, code=2)
-    found = orphans(aws, *HOME, *NOW, "--apply", "-y")[name]
+    assert not orphans(aws, *HOME, *NOW, "--apply", "-y")[name]["deleted"]
+    found = orphans(aws, *HOME, *NOW, "--apply", "-y", name)[name]
     assert found["deleted"], found["spared"]
     assert [each for each in found["resources"] if each["kept"]] == []
     gateways = [each["cost_per_month"] for each in found["resources"] if "NAT" in each["kind"]]
