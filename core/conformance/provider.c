@@ -129,6 +129,7 @@ sky_status check_create_again(struct trial *trial)
     sky_status status = ask(trial, OPERATION_CREATE, &output);
     adopt(trial, first);
     SKY_TRY(status);
+    SKY_TRY(record_save(trial->call, trial->record)); /* a step may have saved it without nodes */
     if (expect_nodes(trial, "a second create", output, "running") != SKY_SUCCESS) {
         return sky_fail(trial->call, SKY_ERROR,
                         "%s. Name machines by the cluster's id, or journal a token and use it "
