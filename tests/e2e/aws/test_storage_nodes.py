@@ -121,13 +121,14 @@ def test_writes_that_cannot_be_saved_fail_the_job_and_are_not_lost(cloud, fuse, 
 @pytest.mark.slow
 def test_a_file_that_another_job_holds_open_does_not_hold_a_job_up(cloud, fuse, s3):
     mounts = {"/out": {"source": "s3://data", "mode": "MOUNT_CACHED"}}
-    holder = "exec >/out/log; echo begun; touch ~/begun; until [ -e ~/end ]; do sleep 0.1; done"
+    wait = "until [ -e ~/begun ]; do sleep 0.1; done"
+    holder = "exec >>/out/log; echo begun; touch ~/begun; until [ -e ~/end ]; do sleep 0.1; done"
     cloud.launch("-d", cloud.task(file_mounts=mounts, run=holder))
-    said = cloud.run("exec", "dev", "until [ -e ~/begun ]; do sleep 0.1; done; echo 1 >/out/mine")
-    assert "still open" in said and contents_of(s3) == {"mine": "1\n", "log": "begun\n"}
+    said = cloud.run("exec", "dev", f"{wait}; echo 1 >/out/mine; echo more >>/out/log")
+    assert "still open" in said and contents_of(s3) == {"mine": "1\n", "log": "begun\nmore\n"}
     cloud.run("exec", "dev", "touch ~/end")
     cloud.run("logs", "dev", "1")
-    assert contents_of(s3)["log"] == "begun\n"
+    assert contents_of(s3)["log"] == "begun\nmore\n"
 
 
 @pytest.mark.slow
