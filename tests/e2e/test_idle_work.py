@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import tempfile
 
 import pytest
 
@@ -12,7 +13,7 @@ from launcher import processes_with, wait_until
 WORKERS = {
     "computes": "while [ -e go ]; do :; done",
     "appends": "while [ -e go ]; do echo step >>results; /bin/sleep 0.1; done",
-    "prints elsewhere": 'exec >"$HOME/../log"; while [ -e go ]; do echo step; /bin/sleep 0.1; done',
+    "prints elsewhere": 'exec >"$ELSEWHERE/log"; while [ -e go ]; do echo step; /bin/sleep 0.1; done',
     "copies": "while [ -e go ]; do head -c 1M /dev/zero >.blob; /bin/sleep 0.1; done",
 }
 DAEMON = "mkdir -p .logs; while :; do echo alive; /bin/sleep 0.3; done >.logs/daemon"
@@ -35,8 +36,12 @@ def home(sky, rank=0):
 @pytest.mark.parametrize("work", WORKERS)
 def test_a_background_process_is_busy_for_as_long_as_it_works(sky, clock, work):
     # A minute here is a third of a second, in which a busy machine may not run the process at all.
-    sky.launch("--infra", "local", "--down", "-i", "3", background(WORKERS[work]))
-    clock.run(5)
+    with tempfile.TemporaryDirectory(
+        dir="/tmp"
+    ) as elsewhere:  # ours is in /run, which never counts
+        flags = ("--down", "-i", "3", "--env", f"ELSEWHERE={elsewhere}")
+        sky.launch("--infra", "local", *flags, background(WORKERS[work]))
+        clock.run(5)
     assert state(sky) == "UP"
     (home(sky) / "go").unlink()
     clock.run_until(None)
@@ -68,7 +73,7 @@ def test_a_job_that_deletes_our_folder_is_still_busy_and_then_the_cluster_stops(
     wait_until(lambda: processes_with(nap))
     clock.run(0.5)
     for rank in (0, 1):
-        shutil.rmtree(home(sky, rank) / ".sky-launch")
+        shutil.rmtree((home(sky, rank) / ".sky-launch").rename(home(sky, rank) / ".gone"))
     clock.run(3)
     assert state(sky) == "UP"
     for pid in processes_with(f"{home(sky)}/.sky-launch/drive.sh"):
