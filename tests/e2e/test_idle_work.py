@@ -13,7 +13,7 @@ from launcher import processes_with, wait_until
 WORKERS = {
     "computes": "while [ -e go ]; do :; done",
     "appends": "while [ -e go ]; do echo step >>results; /bin/sleep 0.1; done",
-    "prints elsewhere": 'exec >"$ELSEWHERE/log"; while [ -e go ]; do echo step; /bin/sleep 0.1; done',
+    "prints elsewhere": 'exec >"$FAR/log"; while [ -e go ]; do echo step; /bin/sleep 0.1; done',
     "copies": "while [ -e go ]; do head -c 1M /dev/zero >.blob; /bin/sleep 0.1; done",
 }
 DAEMON = "mkdir -p .logs; while :; do echo alive; /bin/sleep 0.3; done >.logs/daemon"
@@ -39,7 +39,7 @@ def test_a_background_process_is_busy_for_as_long_as_it_works(sky, clock, work):
     with tempfile.TemporaryDirectory(
         dir="/tmp"
     ) as elsewhere:  # ours is in /run, which never counts
-        flags = ("--down", "-i", "3", "--env", f"ELSEWHERE={elsewhere}")
+        flags = ("--down", "-i", "3", "--env", f"FAR={elsewhere}")
         sky.launch("--infra", "local", *flags, background(WORKERS[work]))
         clock.run(5)
     assert state(sky) == "UP"
@@ -106,7 +106,7 @@ def test_an_accident_does_not_disarm_autostop(sky, clock, accident):
 
 
 def test_a_cancelled_autostop_does_not_come_back_from_the_spare_copy(sky, clock):
-    sky.launch("--infra", "local", "-i", "1")
+    shutil.rmtree((home(sky) / ".sky-launch").rename(home(sky) / ".gone"))
     sky.run("autostop", "dev", "--cancel")
     shutil.rmtree(home(sky) / ".sky-launch")
     clock.run(3)
