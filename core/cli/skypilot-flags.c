@@ -45,8 +45,6 @@ static const struct skypilot_flag flags[] = {
     {"start", {"force", 'f'}}, /* a cluster that is up is started in any case */
     {"check,show-gpus,gpus list,storage ls", {"verbose", 'v'}}, /* nothing is ever left out */
     {"status", {"all", 'a'}, .becomes = "verbose"},
-    {"status", {"kubernetes"}, .refusal = "sky-launch does not launch on Kubernetes"},
-    {"status", {"k8s"}, .refusal = "sky-launch does not launch on Kubernetes"},
     {"status", {"no-show-managed-jobs"}},
     {"status", {"no-show-services"}},
     {"status", {"no-show-pools"}},

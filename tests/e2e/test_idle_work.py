@@ -106,9 +106,9 @@ def test_an_accident_does_not_disarm_autostop(sky, clock, accident):
 
 
 def test_a_cancelled_autostop_does_not_come_back_from_the_spare_copy(sky, clock):
-    shutil.rmtree((home(sky) / ".sky-launch").rename(home(sky) / ".gone"))
+    sky.launch("--infra", "local", "-i", "1")
     sky.run("autostop", "dev", "--cancel")
-    shutil.rmtree(home(sky) / ".sky-launch")
+    shutil.rmtree((home(sky) / ".sky-launch").rename(home(sky) / ".gone"))
     clock.run(3)
     assert state(sky) == "UP"
 

@@ -23,7 +23,7 @@ FLAGS = {
         """-r -v -u -a --ip --endpoints --endpoint=1 -o=json --show-managed-jobs
         --no-show-managed-jobs --no-show-services --no-show-pools""",
         f"--show-services --show-pools {CONFIG}",
-        "--kubernetes --k8s",
+        "",
     ),
     "queue": ("-s -u -o=json", CONFIG, ""),
     "logs": ("--status --follow --no-follow --tail=1 --sync-down --hook --worker=1", CONFIG, ""),
