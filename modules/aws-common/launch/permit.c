@@ -1,8 +1,9 @@
 /* The `permit` operation: would EC2 refuse to stop or terminate a cluster's instances? */
 #include "aws-common/launch/instances.h"
 
-/* A dry run of the first few instances shows the caller's rights. */
-#define MOST_IN_DRY_RUN 100
+/* EC2 tells of one instance's protection in each call, so only the first nodes are asked about. It
+ * still refuses the real call for any other. */
+#define MOST_ASKED 8
 #define NO_REFUSAL "DryRunOperation InvalidInstanceID.NotFound IncorrectInstanceState"
 
 /* Protection from stopping forbids terminating too. */
@@ -57,11 +58,10 @@ sky_status aws_instances_permit(aws_cluster *cluster, bool stop, bool by_caller)
     SKY_TRY(aws_instances_list(call, cluster, &known, &found));
     sky_list ids = aws_instances_in(call, &found,
                                     stop ? "pending running" : "pending running stopping stopped");
+    ids.count = ids.count < MOST_ASKED ? ids.count : MOST_ASKED;
     if (ids.count > 0 && by_caller) {
-        sky_list first = ids;
-        first.count = ids.count < MOST_IN_DRY_RUN ? ids.count : MOST_IN_DRY_RUN;
         json_t *parameters =
-            sky_pack(call, "{s:b, s:O}", "DryRun", true, "InstanceId", sky_json_array(&first));
+            sky_pack(call, "{s:b, s:O}", "DryRun", true, "InstanceId", sky_json_array(&ids));
         SKY_TRY(aws_send_accepting(aws_request_new(&cluster->client, &aws_ec2,
                                                    stop ? "StopInstances" : "TerminateInstances",
                                                    parameters),

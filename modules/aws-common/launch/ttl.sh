@@ -40,6 +40,7 @@ eval "$halt"
 END
     # With the usual dependencies it would wait for sysinit.target, which waits for this script,
     # and could not end a boot that hangs. As a unit it also starts when cloud-init cannot.
+    # Only the shell is signalled, or the systemctl of its trap could be too.
     [ ! -d /run/systemd/system ] || {
         cat >/etc/systemd/system/sky-launch-ttl.service <<END
 [Unit]
@@ -52,7 +53,8 @@ Before=shutdown.target
 ExecStart=/bin/sh $state.sh
 Restart=on-failure
 RestartSec=5
-TimeoutStopSec=5
+TimeoutStopSec=20
+KillMode=mixed
 [Install]
 WantedBy=sysinit.target
 END

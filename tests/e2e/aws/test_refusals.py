@@ -160,8 +160,8 @@ def test_all_spares_a_managed_job_that_it_may_not_delete_and_goes_on(sky, nodes,
     change(InstanceId=node, DisableApiTermination={"Value": False})
 
 
-def test_the_protection_of_every_instance_counts(aws, bed):
-    last = launched(aws, "aws-ec2", "--num-nodes", "12")[-1]
+def test_the_protection_of_a_worker_counts(aws, bed):
+    last = launched(aws, "aws-ec2", "--num-nodes", "8")[-1]
     bed.client("ec2").modify_instance_attribute(InstanceId=last, DisableApiStop={"Value": True})
     for verb in ("stop", "down"):
         refused(aws, bed, f"{verb} -y dev", f"{last} has stop protection")
