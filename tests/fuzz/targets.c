@@ -161,7 +161,7 @@ const fuzz_target fuzz_targets[] = {
     {"conversation", NULL, {"status -r", "ports check dev", "gc --region us-east-1", "down -y dev"}, feed_conversation},
     {"ecs", "ecs.yaml", {"ecs apply --dryrun ecs.yaml"}},
     {"env-file", "env", {"launch --dryrun --env-file env task.yaml"}},
-    {"hosts", ".sky/ssh_node_pools.yaml", {"offers --infra ssh", "hosts"}},
+    {"hosts", ".sky/ssh_node_pools.yaml", {"offers --infra ssh", "show-gpus --infra ssh"}},
     {"ignore", "tree/.gitignore", {NULL}, feed_ignore_file},
     {"ini", ".aws/config", {"check"}, answer_for_keys},
     {"keys", NULL, {"check"}, feed_keys},
