@@ -15,25 +15,16 @@ aws_s3_la_SOURCES = \
 	modules/aws-s3/verb-delete.c \
 	modules/aws-s3/verb-ls.c
 
-BUILT_SOURCES += modules/aws-s3/cache.sh.inc
-EXTRA_DIST += modules/aws-s3/cache.sh
-modules/aws-s3/cache.sh.inc: modules/aws-s3/cache.sh
-	$(EMBED) $(srcdir)/modules/aws-s3/cache.sh $@
-BUILT_SOURCES += modules/aws-s3/mounts.sh.inc
-EXTRA_DIST += modules/aws-s3/mounts.sh
-modules/aws-s3/mounts.sh.inc: modules/aws-s3/mounts.sh
-	$(EMBED) $(srcdir)/modules/aws-s3/mounts.sh $@
-BUILT_SOURCES += modules/aws-s3/rclone.sh.inc
-EXTRA_DIST += modules/aws-s3/rclone.sh
-modules/aws-s3/rclone.sh.inc: modules/aws-s3/rclone.sh
-	$(EMBED) $(srcdir)/modules/aws-s3/rclone.sh $@
-BUILT_SOURCES += modules/aws-s3/saving.sh.inc
-EXTRA_DIST += modules/aws-s3/saving.sh
-modules/aws-s3/saving.sh.inc: modules/aws-s3/saving.sh
-	$(EMBED) $(srcdir)/modules/aws-s3/saving.sh $@
-BUILT_SOURCES += modules/aws-s3/watch.sh.inc
-EXTRA_DIST += modules/aws-s3/watch.sh
-modules/aws-s3/watch.sh.inc: modules/aws-s3/watch.sh
-	$(EMBED) $(srcdir)/modules/aws-s3/watch.sh $@
+aws_s3_scripts = \
+	modules/aws-s3/cache.sh \
+	modules/aws-s3/mounts.sh \
+	modules/aws-s3/rclone.sh \
+	modules/aws-s3/saving.sh \
+	modules/aws-s3/watch.sh
+EXTRA_DIST += $(aws_s3_scripts)
+aws_s3_script_includes = $(aws_s3_scripts:.sh=.sh.inc)
+BUILT_SOURCES += $(aws_s3_script_includes)
+$(aws_s3_script_includes): $(aws_s3_scripts)
+	$(EMBED) $(srcdir)/$(@:.inc=) $@
 
 dist_man_MANS += modules/aws-s3/sky-launch-aws-s3.7
